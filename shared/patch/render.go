@@ -1,0 +1,98 @@
+package patch
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Render writes changes as a patch that both git apply and [Apply] take,
+// sorted by path. Of a file's permission bits, the format carries only whether
+// it is executable; a change to the others alone leaves no trace here.
+func Render(changes []Change) []byte {
+	changes = slices.Clone(changes)
+	slices.SortStableFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	var out bytes.Buffer
+	for _, c := range changes {
+		if c.Before != nil && c.After != nil && c.Before.IsLink() != c.After.IsLink() {
+			renderFile(&out, Change{Path: c.Path, Before: c.Before})
+			c.Before = nil
+		}
+		renderFile(&out, c)
+	}
+	return out.Bytes()
+}
+
+func gitMode(f *File) string {
+	switch {
+	case f == nil:
+		return ""
+	case f.IsLink():
+		return "120000"
+	case f.Mode&0o100 != 0:
+		return "100755"
+	}
+	return "100644"
+}
+
+func renderFile(out *bytes.Buffer, c Change) {
+	oldMode, newMode := gitMode(c.Before), gitMode(c.After)
+	oldID, newID := fileID(c.Before), fileID(c.After)
+	same := (c.Before == nil) == (c.After == nil) && bytes.Equal(c.Before.data(), c.After.data())
+	if same && oldMode == newMode {
+		return
+	}
+	fmt.Fprintf(out, "diff --git %s %s\n", quote("a/"+c.Path), quote("b/"+c.Path))
+	indexMode := ""
+	switch {
+	case c.Before == nil:
+		fmt.Fprintf(out, "new file mode %s\n", newMode)
+	case c.After == nil:
+		fmt.Fprintf(out, "deleted file mode %s\n", oldMode)
+	case oldMode != newMode:
+		fmt.Fprintf(out, "old mode %s\nnew mode %s\n", oldMode, newMode)
+	default:
+		indexMode = " " + newMode
+	}
+	if same {
+		return
+	}
+	d := Diff(c)
+	if d.Binary {
+		fmt.Fprintf(out, "index %s..%s%s\nGIT binary patch\n", oldID, newID, indexMode)
+		writeLiteral(out, c.After.data())
+		writeLiteral(out, c.Before.data()) // for git apply --reverse
+		return
+	}
+	fmt.Fprintf(out, "index %.7s..%.7s%s\n", oldID, newID, indexMode)
+	if len(d.Hunks) > 0 {
+		fmt.Fprintf(out, "--- %s\n+++ %s\n", label("a/"+c.Path, c.Before), label("b/"+c.Path, c.After))
+	}
+	for _, h := range d.Hunks {
+		renderHunk(out, h)
+	}
+}
+
+// label names one side. A tab marks the end of a name with spaces, as in git.
+func label(name string, f *File) string {
+	switch {
+	case f == nil:
+		return "/dev/null"
+	case strings.Contains(name, " "):
+		return quote(name) + "\t"
+	}
+	return quote(name)
+}
+
+func renderHunk(out *bytes.Buffer, h Hunk) {
+	out.WriteString(h.Header() + "\n")
+	for _, l := range h.Lines {
+		out.WriteString(string(l.Op))
+		out.WriteString(l.Text)
+		out.WriteByte('\n')
+		if l.NoNewline {
+			out.WriteString("\\ No newline at end of file\n")
+		}
+	}
+}
