@@ -1,0 +1,134 @@
+package protocol
+
+// ActionKind is what an action does to a workspace.
+type ActionKind string
+
+// The kinds of action. A rollback takes back a change that was not accepted, an undo one that was.
+const (
+	ActionApply    ActionKind = "apply"
+	ActionLive     ActionKind = "live"
+	ActionCommit   ActionKind = "commit"
+	ActionRollback ActionKind = "rollback"
+	ActionUndo     ActionKind = "undo"
+)
+
+// Report is what the one who acted says happened.
+type Report string
+
+// The reports.
+const (
+	ReportSucceeded Report = "succeeded"
+	ReportFailed    Report = "failed"
+	ReportDenied    Report = "denied"
+	ReportNone      Report = "none"
+)
+
+// Observation is the runtime's own reading.
+type Observation string
+
+// The observations.
+const (
+	ObservationChanged     Observation = "changed"
+	ObservationUnchanged   Observation = "unchanged"
+	ObservationUnavailable Observation = "unavailable"
+)
+
+// Effect is what follows from a report and an observation together. Observed does not mean correct.
+type Effect string
+
+// The effects.
+const (
+	EffectNone     Effect = "none"
+	EffectObserved Effect = "observed"
+	EffectReported Effect = "reported"
+	EffectUnknown  Effect = "unknown"
+)
+
+// ActionRequested asks for an action. Only action.authorized permits one; a rollback rides on its apply's.
+type ActionRequested struct {
+	Base
+	Governed
+	Kind   ActionKind `json:"kind"`
+	Change Hash       `json:"change,omitempty"`
+	// Before and Candidate are the states that an apply goes from and to.
+	Before    Hash     `json:"before,omitempty"`
+	Candidate Hash     `json:"candidate,omitempty"`
+	Command   []string `json:"command,omitempty"`
+	// Of is the apply that a rollback, an undo or a commit is about.
+	Of Seq `json:"of,omitempty"`
+	// Directive is a descendant of the task's directive that the action runs under.
+	Directive   string `json:"directive,omitempty"`
+	Key         string `json:"key,omitempty"`
+	Fingerprint Hash   `json:"fingerprint,omitempty"`
+	Claims      []Seq  `json:"claims,omitempty"`
+}
+
+// ActionAuthorized permits an action for as long as its chain stays as it is.
+type ActionAuthorized struct {
+	Base
+	Action Seq       `json:"action"`
+	Chain  []string  `json:"chain"`
+	Grant  Effective `json:"grant"`
+}
+
+// ActionStarted is committed before anything is touched. The nonce lives only in that worker's memory, so no other
+// worker, and no restart of it, can act again.
+type ActionStarted struct {
+	Base
+	Action Seq    `json:"action"`
+	Nonce  string `json:"nonce"`
+	State  Hash   `json:"state"`
+	// Reading is the output of the task's observe command.
+	Reading Hash `json:"reading,omitempty"`
+}
+
+// ActionResumed records that a worker found a started action without its nonce, and will only reconcile it.
+type ActionResumed struct {
+	Base
+	Action Seq    `json:"action"`
+	Nonce  string `json:"nonce"`
+}
+
+// ActionCompleted holds the report, the observation and the effect as three facts.
+type ActionCompleted struct {
+	Base
+	Action      Seq         `json:"action"`
+	Report      Report      `json:"report"`
+	Observation Observation `json:"observation"`
+	Effect      Effect      `json:"effect"`
+	Before      Hash        `json:"before"`
+	After       Hash        `json:"after,omitempty"`
+	Reading     Hash        `json:"reading,omitempty"`
+	// Problem is set unless the effect is observed.
+	Problem *Problem `json:"problem,omitempty"`
+	// Branch and Commit are what a commit action made.
+	Branch      string      `json:"branch,omitempty"`
+	Commit      string      `json:"commit,omitempty"`
+	Exit        *int        `json:"exit,omitempty"`
+	Output      Hash        `json:"output,omitempty"`
+	Seconds     float64     `json:"seconds,omitempty"`
+	Containment Containment `json:"containment,omitempty"`
+}
+
+// ActionReplayed answers a repeated request from the record. Original is its task.created or action.requested.
+type ActionReplayed struct {
+	Base
+	Original    Seq    `json:"original"`
+	Key         string `json:"key,omitempty"`
+	Fingerprint Hash   `json:"fingerprint,omitempty"`
+}
+
+// ActionReconciled is a person's word on an action. It is never an observation.
+type ActionReconciled struct {
+	Base
+	Action  Seq     `json:"action"`
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason"`
+}
+
+// StateObserved is a reading of the workspace after an action was denied. State is empty if it could not be read.
+type StateObserved struct {
+	Base
+	Action Seq  `json:"action"`
+	State  Hash `json:"state"`
+}

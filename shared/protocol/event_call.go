@@ -1,0 +1,146 @@
+package protocol
+
+// Source is what produced a change.
+type Source string
+
+// The sources. A supplied change is a patch or files that the caller wrote.
+const (
+	SourceAgent    Source = "agent"
+	SourceModel    Source = "model"
+	SourceSupplied Source = "supplied"
+	SourceLive     Source = "live"
+)
+
+// CallRequested asks for a change. It uses one try and one turn.
+type CallRequested struct {
+	Base
+	Governed
+	Try    int    `json:"try"`
+	Source Source `json:"source"`
+	// Proposer has no patch or files: those are the blob Input, which is a [Proposer] in JSON.
+	Proposer
+	Input Hash `json:"input,omitempty"`
+}
+
+// CallStarted records that an agent or a model is about to run. The nonce lives only in that worker's memory.
+type CallStarted struct {
+	Base
+	Call  Seq    `json:"call"`
+	Nonce string `json:"nonce"`
+	State Hash   `json:"state"`
+	// Command is the agent's final command line.
+	Command []string `json:"command,omitempty"`
+	// Unobserved lists what the state leaves out, such as ignored folders.
+	Unobserved []string `json:"unobserved,omitempty"`
+}
+
+// ContextCompiled records what a proposer was shown, and what was left out.
+type ContextCompiled struct {
+	Base
+	Call    Seq           `json:"call"`
+	Context Hash          `json:"context,omitempty"`
+	Tokens  int           `json:"tokens"`
+	Limit   int           `json:"limit,omitempty"`
+	Items   []ContextItem `json:"items"`
+}
+
+// ContextItem is one candidate for a context. Kind is "objective", "criteria", "failure" or "file".
+type ContextItem struct {
+	Kind     string `json:"kind"`
+	Name     string `json:"name,omitempty"`
+	Tokens   int    `json:"tokens"`
+	Required bool   `json:"required,omitempty"`
+	Included bool   `json:"included"`
+	// Why says why the item was left out or cut.
+	Why string `json:"why,omitempty"`
+}
+
+// Usage counts the tokens of one model call.
+type Usage struct {
+	Input  int64 `json:"input"`
+	Output int64 `json:"output"`
+}
+
+// Total returns input and output together.
+func (u Usage) Total() int64 { return u.Input + u.Output }
+
+// ModelRequested reserves budget for one attempt at a model, before it is sent.
+type ModelRequested struct {
+	Base
+	Call Seq `json:"call"`
+	// Attempt counts from 1 within the call.
+	Attempt int    `json:"attempt"`
+	Model   string `json:"model"`
+	API     API    `json:"api"`
+	Body    Hash   `json:"body,omitempty"`
+	// Tokens and USD are the estimate, which is charged if the usage stays unknown.
+	Tokens int64   `json:"tokens"`
+	USD    float64 `json:"usd,omitempty"`
+}
+
+// ModelCompleted is the receipt of one attempt, with its raw reply.
+type ModelCompleted struct {
+	Base
+	Call       Seq  `json:"call"`
+	Attempt    int  `json:"attempt"`
+	HTTPStatus int  `json:"http_status,omitempty"`
+	Reply      Hash `json:"reply,omitempty"`
+	// Usage is null when it is unknown.
+	Usage    *Usage  `json:"usage"`
+	USD      float64 `json:"usd,omitempty"`
+	Complete bool    `json:"complete"`
+	Error    string  `json:"error,omitempty"`
+}
+
+// CallCompleted holds what a proposer reported beside what Tenon saw in its stage. It has a Problem unless the call
+// gave a change.
+type CallCompleted struct {
+	Base
+	Call        Seq         `json:"call"`
+	Report      Report      `json:"report"`
+	Observation Observation `json:"observation"`
+	Problem     *Problem    `json:"problem,omitempty"`
+	// State is the workspace that the call began from.
+	State       Hash        `json:"state,omitempty"`
+	Exit        *int        `json:"exit,omitempty"`
+	Output      Hash        `json:"output,omitempty"`
+	Seconds     float64     `json:"seconds,omitempty"`
+	Containment Containment `json:"containment,omitempty"`
+	// Repairs says how a patch was mended to apply.
+	Repairs []string `json:"repairs,omitempty"`
+}
+
+// ChangeObserved is the difference between two states, as the runtime read it after a call or a live command.
+type ChangeObserved struct {
+	Base
+	Call   Seq  `json:"call,omitempty"`
+	Action Seq  `json:"action,omitempty"`
+	Change Hash `json:"change"`
+	// Before is the state that the change applies to, and Candidate the state that it gives. The blob Proof holds
+	// enough of Before to derive both.
+	Before    Hash `json:"before"`
+	Candidate Hash `json:"candidate"`
+	Proof     Hash `json:"proof"`
+	// Paths lists up to [MaxListedPaths] of the change's Files.
+	Paths    []string  `json:"paths"`
+	Files    int       `json:"files"`
+	Warnings []Warning `json:"warnings,omitempty"`
+}
+
+// ChangeRebased holds the same change against a workspace that has moved: a new candidate, or a Problem. After an
+// action that a person reconciled, Before and Candidate are both the workspace as it is, and there is no Proof.
+type ChangeRebased struct {
+	Base
+	Change    Hash     `json:"change"`
+	Before    Hash     `json:"before,omitempty"`
+	Candidate Hash     `json:"candidate,omitempty"`
+	Proof     Hash     `json:"proof,omitempty"`
+	Problem   *Problem `json:"problem,omitempty"`
+}
+
+// ClaimRecorded attributes a statement to a call. Nothing takes it for true.
+type ClaimRecorded struct {
+	Base
+	Call Seq    `json:"call"`
+	Text string `json:"text"`
+}

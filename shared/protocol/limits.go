@@ -1,0 +1,47 @@
+package protocol
+
+import "time"
+
+// Limits on what a caller sends. A request past one of them is invalid.
+const (
+	MaxRequestBytes = 4 << 20  // one request, with its patch or files
+	MaxSpecBytes    = 96 << 10 // a task or directive, without its patch or files
+	MaxDepth        = 16       // nesting of JSON
+	MaxName         = 64       // an actor, directive, workspace, host or model
+	MaxKey          = 256      // an idempotency key
+	MaxText         = 64 << 10 // an objective, a command or a claim
+	MaxReason       = 4 << 10  // a person's reason
+	MaxPath         = 4 << 10  // a path or a pattern
+	MaxList         = 256      // entries in one list of a grant
+	MaxChecks       = 64       // checks of one task, inherited ones included
+	MaxFiles        = 10_000   // entries in files
+	MaxTries        = 100
+	MaxTimeout      = 24 * time.Hour
+	MaxPage         = 1000 // tasks, directives or events in one reply
+)
+
+// Limits on what a deployment holds. A request past one of them is refused as overloaded.
+const (
+	MaxChain           = 32      // directives from root to a leaf
+	MaxDirectives      = 100_000 // ever opened
+	MaxActors          = 1000
+	MaxOpenTasks       = 20_000 // not yet finished
+	MaxOpenPerActor    = 5000
+	MaxPendingPerActor = 256  // requests of one actor that have no answer yet
+	MaxSteps           = 1000 // steps that a client asks of one task
+)
+
+// Sizes and times that a client can rely on.
+const (
+	// MaxPayload is the largest NATS message.
+	MaxPayload = 8 << 20
+	// BlobChunk is the most that one blob.get returns.
+	BlobChunk = 1 << 20
+	// MaxListedPaths bounds the paths in one event or result. The change itself holds them all.
+	MaxListedPaths = 1000
+	// MaxWait is how long a request waits before it answers with what is known.
+	MaxWait = time.Minute
+	// DefaultTimeout bounds one try, and DefaultCheckTimeout one check.
+	DefaultTimeout      = time.Hour
+	DefaultCheckTimeout = 30 * time.Minute
+)
