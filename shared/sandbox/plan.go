@@ -1,0 +1,134 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/sandbox/toolchain"
+)
+
+// plan is all that the supervisor needs. It travels as gob, which keeps any
+// bytes in a path or an argument.
+type plan struct {
+	Level        protocol.Containment
+	Argv, Env    []string
+	Scratch      string // host folder of this run alone
+	Inside       places
+	View         view
+	Remote       bool
+	GatewayPort  int
+	MaxProcesses int
+}
+
+// places are the folders that a command may write.
+type places struct{ Work, Home, Temp, Cache string }
+
+func (p places) all() []string { return []string{p.Work, p.Home, p.Temp, p.Cache} }
+
+// report is the supervisor's last word.
+type report struct {
+	Setup    string        // the sandbox could not be built
+	Start    syscall.Errno // the program could not be started
+	Status   syscall.WaitStatus
+	Stopped  bool // ended on request
+	Exceeded Limit
+}
+
+// insideRoot holds the private folders at level full. Their paths are the same
+// in every run, which keeps build caches warm across stages.
+const insideRoot = "/sandbox"
+
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+func (spec Spec) validate() error {
+	if len(spec.Argv) == 0 || spec.Argv[0] == "" {
+		return errors.New("no command was given")
+	}
+	if n := len(spec.Read) + len(spec.Deps) + len(spec.Hide); n > MaxPaths {
+		return fmt.Errorf("%d paths to show or hide are more than the limit of %d; name their folders instead", n, MaxPaths)
+	}
+	paths := slices.Concat([]string{spec.Dir}, spec.Read, spec.Hide)
+	for _, d := range spec.Deps {
+		if !filepath.IsLocal(d.Target) || filepath.Clean(d.Target) == "." {
+			return fmt.Errorf("deps path %q is not inside the workspace", d.Target)
+		}
+		paths = append(paths, d.Source)
+	}
+	for _, p := range paths {
+		if !filepath.IsAbs(p) {
+			return fmt.Errorf("path %q is not absolute", p)
+		}
+	}
+	return nil
+}
+
+// plan turns a spec, whose folders exist at host, into the supervisor's orders.
+func (s *Sandbox) plan(level protocol.Containment, spec Spec, tools toolchain.Set, scratch string, host places) *plan {
+	p := &plan{Level: level, Argv: spec.Argv, Scratch: scratch, Inside: host, Remote: spec.Remote, MaxProcesses: spec.MaxProcesses}
+	if level == protocol.ContainmentFull {
+		p.Inside = places{insideRoot + "/work", insideRoot + "/home", "/tmp", insideRoot + "/cache"}
+		if spec.Live {
+			p.Inside.Work = host.Work
+		}
+	}
+	if spec.Gateway != nil {
+		p.GatewayPort = spec.Gateway.Addr().(*net.TCPAddr).Port
+	}
+	caller := spec.caller()
+	p.Env = environment(spec, caller, tools, p.Inside)
+	if level == protocol.ContainmentLandlock && os.Geteuid() == 0 {
+		// Without a user namespace the uid stays 0, which agent CLIs refuse
+		// unless they are told that they are contained.
+		p.Env = append(p.Env, "IS_SANDBOX=1")
+	}
+	if level != protocol.ContainmentNone {
+		p.View = newView(spec, host, p.Inside, tools.Read, caller["HOME"], s.secrets())
+	}
+	return p
+}
+
+func (spec Spec) caller() map[string]string {
+	env := parseEnv(spec.Environ)
+	if env["PATH"] == "" {
+		env["PATH"] = defaultPath
+	}
+	return env
+}
+
+func parseEnv(environ []string) map[string]string {
+	env := map[string]string{}
+	for _, kv := range environ {
+		if name, value, ok := strings.Cut(kv, "="); ok {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+func environment(spec Spec, caller map[string]string, tools toolchain.Set, in places) []string {
+	env := tools.Env(in.Cache, spec.Remote)
+	env["PATH"], env["LANG"] = caller["PATH"], "C.UTF-8"
+	for _, name := range spec.Grant {
+		if value, ok := caller[name]; ok {
+			env[name] = value
+		}
+	}
+	env["HOME"], env["TMPDIR"], env["PWD"] = in.Home, in.Temp, in.Work
+	for name, rel := range spec.HomeEnv {
+		env[name] = filepath.Join(in.Home, rel)
+	}
+	maps.Copy(env, parseEnv(spec.Env))
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		list = append(list, name+"="+env[name])
+	}
+	return list
+}

@@ -1,0 +1,191 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+var (
+	errTimeout = errors.New("timed out")
+	errOutput  = errors.New("too much output")
+)
+
+func (s *Sandbox) run(ctx context.Context, level protocol.Containment, spec Spec) (Result, error) {
+	res := Result{Level: level, ExitCode: -1}
+	if err := ctx.Err(); err != nil {
+		return res, err
+	}
+	if os.Args[0] == supervisorName {
+		return res, fmt.Errorf("%w: this program does not call sandbox.Init first", ErrSetup)
+	}
+	spec.MaxProcesses = cmp.Or(spec.MaxProcesses, DefaultMaxProcesses)
+	tools := s.toolchains.Find(spec.caller())
+	var f folders
+	defer f.remove()
+	err := spec.validate()
+	if err == nil {
+		err = f.make(spec, level, tools.HomeFiles)
+	}
+	if err != nil {
+		return res, fmt.Errorf("%w: %w", ErrSetup, err)
+	}
+	p := s.plan(level, spec, tools, f.scratch, f.host)
+
+	bounded, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer time.AfterFunc(cmp.Or(spec.Timeout, DefaultTimeout), func() { stop(errTimeout) }).Stop()
+	out := &output{left: cmp.Or(spec.MaxOutput, DefaultMaxOutput), stop: stop}
+	began := time.Now()
+	rep, err := superviseWith(bounded, p, spec, out)
+	res.Duration = time.Since(began)
+	switch {
+	case err != nil:
+		return res, err
+	case rep.Setup != "":
+		return res, fmt.Errorf("%w: %s", ErrSetup, rep.Setup)
+	case rep.Start != 0:
+		return res, &StartError{spec.Argv[0], rep.Start}
+	}
+	res.ExitCode, res.Exceeded = rep.Status.ExitStatus(), rep.Exceeded
+	if rep.Status.Signaled() {
+		res.Signal = rep.Status.Signal()
+	}
+	switch {
+	case out.left < 0:
+		res.ExitCode, res.Exceeded = -1, LimitOutput
+	case rep.Stopped && errors.Is(context.Cause(bounded), errTimeout):
+		res.TimedOut = true
+	case rep.Stopped:
+		return res, cmp.Or(ctx.Err(), out.err, errors.New("the sandbox was stopped from outside"))
+	}
+	return res, out.err
+}
+
+// superviseWith starts a supervisor, sends it the plan and waits for its report.
+// The supervisor ends the command when its control socket reads end of file,
+// which is how both a cancellation and this process's death reach it.
+func superviseWith(ctx context.Context, p *plan, spec Spec, out *output) (rep report, err error) {
+	control, theirs, err := socketPair()
+	if err != nil {
+		return rep, fmt.Errorf("%w: %w", ErrSetup, err)
+	}
+	defer func() { _ = control.Close() }()
+	cmd := &exec.Cmd{
+		Path: self(), Args: []string{supervisorName}, Dir: "/", Env: []string{"GOMAXPROCS=2"},
+		Stdout: out.to(spec.Stdout), ExtraFiles: []*os.File{theirs}, SysProcAttr: supervisorAttr(p),
+	}
+	cmd.Stderr = cmd.Stdout
+	if spec.Stderr != nil {
+		cmd.Stderr = out.to(spec.Stderr)
+	}
+	if p.Level == protocol.ContainmentNone {
+		cmd.WaitDelay = time.Second // a descendant that got away may hold the pipes
+	}
+	err = cmd.Start()
+	_ = theirs.Close()
+	if err != nil {
+		return rep, fmt.Errorf("%w: %w", ErrSetup, err)
+	}
+	err = gob.NewEncoder(control).Encode(p)
+	defer context.AfterFunc(ctx, func() { _ = control.CloseWrite() })()
+	if err == nil {
+		var twin net.Listener
+		if twin, err = receiveListener(control); twin != nil {
+			defer func() { _ = twin.Close() }()
+			go spec.Gateway.feed(twin)
+		}
+	}
+	if err == nil {
+		err = gob.NewDecoder(control).Decode(&rep)
+	}
+	if err != nil {
+		_ = control.CloseWrite()
+		cmd.WaitDelay = time.Second
+		return rep, fmt.Errorf("the sandbox's supervisor ended without a report: %w", errors.Join(err, cmd.Wait()))
+	}
+	_ = cmd.Wait() // the report says all that its status could
+	return rep, nil
+}
+
+func socketPair() (*net.UnixConn, *os.File, error) {
+	fds, err := closeOnExecPair()
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(fds[0]), "control"), os.NewFile(uintptr(fds[1]), "control")
+	defer func() { _ = ours.Close() }()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
+	return conn.(*net.UnixConn), theirs, nil
+}
+
+// receiveListener reads the supervisor's first byte, which carries the
+// gateway's listener if the sandbox has a network of its own.
+func receiveListener(control *net.UnixConn) (net.Listener, error) {
+	oob := make([]byte, syscall.CmsgSpace(4))
+	_, n, _, _, err := control.ReadMsgUnix(make([]byte, 1), oob)
+	if err != nil || n == 0 {
+		return nil, err
+	}
+	msgs, err := syscall.ParseSocketControlMessage(oob[:n])
+	if err != nil {
+		return nil, err
+	}
+	fds, err := syscall.ParseUnixRights(&msgs[0])
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fds[0]), "gateway")
+	defer func() { _ = file.Close() }()
+	return net.FileListener(file)
+}
+
+// output is the allowance that both streams share. When it is spent, or a
+// writer fails, the command is stopped and the rest is dropped.
+type output struct {
+	mu   sync.Mutex
+	left int64
+	err  error
+	stop context.CancelCauseFunc
+}
+
+type stream struct {
+	*output
+	w io.Writer
+}
+
+func (o *output) to(w io.Writer) io.Writer {
+	if w == nil {
+		w = io.Discard
+	}
+	return &stream{o, w}
+}
+
+func (s *stream) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if n := min(int64(len(p)), s.left); n > 0 && s.err == nil {
+		if _, err := s.w.Write(p[:n]); err != nil {
+			s.err = fmt.Errorf("keeping the command's output: %w", err)
+			s.stop(s.err)
+		}
+	}
+	if s.left -= int64(len(p)); s.left < 0 {
+		s.stop(errOutput)
+	}
+	return len(p), nil
+}

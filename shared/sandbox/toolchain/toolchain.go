@@ -1,0 +1,222 @@
+// Package toolchain finds what the programs on a user's PATH need in order to
+// run, without opening the rest of the user's home. It never runs them.
+package toolchain
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Set is what a sandbox must provide for the toolchains of one environment.
+type Set struct {
+	Read      []string          // host paths
+	HomeFiles map[string][]byte // copies for the private home
+	vars      map[string]string
+	goModules string // the user's module cache
+	crates    string // the user's cargo home, if it has a registry
+}
+
+// Env returns the variables that point tools at their installations, and their
+// caches at the folder cache.
+func (s Set) Env(cache string, remote bool) map[string]string {
+	env := maps.Clone(settings)
+	maps.Copy(env, s.vars)
+	for name, dir := range caches {
+		env[name] = filepath.Join(cache, dir)
+	}
+	switch {
+	case s.goModules != "" && remote: // downloads need a writable cache, which the user's one feeds
+		env["GOPROXY"] = "file://" + s.goModules + "/cache/download,https://proxy.golang.org,direct"
+	case s.goModules != "":
+		env["GOMODCACHE"] = s.goModules
+	}
+	if !remote {
+		env["GOPROXY"], env["CARGO_NET_OFFLINE"] = "off", "true"
+		if s.crates != "" {
+			env["CARGO_HOME"] = s.crates
+		}
+	}
+	return env
+}
+
+// Finder finds toolchains, and remembers its last answer for a short while.
+// The zero value is ready, and safe for concurrent use.
+type Finder struct {
+	mu    sync.Mutex
+	key   string
+	set   Set
+	found time.Time
+}
+
+const remembered = 2 * time.Second
+
+// Find looks at PATH, HOME and the variables that name toolchain folders.
+func (f *Finder) Find(env map[string]string) Set {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if key := fmt.Sprintf("%q", env); key != f.key || time.Since(f.found) > remembered {
+		f.key, f.set, f.found = key, find(env), time.Now()
+	}
+	return f.set
+}
+
+type search struct {
+	Set
+	env  map[string]string
+	home string
+	path []string
+	seen map[string]bool
+}
+
+func find(env map[string]string) Set {
+	s := &search{Set: Set{vars: map[string]string{}, HomeFiles: map[string][]byte{}}, env: env, seen: map[string]bool{}}
+	if filepath.IsAbs(env["HOME"]) {
+		s.home = resolved(env["HOME"])
+	}
+	for _, dir := range filepath.SplitList(env["PATH"]) {
+		if filepath.IsAbs(dir) {
+			s.path = append(s.path, dir)
+			s.addPathEntry(dir)
+		}
+	}
+	for _, m := range managers {
+		if root := s.folder(m.variable, m.folder); slices.ContainsFunc(m.programs, s.onPath) && s.addParts(root, m.parts...) {
+			s.vars[m.variable] = root
+		}
+	}
+	s.addPackages()
+	for _, name := range homeFiles {
+		if data, err := os.ReadFile(filepath.Join(s.home, name)); err == nil && s.home != "" {
+			s.HomeFiles[name] = data
+		}
+	}
+	return s.Set
+}
+
+// addPackages shows the downloaded packages that an offline build needs.
+func (s *search) addPackages() {
+	gopath, _, _ := strings.Cut(s.folder("GOPATH", "go"), ":")
+	// Not cache/vcs, whose clones can hold credentials in their remote URLs.
+	if mod := cmp.Or(s.env["GOMODCACHE"], filepath.Join(gopath, "pkg/mod")); s.onPath("go") && s.addParts(mod, "*.*", "cache/download") {
+		s.goModules = mod
+	}
+	if cargo := s.folder("CARGO_HOME", ".cargo"); s.onPath("cargo") && s.addParts(cargo, "registry", "git/checkouts", "git/db") {
+		s.crates = cargo
+	}
+	for _, name := range []string{"GOROOT", "JAVA_HOME", "VIRTUAL_ENV", "CONDA_PREFIX"} {
+		if dir := s.env[name]; filepath.IsAbs(dir) && s.addPrefix(dir) {
+			s.vars[name] = dir
+		}
+	}
+}
+
+func (s *search) folder(variable, underHome string) string {
+	if dir := s.env[variable]; dir != "" || s.home == "" {
+		return dir
+	}
+	return filepath.Join(s.home, underHome)
+}
+
+func (s *search) onPath(program string) bool {
+	return slices.ContainsFunc(s.path, func(dir string) bool {
+		_, err := os.Stat(filepath.Join(dir, program))
+		return err == nil
+	})
+}
+
+func (s *search) addParts(root string, parts ...string) (found bool) {
+	if !filepath.IsAbs(root) {
+		return false
+	}
+	for _, part := range parts {
+		for _, path := range glob(root, part) {
+			found = s.add(path) || found
+		}
+	}
+	return found
+}
+
+// add makes a path readable, unless it holds far more than a toolchain.
+func (s *search) add(path string) bool {
+	if s.tooWide(resolved(path)) {
+		return false
+	}
+	if !s.seen[path] {
+		s.seen[path] = true
+		s.Read = append(s.Read, path)
+	}
+	return true
+}
+
+func (s *search) tooWide(dir string) bool {
+	wide := []string{"/", "/tmp", "/var", "/var/tmp", "/run", "/home", "/root"}
+	for _, name := range []string{".local", ".local/share", ".config", ".cargo"} {
+		wide = append(wide, filepath.Join(s.home, name))
+	}
+	return slices.Contains(wide, dir) || strings.HasPrefix(s.home+"/", dir+"/")
+}
+
+func (s *search) addPathEntry(dir string) {
+	// The system's own folders are large, and link only to the system.
+	if r := resolved(dir); slices.Contains([]string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}, r) || s.seen[dir] || !s.add(dir) {
+		return
+	}
+	s.addPrefix(filepath.Dir(resolved(dir)))
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if e.Type()&os.ModeSymlink != 0 {
+			s.addProgram(filepath.Join(dir, e.Name()))
+		}
+	}
+}
+
+// addProgram shows the file that a link names, and the installation around it.
+func (s *search) addProgram(link string) {
+	file := resolved(link)
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+		return
+	}
+	s.add(link)
+	if before, _, ok := strings.Cut(file, "/node_modules/"); ok {
+		s.add(before + "/node_modules")
+	} else {
+		s.addPrefix(filepath.Dir(filepath.Dir(file)))
+	}
+}
+
+func (s *search) addPrefix(dir string) bool {
+	if s.seen[dir] {
+		return true
+	}
+	if !slices.ContainsFunc(prefixMarkers, func(m string) bool { return len(glob(dir, m)) > 0 }) || !s.add(dir) {
+		return false
+	}
+	if _, err := os.Stat(dir + "/pyvenv.cfg"); err == nil { // its interpreter is installed elsewhere
+		s.addProgram(dir + "/bin/python")
+	}
+	return true
+}
+
+// glob matches pattern under dir, whose own name may hold any characters.
+func glob(dir, pattern string) []string {
+	matches, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are constants
+	for i, m := range matches {
+		matches[i] = filepath.Join(dir, m)
+	}
+	return matches
+}
+
+func resolved(path string) string {
+	if r, err := filepath.EvalSymlinks(path); err == nil {
+		return r
+	}
+	return filepath.Clean(path)
+}
