@@ -230,3 +230,20 @@ func Quote(paths []string) string {
 	}
 	return strings.Join(quoted, ", ")
 }
+
+// InGit reports whether any name in path is .git, in any letter case. Such a path is never observed or written.
+func InGit(path string) bool {
+	for name := range strings.SplitSeq(path, "/") {
+		if len(name) == len(".git") && strings.EqualFold(name, ".git") {
+			return true
+		}
+	}
+	return false
+}
+
+// MovedError says that a workspace no longer holds, at these paths, what a change or a snapshot started from.
+type MovedError struct{ Paths []string }
+
+func (e *MovedError) Error() string {
+	return "the workspace has changed at " + Quote(e.Paths) + "; run the task again on the present files"
+}

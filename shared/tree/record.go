@@ -1,0 +1,142 @@
+package tree
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tenon-runtime/tenon/shared/change"
+)
+
+// Why is the reason that a path is not observed.
+type Why string
+
+// The reasons that a path is not observed.
+const (
+	WhyGit        Why = "git"        // a .git file or folder
+	WhyIgnored    Why = "ignored"    // git ignores it
+	WhySpecial    Why = "special"    // a fifo, socket or device
+	WhyUnreadable Why = "unreadable" // this user may not read it
+	WhyExtra      Why = "extra"      // in a stage: it is no part of the wanted state
+)
+
+// Unobserved is a path that the state leaves out, with all that lies below it.
+type Unobserved struct {
+	Path string
+	Why  Why
+}
+
+// Unobserved lists what the scan found and left out, folder by folder.
+func (s *Snapshot) Unobserved() []Unobserved { return s.view.unobserved(nil, "") }
+
+// record is what one scan learned of a folder, and what the next starts from. It never changes once the scan of
+// that folder is over. Its exported fields are saved in the cache file.
+type record struct {
+	Stamp stamp // vouches for the names and kinds of Items
+	Items []item
+	Scope scopeID // the rules that the Verdicts came from
+
+	Patterns      []byte // the folder's .gitignore
+	PatternsStamp stamp
+
+	repo *repository // whose rules start here
+	node *node
+}
+
+type item struct {
+	Name    string
+	Kind    kind
+	Verdict verdict
+	Why     Why // empty if observed
+	Stamp   stamp
+	Entry   change.Entry // vouched for by Stamp
+	Folder  *record
+}
+
+type kind uint8
+
+const (
+	kindGone kind = iota
+	kindFile
+	kindLink
+	kindFolder
+	kindSpecial
+)
+
+func kindOf(st *unix.Stat_t) kind {
+	switch st.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+		return kindFile
+	case unix.S_IFLNK:
+		return kindLink
+	case unix.S_IFDIR:
+		return kindFolder
+	}
+	return kindSpecial
+}
+
+// verdict is git's word on whether the patterns match a name, tracked or not.
+type verdict uint8
+
+const (
+	unasked verdict = iota
+	unmatched
+	matched
+)
+
+// find returns the item with this name, or the zero item.
+func (r *record) find(name string) item {
+	if r == nil {
+		return item{}
+	}
+	i, ok := slices.BinarySearchFunc(r.Items, name, func(it item, name string) int { return strings.Compare(it.Name, name) })
+	if !ok {
+		return item{}
+	}
+	return r.Items[i]
+}
+
+func (r *record) unobserved(list []Unobserved, dir string) []Unobserved {
+	if r == nil {
+		return list
+	}
+	for _, it := range r.Items {
+		if it.Why != "" {
+			list = append(list, Unobserved{Path: dir + it.Name, Why: it.Why})
+		} else if it.Folder != nil {
+			list = it.Folder.unobserved(list, dir+it.Name+"/")
+		}
+	}
+	return list
+}
+
+// stamp tells one version of a file from another. No process can set a ctime. The zero stamp vouches for nothing.
+type stamp struct {
+	Device, Inode      uint64
+	Ctime, Mtime, Size int64
+}
+
+func stampOf(st *unix.Stat_t) stamp {
+	return stamp{Device: uint64(st.Dev), Inode: st.Ino, Ctime: st.Ctim.Nano(), Mtime: st.Mtim.Nano(), Size: st.Size} //nolint:unconvert // Dev is narrower on macOS.
+}
+
+// How far a file's clock may lag: a few kernel ticks, or two seconds where times have no fraction.
+const (
+	fineTick   = 30 * time.Millisecond
+	coarseTick = 2*time.Second + fineTick
+)
+
+// settled returns the stamp if it can vouch for what is read after now, and else the zero stamp: a file changed
+// in this tick of the clock could change again and keep its ctime.
+func (s stamp) settled(now time.Time) stamp {
+	tick := fineTick
+	if s.Ctime%int64(10*time.Millisecond) == 0 {
+		tick = coarseTick
+	}
+	if s.Ctime >= now.Add(-tick).UnixNano() {
+		return stamp{}
+	}
+	return s
+}
