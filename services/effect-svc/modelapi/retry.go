@@ -1,0 +1,54 @@
+package modelapi
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+)
+
+const (
+	firstBackoff = 500 * time.Millisecond
+	maxBackoff   = 8 * time.Second
+	// maxRetryWait is the longest wait that a server can ask for. Past it Tenon gives up, and never retries sooner.
+	maxRetryWait = 2 * time.Minute
+)
+
+// Retry says whether to try again after this result, the failures-th failure in a row, and how long to wait first.
+func (r Result) Retry(failures int, now time.Time) (time.Duration, bool) {
+	if !r.retryable() {
+		return 0, false
+	}
+	if seconds, ok := retryAfter(r.Header, now); ok {
+		if seconds > maxRetryWait.Seconds() {
+			return 0, false
+		}
+		return time.Duration(seconds * float64(time.Second)), true
+	}
+	return min(firstBackoff<<min(max(failures-1, 0), 8), maxBackoff), true
+}
+
+func (r Result) retryable() bool {
+	if r.Complete() || r.Failure == Quota || r.Failure == Incomplete {
+		return false
+	}
+	switch r.Header.Get("X-Should-Retry") {
+	case "true":
+		return true
+	case "false":
+		return false
+	}
+	return r.Failure == Unreachable || r.Failure == Unavailable || r.Failure == Interrupted
+}
+
+func retryAfter(h http.Header, now time.Time) (seconds float64, ok bool) {
+	if ms, err := strconv.ParseFloat(h.Get("Retry-After-Ms"), 64); err == nil && ms >= 0 {
+		return ms / 1000, true
+	}
+	if s, err := strconv.ParseFloat(h.Get("Retry-After"), 64); err == nil && s >= 0 {
+		return s, true
+	}
+	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
+		return max(at.Sub(now).Seconds(), 0), true
+	}
+	return 0, false
+}
