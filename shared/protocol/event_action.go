@@ -20,7 +20,9 @@ const (
 	ReportSucceeded Report = "succeeded"
 	ReportFailed    Report = "failed"
 	ReportDenied    Report = "denied"
-	ReportNone      Report = "none"
+	// ReportNotStarted says that the program could not be started, and ReportNone that nobody lived to report.
+	ReportNotStarted Report = "not_started"
+	ReportNone       Report = "none"
 )
 
 // Observation is the runtime's own reading.

@@ -14,12 +14,13 @@ type LedgerKeys struct {
 	OperatorKey string `json:"operator_key"`
 }
 
-// RequestReceived records what an actor asked, before anyone answers. A large body is a blob.
+// RequestReceived records what an actor asked, before anyone answers. Body has no patch or files: those are the
+// blob Input, which is a [Proposer] in JSON.
 type RequestReceived struct {
 	Base
-	Verb Verb            `json:"verb"`
-	Body json.RawMessage `json:"body,omitempty"`
-	Blob Hash            `json:"blob,omitempty"`
+	Verb  Verb            `json:"verb"`
+	Body  json.RawMessage `json:"body"`
+	Input Hash            `json:"input,omitempty"`
 }
 
 // Refused is the data of every kind that says no.

@@ -1,0 +1,82 @@
+// Package record holds the facts that the ledger derives from its events, and plain questions about them.
+//
+// The ledger never changes a record in place: it copies, changes and replaces it. A record that has been handed out
+// is therefore safe to read from any goroutine. This package is not API.
+package record
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+// Actor is a registered actor.
+type Actor struct {
+	protocol.Actor
+	// Holds lists the directives that it holds and that have not been revoked.
+	Holds []string `json:"holds,omitempty"`
+	// Changed is the event that added or disabled it.
+	Changed protocol.Seq `json:"changed"`
+}
+
+// Directive is the version of a directive that is in force.
+type Directive struct {
+	Spec protocol.DirectiveSpec `json:"spec"`
+	// By stated this version, At that time.
+	By      string    `json:"by"`
+	At      time.Time `json:"at"`
+	Version int       `json:"version"`
+	// Opened is the event that opened it, and Changed the last one that opened, superseded or revoked it.
+	Opened  protocol.Seq `json:"opened"`
+	Changed protocol.Seq `json:"changed"`
+	Revoked bool         `json:"revoked,omitempty"`
+	Pool    Pool         `json:"pool"`
+}
+
+// Chain returns the directives from root down to id, or nil if one of them is not in all.
+func Chain(all map[string]*Directive, id string) []*Directive {
+	d := all[id]
+	switch {
+	case d == nil:
+		return nil
+	case d.Spec.Parent == "":
+		return []*Directive{d}
+	}
+	if above := Chain(all, d.Spec.Parent); above != nil {
+		return append(above, d)
+	}
+	return nil
+}
+
+// Request is a recorded request that has no answer yet.
+type Request struct {
+	Seq   protocol.Seq    `json:"seq"`
+	Actor string          `json:"actor"`
+	Verb  protocol.Verb   `json:"verb"`
+	Body  json.RawMessage `json:"body"`
+	Input protocol.Hash   `json:"input,omitempty"`
+	// Task is the task that it is about, or the id that a new one would get.
+	Task protocol.TaskID `json:"task,omitempty"`
+	// Version is that of the directive to be superseded, when the request arrived.
+	Version int `json:"version,omitempty"`
+}
+
+// RefusalKind returns the kind of event that refuses a verb for a reason.
+func RefusalKind(verb protocol.Verb, reason protocol.Reason) protocol.Kind {
+	switch verb {
+	case protocol.VerbTaskSubmit, protocol.VerbTaskRun:
+		if reason == protocol.ReasonKeyReused {
+			return protocol.KindActionRefused
+		}
+		return protocol.KindTaskRefused
+	case protocol.VerbDirectiveOpen, protocol.VerbDirectiveSupersede, protocol.VerbDirectiveRevoke:
+		return protocol.KindDirectiveRefused
+	case protocol.VerbTaskAccept:
+		return protocol.KindApprovalRefused
+	case protocol.VerbActionRequest, protocol.VerbTaskUndo:
+		return protocol.KindActionRefused
+	default:
+		return protocol.KindRequestRefused
+	}
+}

@@ -1,0 +1,167 @@
+package record
+
+import (
+	"time"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+// Task is everything that a decision about a task may rest on.
+type Task struct {
+	ID protocol.TaskID `json:"id"`
+	// Created is its first event, and Version the last one that changed its facts.
+	Created   protocol.Seq `json:"created"`
+	Version   protocol.Seq `json:"version"`
+	CreatedAt time.Time    `json:"created_at"`
+	UpdatedAt time.Time    `json:"updated_at"`
+
+	Submitter   string                   `json:"submitter"`
+	Spec        protocol.TaskSpec        `json:"spec"`
+	Input       protocol.Hash            `json:"input,omitempty"`
+	Fingerprint protocol.Hash            `json:"fingerprint"`
+	Workspace   string                   `json:"workspace"`
+	Checks      []protocol.RequiredCheck `json:"checks,omitempty"`
+
+	// Resolved is its authority as of the event ResolvedAt.
+	protocol.Resolved
+	ResolvedAt protocol.Seq `json:"resolved_at"`
+	Pool       Pool         `json:"pool"`
+
+	Decision *Decision `json:"decision,omitempty"`
+	// Tries counts the calls that ran to an end, or are running. Interrupted counts those that a worker's death cut off.
+	Tries       int `json:"tries,omitempty"`
+	Interrupted int `json:"interrupted,omitempty"`
+	// Call is the latest call, and Callers says who asked for each one.
+	Call    *Call    `json:"call,omitempty"`
+	Callers []Caller `json:"callers,omitempty"`
+	Change  *Change  `json:"change,omitempty"`
+	// Runs holds the runs of checks on the present change, and every run that names a claim.
+	Runs   []Run   `json:"runs,omitempty"`
+	Claims []Claim `json:"claims,omitempty"`
+	// Approvals are those of the present change.
+	Approvals  []string          `json:"approvals,omitempty"`
+	Deferred   *protocol.Problem `json:"deferred,omitempty"`
+	Acceptance *Acceptance       `json:"acceptance,omitempty"`
+	Actions    []Action          `json:"actions,omitempty"`
+	// Steps counts the operations that a client has asked for.
+	Steps int `json:"steps,omitempty"`
+
+	Cancelled *protocol.Problem `json:"cancelled,omitempty"`
+	// Ended is set once the task has completed or stopped.
+	Ended *protocol.Problem `json:"ended,omitempty"`
+}
+
+// Decision is the scheduler's latest choice.
+type Decision struct {
+	Seq       protocol.Seq       `json:"seq"`
+	At        time.Time          `json:"at"`
+	Operation protocol.Operation `json:"operation"`
+	Problem   *protocol.Problem  `json:"problem,omitempty"`
+}
+
+// Caller is who asked for a call.
+type Caller struct {
+	Call protocol.Seq `json:"call"`
+	By   string       `json:"by"`
+}
+
+// Call is one request for a change.
+type Call struct {
+	Seq      protocol.Seq      `json:"seq"`
+	Try      int               `json:"try"`
+	Source   protocol.Source   `json:"source"`
+	Proposer protocol.Proposer `json:"proposer"`
+	Input    protocol.Hash     `json:"input,omitempty"`
+	// Feedback is what went wrong in the tries before.
+	Feedback []Failure `json:"feedback,omitempty"`
+	// Nonce is set once a worker has started it.
+	Nonce string `json:"nonce,omitempty"`
+	// Attempts holds the model attempts that have no receipt yet, and Attempted the highest number so far.
+	Attempts  []Attempt               `json:"attempts,omitempty"`
+	Attempted int                     `json:"attempted,omitempty"`
+	Done      *protocol.CallCompleted `json:"done,omitempty"`
+}
+
+// Attempt is a model attempt in flight, with its estimate and the part of that which the budget could reserve.
+type Attempt struct {
+	Number   int            `json:"number"`
+	Estimate protocol.Spend `json:"estimate"`
+	Reserved protocol.Spend `json:"reserved"`
+}
+
+// Failure is a failed check, or a try that gave no change, as the next try is told of it.
+type Failure struct {
+	Name    string        `json:"name"`
+	Message string        `json:"message"`
+	Output  protocol.Hash `json:"output,omitempty"`
+}
+
+// Change is the task's present change.
+type Change struct {
+	// Seq is the event that observed or last rebased it.
+	Seq       protocol.Seq       `json:"seq"`
+	Hash      protocol.Hash      `json:"hash"`
+	Before    protocol.Hash      `json:"before"`
+	Candidate protocol.Hash      `json:"candidate"`
+	Paths     []string           `json:"paths,omitempty"`
+	Files     int                `json:"files"`
+	Warnings  []protocol.Warning `json:"warnings,omitempty"`
+	Source    protocol.Source    `json:"source"`
+	// By asked for the call or the command that made it.
+	By string `json:"by"`
+	// Scoped says that it has been held against the present grant, and Denied how that went.
+	Scoped bool              `json:"scoped,omitempty"`
+	Denied *protocol.Problem `json:"denied,omitempty"`
+	// Stale says why it no longer applies.
+	Stale   *protocol.Problem `json:"stale,omitempty"`
+	Rebases int               `json:"rebases,omitempty"`
+}
+
+// Run is one run of a check. Seq is the event that requested it.
+type Run struct {
+	Seq       protocol.Seq             `json:"seq"`
+	Check     protocol.Check           `json:"check"`
+	Criterion int                      `json:"criterion,omitempty"`
+	State     protocol.Hash            `json:"state"`
+	Action    protocol.Seq             `json:"action,omitempty"`
+	Claim     protocol.Seq             `json:"claim,omitempty"`
+	Done      *protocol.CheckCompleted `json:"done,omitempty"`
+}
+
+// Claim is a statement attributed to a call. By is who recorded it, or for a worker's, who asked for the call.
+type Claim struct {
+	Seq  protocol.Seq `json:"seq"`
+	Call protocol.Seq `json:"call"`
+	By   string       `json:"by"`
+	// Text is the start of the statement; its event has all of it.
+	Text string `json:"text"`
+}
+
+// Acceptance is the task's latest acceptance.
+type Acceptance struct {
+	Seq   protocol.Seq  `json:"seq"`
+	State protocol.Hash `json:"state"`
+}
+
+// Action is one action on the workspace. Seq is the event that requested it.
+type Action struct {
+	Seq protocol.Seq `json:"seq"`
+	protocol.ActionRequested
+	By string `json:"by"`
+	// Authorized is the latest event that permitted it, and Until when that grant ends.
+	Authorized protocol.Seq `json:"authorized,omitempty"`
+	Until      *time.Time   `json:"until,omitempty"`
+	// Refused says why it will never start. After a denial, Unread holds until the workspace has been read.
+	Refused *protocol.Problem `json:"refused,omitempty"`
+	Denied  bool              `json:"denied,omitempty"`
+	Unread  bool              `json:"unread,omitempty"`
+	Chain   []string          `json:"chain,omitempty"`
+
+	Started *protocol.ActionStarted `json:"started,omitempty"`
+	// Resumed is the nonce of the worker that is reconciling it.
+	Resumed string                    `json:"resumed,omitempty"`
+	Done    *protocol.ActionCompleted `json:"done,omitempty"`
+	// Reconciled is a person's word on it, in the event ReconciledAt.
+	Reconciled   protocol.Outcome `json:"reconciled,omitempty"`
+	ReconciledAt protocol.Seq     `json:"reconciled_at,omitempty"`
+}

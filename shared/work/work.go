@@ -1,0 +1,123 @@
+// Package work defines the messages between the ledger and the five other services. It is not API.
+//
+// The ledger derives every [Item] from its record and sends it again until the record no longer calls for it, so a
+// lost or doubled message is harmless. An item carries all the facts that its service needs. The service replies
+// with an [Answer]: events that the ledger admits together or not at all.
+package work
+
+import (
+	"time"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/record"
+)
+
+// Op is what an item asks of its service.
+type Op string
+
+// The ops, by service.
+const (
+	// OpRequest asks authority-svc, or acceptance-svc for an approval or a rejection, to answer Request.
+	OpRequest Op = "request"
+	// OpQuestion asks authority-svc for a reply to a Request that is not recorded.
+	OpQuestion Op = "question"
+	// OpResolve asks authority-svc for what Task lacks: its grant, its change's scope, its action's authorisation.
+	OpResolve Op = "resolve"
+
+	OpDecide Op = "decide" // scheduler-svc
+	OpAccept Op = "accept" // acceptance-svc
+	OpCheck  Op = "check"  // verifier-svc: the run in Task.Runs whose Seq is Subject
+
+	OpCall   Op = "call"   // effect-svc: Task.Call
+	OpRebase Op = "rebase" // effect-svc: Task.Change, against the workspace as it is now
+	OpAct    Op = "act"    // effect-svc: Task.OpenAction
+	OpLook   Op = "look"   // effect-svc: read the workspace after the denial of the action Subject
+)
+
+// Basis is what a decision rests on. The ledger admits the decision only while that is still current.
+type Basis struct {
+	// Boot tells one run of the ledger from another, since work may be handed out before its facts are on disk.
+	Boot string `json:"boot"`
+	// Task is the task's version, and Epoch the last event that took authority away from anyone.
+	Task  protocol.Seq `json:"task,omitempty"`
+	Epoch protocol.Seq `json:"epoch,omitempty"`
+}
+
+// Item is one piece of work.
+type Item struct {
+	// ID is the same each time that this piece of work is sent.
+	ID    string    `json:"id"`
+	Op    Op        `json:"op"`
+	Now   time.Time `json:"now"`
+	Basis Basis     `json:"basis"`
+	// Subject is the event that the work follows from.
+	Subject protocol.Seq `json:"subject,omitempty"`
+	// Abort asks a worker to end this work, and to report it as cancelled. An apply is never cut short.
+	Abort bool `json:"abort,omitempty"`
+
+	Request *record.Request `json:"request,omitempty"`
+	Task    *record.Task    `json:"task,omitempty"`
+	// Left is what remains of the task's budget.
+	Left record.Left `json:"left"`
+
+	// For a worker: the task's workspace, and the registered models that its call may use.
+	Workspace *protocol.Workspace       `json:"workspace,omitempty"`
+	Models    map[string]protocol.Model `json:"models,omitempty"`
+
+	// For authority-svc and acceptance-svc: the records that bear on the work. A name that is absent is not registered.
+	Directives map[string]*record.Directive  `json:"directives,omitempty"`
+	Actors     map[string]*record.Actor      `json:"actors,omitempty"`
+	Workspaces map[string]protocol.Workspace `json:"workspaces,omitempty"`
+	// Listed holds the ids of the directives that a directive.list is to show.
+	Listed []string `json:"listed,omitempty"`
+	// StaleGrant says that the task's resolved grant is older than its chain.
+	StaleGrant bool `json:"stale_grant,omitempty"`
+
+	// Needs names the blobs that a pure service reads. Blobs holds those that the ledger had at hand, for any
+	// service; the service's shell fetches the rest.
+	Needs []protocol.Hash          `json:"needs,omitempty"`
+	Blobs map[protocol.Hash][]byte `json:"blobs,omitempty"`
+}
+
+// Answer returns an answer to the item that proposes events.
+func (it *Item) Answer(events ...Proposal) Answer {
+	a := Answer{Work: it.ID, Basis: it.Basis, Events: events}
+	if it.Task != nil {
+		a.Task = it.Task.ID
+	}
+	if it.Request != nil {
+		a.Request = it.Request.Seq
+	}
+	return a
+}
+
+// Answer is a service's decision or observation.
+type Answer struct {
+	Work  string `json:"work"`
+	Basis Basis  `json:"basis"`
+	// Request is the request that it answers. The ledger takes the actor and the task from that record.
+	Request protocol.Seq    `json:"request,omitempty"`
+	Task    protocol.TaskID `json:"task,omitempty"`
+	Events  []Proposal      `json:"events,omitempty"`
+	// Reply is the JSON that answers an OpQuestion. A question is refused with Refusal, which the ledger records.
+	Reply   []byte            `json:"reply,omitempty"`
+	Refusal *protocol.Problem `json:"refusal,omitempty"`
+	// Receipt asks for a [Receipt] under this name: the sender's instance, a dot and a number.
+	Receipt string `json:"receipt,omitempty"`
+}
+
+// Receipt tells a worker what became of an answer, once that is on disk.
+type Receipt struct {
+	// Problem is nil if the ledger shows the answer. An answer that it showed already gets nil again if it is an
+	// action.started, action.resumed or call.started with the same nonce, or a model.requested with the same number.
+	// Any other repeat is refused as out_of_turn, which also means that there is no need to send it again.
+	// A model.requested is refused as budget when that is spent, and as overloaded while other calls hold the rest
+	// of it, in which case it is worth sending again.
+	Problem *protocol.Problem `json:"problem,omitempty"`
+}
+
+// Chunk is live output on its way to whoever watches a task.
+type Chunk struct {
+	Task protocol.TaskID `json:"task"`
+	protocol.Chunk
+}
