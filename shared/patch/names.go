@@ -34,11 +34,11 @@ func fileName(text string) (name string, absent bool) {
 // splitNames reads what follows "diff --git ". Names with spaces are not
 // quoted there, so only equal names can be told apart; other headers name the rest.
 func splitNames(text string) (oldName, newName string) {
-	if len(text) > 8*MaxPathBytes {
-		return "", ""
-	}
 	if first, err := strconv.QuotedPrefix(text); err == nil && text[0] == '"' {
 		return unquote(first), unquote(strings.TrimLeft(text[len(first):], " "))
+	}
+	if len(text) > 2*MaxPathBytes+len("a/ b/") {
+		return "", ""
 	}
 	for i := range len(text) {
 		if text[i] == ' ' && (text[:i] == text[i+1:] || sameBelowPrefix(text[:i], text[i+1:])) {
@@ -100,8 +100,8 @@ func quote(name string) string {
 
 // cleanPath returns name as a path in the workspace, or refuses it.
 func cleanPath(name string) (string, error) {
-	if len(name) > MaxPathBytes {
-		return "", &Error{Cause: fmt.Sprintf("the path %s is longer than %d bytes", excerpt(name), MaxPathBytes)}
+	if len(name) > MaxPathBytes || strings.Count(name, "/") > MaxPathDepth {
+		return "", &Error{Cause: fmt.Sprintf("the path %s has more than %d bytes or %d folders", excerpt(name), MaxPathBytes, MaxPathDepth)}
 	}
 	if strings.HasPrefix(name, "/") {
 		return "", &EscapeError{Path: name, Cause: "is an absolute path"}
@@ -112,6 +112,9 @@ func cleanPath(name string) (string, error) {
 		}
 		if strings.EqualFold(part, ".git") {
 			return "", &EscapeError{Path: name, Cause: "belongs to git"}
+		}
+		if len(part) > MaxNameBytes {
+			return "", &Error{Cause: fmt.Sprintf("the name %s has more than %d bytes", excerpt(part), MaxNameBytes)}
 		}
 	}
 	clean := path.Clean(name)
@@ -147,7 +150,8 @@ func (a *applier) paths(s *section) (from, to string, err error) {
 func (a *applier) name(s *section) (string, error) {
 	oldName, newName := s.oldName, s.newName
 	for _, name := range []string{oldName, newName} {
-		if strings.HasPrefix(name, "/") {
+		// What leads out of the workspace must not be dropped as a prefix.
+		if first, _, _ := strings.Cut(name, "/"); name != "" && (first == "" || first == ".." || first == ".git") {
 			return cleanPath(name)
 		}
 	}
@@ -183,7 +187,7 @@ func (a *applier) loneName(name string, s *section) string {
 	switch twice := s.oldName == s.newName; {
 	case usual && !twice:
 		return rest
-	case nested && first != ".." && !s.created && !a.exists(name) && a.exists(rest):
+	case nested && !s.created && !a.exists(name) && a.exists(rest):
 		a.repairs.add("%s: took %s/ for a prefix", rest, first)
 		return rest
 	}

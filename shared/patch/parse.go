@@ -175,7 +175,8 @@ func (p *parser) names(s *section) {
 	newName, newAbsent := fileName(strings.TrimPrefix(p.header(p.at+1), "+++ "))
 	s.created, s.deleted = s.created || oldAbsent, s.deleted || newAbsent
 	// Beside /dev/null, only the "diff --git" line shows both prefixes.
-	if oldName != "" && newName != "" || oldName != s.oldName && newName != s.newName {
+	agrees := oldName == "" && newName == s.newName || newName == "" && oldName == s.oldName
+	if !agrees {
 		s.oldName, s.newName = oldName, newName
 	}
 	p.at += 2

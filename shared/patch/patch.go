@@ -21,6 +21,10 @@ const (
 	MaxFiles = 50_000
 	// MaxPathBytes bounds a path, and the text of a link.
 	MaxPathBytes = 4096
+	// MaxPathDepth bounds the folders in a path.
+	MaxPathDepth = 128
+	// MaxNameBytes bounds one name in a path, as file systems do.
+	MaxNameBytes = 255
 	// MaxResultBytes bounds all that a patch produces, inflated binary data
 	// and copies included.
 	MaxResultBytes = 512 << 20

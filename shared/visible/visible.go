@@ -52,7 +52,7 @@ func split(s string, multiline bool) []Segment {
 	start := 0
 	for i := 0; i < len(s); {
 		r, size := utf8.DecodeRuneInString(s[i:])
-		if spelled := state.spell(r, size, s[i]); spelled != "" && !(multiline && isLayout(r)) {
+		if spelled := state.spell(r, size, s[i]); spelled != "" && (!multiline || !isLayout(r)) {
 			if start < i {
 				segments = append(segments, Segment{Text: s[start:i]})
 			}
@@ -98,11 +98,8 @@ func (c *context) spell(r rune, size int, first byte) string {
 		return ""
 	}
 	c.previous = 0
-	switch {
-	case invalid:
+	if invalid {
 		return fmt.Sprintf("<0x%02X>", first)
-	case r == '\n':
-		return "<U+000A>"
 	}
 	return fmt.Sprintf("<U+%04X>", r)
 }

@@ -54,8 +54,8 @@ func (p *Plan) add(other Plan) {
 // YAML returns the task file. It names no agent: the command line adds one.
 func (p Plan) YAML() []byte {
 	var b strings.Builder
-	b.WriteString("# A Tenon task. Run it with: tenon run " + FileName + " -- AGENT COMMAND\n\n")
-	b.WriteString("# The agent finds this in $TENON_OBJECTIVE.\nobjective: Improve this project and keep its tests passing\n\n")
+	b.WriteString("# A Tenon task. Run it with: tenon run -- AGENT COMMAND\n\n")
+	b.WriteString("# objective: Fix the parser   # the agent finds this in $TENON_OBJECTIVE\n\n")
 	if len(p.Checks) == 0 {
 		b.WriteString("# No test command was found, so only your review guards a change.\n")
 		b.WriteString("# Name one here; it runs on a private copy, and exit 0 is a pass.\n# checks:\n#   - run: ./run-tests.sh\n")

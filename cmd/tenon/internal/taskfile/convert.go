@@ -24,14 +24,13 @@ type converter struct {
 
 // resolve follows an alias and charges for the value, which bounds what aliases expand to.
 func (c *converter) resolve(n *yaml.Node, field string) (*yaml.Node, error) {
-	line := n.Line
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
 	}
 	c.valuesLeft--
 	c.bytesLeft -= len(n.Value)
 	if c.valuesLeft < 0 || c.bytesLeft < 0 {
-		return nil, invalid(field, line, "with its aliases expanded, the file holds more than %d values or %d MiB; write it out plainly, or split it", MaxValues, MaxBytes>>20)
+		return nil, invalid(field, c.lines[field], "with its aliases expanded, the file holds more than %d values or %d MiB; write it out plainly, or split it", MaxValues, MaxBytes>>20)
 	}
 	return n, nil
 }

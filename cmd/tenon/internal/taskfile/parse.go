@@ -55,7 +55,7 @@ func parseYAML(text string) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, invalid("", 1, "the file is empty; write its fields as NAME: VALUE, or start one with tenon init")
 		case errors.Is(err, io.EOF):
-			return root, refuseTags(root, strings.Split(text, "\n"))
+			return root, refuseTags(root)
 		case err != nil:
 			return nil, syntaxError(err, text)
 		case len(doc.Content) == 0 || isBlank(doc.Content[0]):
@@ -70,20 +70,16 @@ func parseYAML(text string) (*yaml.Node, error) {
 func isBlank(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 && n.Value == "" }
 
 // refuseTags keeps "run: ! grep x" from losing its "!", which YAML takes for a tag.
-func refuseTags(n *yaml.Node, lines []string) error {
-	if n.Style&yaml.TaggedStyle != 0 && n.Tag != "!!str" || n.Kind == yaml.ScalarNode && startsWithBang(n, lines) {
+func refuseTags(n *yaml.Node) error {
+	if n.Style&yaml.TaggedStyle != 0 && n.Tag != "!!str" || n.Tag == "!" {
 		return invalid("", n.Line, `YAML takes a leading "!" for a tag; put the whole value in quotes`)
 	}
 	for _, child := range n.Content {
-		if err := refuseTags(child, lines); err != nil {
+		if err := refuseTags(child); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func startsWithBang(n *yaml.Node, lines []string) bool {
-	return n.Tag == "!"
 }
 
 func syntaxError(err error, text string) error {

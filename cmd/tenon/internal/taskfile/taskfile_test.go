@@ -128,7 +128,7 @@ func TestComplaints(t *testing.T) {
 		{"# nothing\n\n", "", 1, "empty"},
 		{"key: a\nobjective: caf\xe9\n", "", 2, "UTF-8"},
 		{strings.Repeat("#", MaxBytes+1), "", 0, "larger than"},
-		{mergeBomb(), "checks[5]", 3, "aliases"},
+		{mergeBomb(), "checks[5]", 7, "aliases"},
 		{"objective: &a " + strings.Repeat("x", 1<<20) + "\nagent: [*a, *a, *a, *a]", "agent[2]", 2, "aliases"},
 		{"checks:\n  - &a {<<: *a}", "checks[0].<<", 2, "nested"},
 	} {
