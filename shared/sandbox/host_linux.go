@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package sandbox
 
 import (
@@ -21,8 +23,6 @@ func probeHost(want Support) Support {
 	none := func(reason, remedy string) Support { return Support{protocol.ContainmentNone, reason, remedy} }
 	abi := landlockABI()
 	switch _, err := os.Stat("/proc/thread-self/children"); {
-	case auditArch == 0:
-		return none("containment is not built for "+runtime.GOARCH, "use an amd64 or arm64 host")
 	case abi < abiRefer:
 		return none("this kernel has no usable Landlock", "use Linux 5.19 or later, with landlock in the lsm= boot parameter")
 	case err != nil:
@@ -105,7 +105,12 @@ func prepare(p *plan) ([]byte, error) {
 	if p.Level != protocol.ContainmentFull {
 		return nil, nil
 	}
-	if err := buildRoot(p); err != nil || p.Remote {
+	if err := buildRoot(p); err != nil {
+		return nil, err
+	}
+	// The inherited /dev/null is on the host's mount, where its mode can be changed.
+	null, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err := errors.Join(err, unix.Dup3(null, 0, 0)); err != nil || p.Remote {
 		return nil, err
 	}
 	return privateNetwork(p.GatewayPort)
@@ -166,8 +171,12 @@ func restrictThread(p *plan) error {
 	if err := dropCapabilities(); err != nil {
 		return fmt.Errorf("dropping capabilities: %w", err)
 	}
-	if err := applySeccomp(p); err != nil {
+	listener, err := applySeccomp(p)
+	if err != nil {
 		return fmt.Errorf("applying seccomp: %w", err)
+	}
+	if listener >= 0 {
+		go broker(p, listener) // on another thread, and so outside
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux || !(amd64 || arm64)
 
 package sandbox
 
@@ -11,7 +11,7 @@ import (
 )
 
 func probeHost(Support) Support {
-	return Support{protocol.ContainmentNone, "containment needs Linux, and this is " + runtime.GOOS,
+	return Support{protocol.ContainmentNone, "containment needs Linux on amd64 or arm64, and this is " + runtime.GOOS + " on " + runtime.GOARCH,
 		"run Tenon on Linux, in a virtual machine or a container"}
 }
 

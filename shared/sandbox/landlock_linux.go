@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package sandbox
 
 import (
@@ -24,8 +26,9 @@ const (
 	fsReadFile = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE
 	fsRead     = fsReadFile | unix.LANDLOCK_ACCESS_FS_READ_DIR
 	fsOnFiles  = fsReadFile | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE |
-		unix.LANDLOCK_ACCESS_FS_IOCTL_DEV | unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
-	fsWrite = ^uint64(unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK)
+		unix.LANDLOCK_ACCESS_FS_IOCTL_DEV
+	// Sockets that the command itself serves need no right.
+	fsWrite = ^uint64(unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK | unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
 )
 
 func landlockABI() int {
@@ -34,6 +37,13 @@ func landlockABI() int {
 		return 0
 	}
 	return int(abi)
+}
+
+func (p *plan) landlockABI() int {
+	if p.MaxABI > 0 {
+		return min(p.MaxABI, landlockABI())
+	}
+	return landlockABI()
 }
 
 // handled lists what a ruleset denies unless a rule allows it. The probe has
@@ -66,7 +76,7 @@ type ruleset struct {
 }
 
 func applyLandlock(p *plan) error {
-	attr := handled(p, landlockABI())
+	attr := handled(p, p.landlockABI())
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return errno

@@ -26,6 +26,7 @@ type plan struct {
 	Remote       bool
 	GatewayPort  int
 	MaxProcesses int
+	MaxABI       int
 }
 
 // places are the folders that a command may write.
@@ -72,7 +73,8 @@ func (spec Spec) validate() error {
 
 // plan turns a spec, whose folders exist at host, into the supervisor's orders.
 func (s *Sandbox) plan(level protocol.Containment, spec Spec, tools toolchain.Set, scratch string, host places) *plan {
-	p := &plan{Level: level, Argv: spec.Argv, Scratch: scratch, Inside: host, Remote: spec.Remote, MaxProcesses: spec.MaxProcesses}
+	p := &plan{Level: level, Argv: spec.Argv, Scratch: scratch, Inside: host, Remote: spec.Remote,
+		MaxProcesses: spec.MaxProcesses, MaxABI: s.maxABI}
 	if level == protocol.ContainmentFull {
 		p.Inside = places{insideRoot + "/work", insideRoot + "/home", "/tmp", insideRoot + "/cache"}
 		if spec.Live {

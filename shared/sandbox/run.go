@@ -17,6 +17,10 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
+// pipeGrace bounds the wait for output once the supervisor is gone. Only a
+// descendant that outlived it can keep the pipes open.
+const pipeGrace = 10 * time.Second
+
 var (
 	errTimeout = errors.New("timed out")
 	errOutput  = errors.New("too much output")
@@ -90,8 +94,8 @@ func superviseWith(ctx context.Context, p *plan, spec Spec, out *output) (rep re
 	if spec.Stderr != nil {
 		cmd.Stderr = out.to(spec.Stderr)
 	}
-	if p.Level == protocol.ContainmentNone {
-		cmd.WaitDelay = time.Second // a descendant that got away may hold the pipes
+	if p.Level != protocol.ContainmentFull {
+		cmd.WaitDelay = pipeGrace
 	}
 	err = cmd.Start()
 	_ = theirs.Close()
@@ -112,10 +116,11 @@ func superviseWith(ctx context.Context, p *plan, spec Spec, out *output) (rep re
 	}
 	if err != nil {
 		_ = control.CloseWrite()
-		cmd.WaitDelay = time.Second
 		return rep, fmt.Errorf("the sandbox's supervisor ended without a report: %w", errors.Join(err, cmd.Wait()))
 	}
-	_ = cmd.Wait() // the report says all that its status could
+	if err := cmd.Wait(); errors.Is(err, exec.ErrWaitDelay) { // the report says all that its status could
+		return rep, errors.New("the command's output did not end; a process that it started may still be running")
+	}
 	return rep, nil
 }
 

@@ -126,6 +126,7 @@ type Options struct {
 // Sandbox runs commands at one level. It is safe for concurrent use.
 type Sandbox struct {
 	allowNone  bool
+	maxABI     int // lets tests use Landlock as an older kernel has it
 	support    func() Support
 	secrets    func() []string
 	toolchains toolchain.Finder

@@ -164,6 +164,16 @@ func (v *view) tidy() {
 	})
 }
 
+// writable reports whether the deepest rule over a host path lets it be written.
+func (v *view) writable(path string) bool {
+	for _, r := range slices.Backward(v.Rules) {
+		if within(path, r.Target) {
+			return r.Access == writable
+		}
+	}
+	return false
+}
+
 // follow resolves an existing path, and notes the links on the way.
 func (v *view) follow(path string) (string, bool) {
 	const maxLinks = 40

@@ -23,7 +23,7 @@ type manager struct {
 }
 
 var managers = []manager{
-	{[]string{"rustup", "cargo"}, "RUSTUP_HOME", ".rustup", []string{"toolchains", "settings.toml"}},
+	{[]string{"rustup", "cargo"}, "RUSTUP_HOME", ".rustup", []string{"toolchains", "settings.toml", "update-hashes", "downloads", "tmp"}},
 	{[]string{"pyenv", "python3", "python"}, "PYENV_ROOT", ".pyenv", []string{"bin", "libexec", "plugins", "pyenv.d", "shims", "versions", "version"}},
 	{[]string{"python3", "python"}, "PYTHONUSERBASE", ".local", []string{"lib/python3*"}},
 	{[]string{"rbenv", "ruby"}, "RBENV_ROOT", ".rbenv", []string{"bin", "libexec", "plugins", "rbenv.d", "shims", "versions", "version"}},
@@ -39,22 +39,25 @@ var homeFiles = []string{".tool-versions"}
 
 // caches are the variables that move a cache, and its place in the cache folder.
 var caches = map[string]string{
-	"XDG_CACHE_HOME":      "xdg",
-	"GOCACHE":             "go-build",
-	"GOPATH":              "go",
-	"GOMODCACHE":          "go-mod",
-	"npm_config_cache":    "npm",
-	"YARN_CACHE_FOLDER":   "yarn",
-	"PIP_CACHE_DIR":       "pip",
-	"PYTHONPYCACHEPREFIX": "pycache",
-	"MYPY_CACHE_DIR":      "mypy",
-	"RUFF_CACHE_DIR":      "ruff",
-	"CARGO_HOME":          "cargo",
-	"GRADLE_USER_HOME":    "gradle",
+	"XDG_CACHE_HOME":    "xdg",
+	"GOCACHE":           "go-build",
+	"GOPATH":            "go",
+	"GOMODCACHE":        "go-mod",
+	"npm_config_cache":  "npm",
+	"YARN_CACHE_FOLDER": "yarn",
+	"PIP_CACHE_DIR":     "pip",
+	"CARGO_HOME":        "cargo",
+	"GRADLE_USER_HOME":  "gradle",
 }
 
 // settings keep tools from writing to the work folder or waiting on the network.
 var settings = map[string]string{
+	// These caches trust a file's size and time, so one shared between stages
+	// could run the code of another state. Installed libraries bring their own.
+	"PYTHONDONTWRITEBYTECODE": "1",
+	"MYPY_CACHE_DIR":          "/dev/null",
+	"RUFF_NO_CACHE":           "true",
+
 	"PYTEST_ADDOPTS":                "-p no:cacheprovider",
 	"npm_config_update_notifier":    "false",
 	"PIP_DISABLE_PIP_VERSION_CHECK": "1",
