@@ -32,7 +32,7 @@ func randomFile(r *rand.Rand) *File {
 	f := file(strings.Join(randomLines(r, r.IntN(4)*r.IntN(40), pick(r, []string{"\n", "\n", "\r\n"})), ""))
 	switch r.IntN(8) {
 	case 0:
-		return link(pick(r, someNames))
+		return link("to/" + pick(r, someNames)) // never a loop, which git cannot replace with a folder
 	case 1:
 		f.Data = append([]byte{0}, f.Data...)
 	case 2:

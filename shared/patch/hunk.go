@@ -150,6 +150,10 @@ var gitVersion = regexp.MustCompile(`^\d+\.\d+`)
 
 func (p *parser) endsHunk(i int) bool {
 	line := p.header(i)
+	if p.startsNames(i) {
+		// These could also be the removal of "-- x" and the addition of "++ y".
+		return strings.HasPrefix(p.line(i+2), "@@") || strings.HasPrefix(line, "--- a/") || line == "--- /dev/null"
+	}
 	return i >= len(p.lines) || strings.HasPrefix(line, "@@") || p.startsSection(i) || isFence(line) ||
 		strings.HasPrefix(line, "*** End ") || mailStart.MatchString(line) ||
 		line == "-- " && (gitVersion.MatchString(p.line(i+1)) || isSignature(p.line(i+1)))

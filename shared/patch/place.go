@@ -67,6 +67,16 @@ func (t *text) placeLike(h *hunk, old []string, stated, like int) (int, error) {
 			return stated, nil
 		}
 	}
+	at, err := t.search(old, like)
+	if at >= 0 && err == nil && like < loosest {
+		// A second place that differs only in what cannot be seen is a second place.
+		_, err = t.search(old, loosest)
+	}
+	return at, err
+}
+
+// search returns the only place where old stands, or -1 if there is none.
+func (t *text) search(old []string, like int) (int, error) {
 	index, rarest := t.index(like), 0
 	candidates := index[likenesses[like](old[0])]
 	for i, line := range old {

@@ -106,7 +106,7 @@ var decimal = regexp.MustCompile(`^[-+]?(0|[1-9][0-9_]*|\.[0-9]+)(\.[0-9]*)?([eE
 // scalar converts what it can. The rest stays text, for the decoder to refuse.
 func scalar(n *yaml.Node, t reflect.Type) any {
 	switch word := strings.ToLower(n.Value); {
-	case n.Style != 0 || t.Kind() == reflect.String:
+	case t.Kind() == reflect.String:
 	case t.Kind() == reflect.Bool:
 		if i := slices.Index([]string{"true", "yes", "on", "false", "no", "off"}, word); i >= 0 {
 			return i < 3
@@ -143,6 +143,9 @@ func (c *converter) fill(object map[string]any, n *yaml.Node, t reflect.Type, fi
 		}
 		if key.Kind != yaml.ScalarNode {
 			return invalid(field, key.Line, "a field's name must be text; put quotes around a value that starts with {{")
+		}
+		if key.Style == 0 && (strings.HasPrefix(key.Value, "//") || strings.HasPrefix(key.Value, "/*")) {
+			return invalid(field, key.Line, "JSON has no comments, and YAML's start with #; remove this one")
 		}
 		name, line, at := key.Value, entry[0].Line, below(field, key.Value)
 		if first, twice := seen[name]; twice {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -30,6 +31,8 @@ func decodeText(data []byte) (string, error) {
 	return text, nil
 }
 
+var looksLikeJSON = regexp.MustCompile(`^\s*(//|/\*|\{\s*["/])`)
+
 // parse returns the file's one document. JSON has its own parser, because
 // YAML's refuses some of it, such as surrogate pairs and long keys.
 func parse(text string) (*yaml.Node, error) {
@@ -39,9 +42,9 @@ func parse(text string) (*yaml.Node, error) {
 		return p.node()
 	}
 	root, err := parseYAML(text)
-	if err != nil && strings.HasPrefix(strings.Join(strings.Fields(text[:min(len(text), 256)]), ""), `{"`) {
+	if err != nil && looksLikeJSON.MatchString(text) {
 		if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(any))); ok {
-			return nil, invalid("", 1+strings.Count(text[:max(bad.Offset-1, 0)], "\n"), "this is not valid JSON: %v", bad)
+			return nil, invalid("", 1+strings.Count(text[:max(bad.Offset-1, 0)], "\n"), "this is not valid JSON (%v); look for a missing comma or quote, and remove any comments", bad)
 		}
 	}
 	return root, err
@@ -96,6 +99,10 @@ func syntaxError(err error, text string) error {
 	switch source := lines[line-1]; {
 	case strings.HasPrefix(strings.TrimLeft(source, " "), "\t"):
 		advice = "indent with spaces, not tabs"
+	case strings.HasPrefix(source, "```"):
+		advice = "remove the code fence"
+	case strings.Contains(text, "\u00a0"):
+		advice = "the file holds no-break spaces, as text copied from a web page does; make them plain spaces"
 	case strings.Contains(bad.ContextMsg+bad.Message, "alias") || strings.Contains(bad.Message, "anchor"):
 		advice = `put quotes around a pattern that starts with *, as in "**/*_test.go"`
 	}

@@ -63,6 +63,7 @@ key: 0123
 expires: 2027-01-01T00:00:00Z
 agent: [sleep, 5, null, ~, 0x10, no]
 commit: yes
+tries: "2"
 write: []
 budget: {tokens: 1_000_000, usd: .5, turns: unlimited, seconds: 1e3}
 checks:
@@ -73,7 +74,7 @@ checks:
 `)
 	amount := func(a protocol.Amount) *protocol.Amount { return &a }
 	exit := &protocol.ExitMap{Pass: []int{0}, Fail: []int{1, 2}}
-	want := protocol.TaskSpec{Key: "0123", Commit: true}
+	want := protocol.TaskSpec{Key: "0123", Commit: true, Tries: 2}
 	want.Expires, want.Write = "2027-01-01T00:00:00Z", []string{}
 	want.Agent = []string{"sleep", "5", "null", "~", "0x10", "no"}
 	want.Budget = &protocol.Budget{Tokens: amount(1e6), USD: amount(0.5), Turns: amount(protocol.Unlimited), Seconds: amount(1000)}
@@ -123,6 +124,8 @@ func TestComplaints(t *testing.T) {
 		{"key: a\nobjective: fix: this\n", "", 2, "quotes"},
 		{"{\n\"key\": \"a\"\n\"tries\": 1}", "", 3, "not valid JSON"},
 		{"key: a\n---\nkey: b\n", "", 3, "second document"},
+		{"```yaml\nkey: a\n```\n", "", 1, "code fence"},
+		{"{\n// why\n\"key\": \"a\"}", "", 2, "comments"},
 		{"- key: a\n", "", 1, "must hold fields"},
 		{"", "", 1, "empty"},
 		{"# nothing\n\n", "", 1, "empty"},
