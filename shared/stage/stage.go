@@ -1,0 +1,153 @@
+// Package stage keeps private, reusable copies of workspaces, in which agents and checks run. It is not public API.
+//
+//	pool, err := stage.NewPool(dir, stage.DefaultMaxBytes)
+//	st, err := pool.Acquire(ctx, stage.Request{Base: snapshot})
+//	defer st.Release()
+//	… run a command in st.Dir, letting it read st.Readable and binding st.Deps; end all its processes …
+//	c, contents, err := st.Change(ctx)
+//
+// Agents and checks must never share a pool.
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/tenon-runtime/tenon/shared/change"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/tree"
+)
+
+// Request says what a stage must hold.
+type Request struct {
+	Base   *tree.Snapshot // from a Scan of the workspace
+	Change change.Change  // laid over Base; may be empty
+	Fetch  change.Fetch   // gives the contents that Change writes
+
+	// Deps are ignored paths of the workspace, or doublestar patterns for them, that the command may read.
+	// Those that do not exist are left out.
+	Deps []string
+	// LinkDeps makes each dep a symbolic link to the workspace's, for a sandbox that cannot mount.
+	// Otherwise each is an empty mount point.
+	LinkDeps bool
+}
+
+// Stage is a folder that belongs to one caller until Release.
+type Stage struct {
+	Dir      string         // absolute and free of links; the only part of the pool that a command may reach
+	State    *tree.Snapshot // what Dir held when it was handed out: Base with Change applied
+	Deps     []Dep          // to bind read-only; with LinkDeps, to let the command read at Host
+	Readable []string       // host folders that the stage's .git borrows objects from, to let the command read
+
+	base *tree.Snapshot
+	pool *Pool
+	slot *slot
+}
+
+// Acquire returns a stage that holds exactly the requested state. It never waits for another stage.
+//
+// The error is a *change.MovedError if Change does not fit Base or the workspace no longer holds a file that had to
+// be copied (scan again and retry), and a *DepError if a dep cannot be granted.
+func (p *Pool) Acquire(ctx context.Context, req Request) (*Stage, error) {
+	want, err := req.Base.Apply(req.Change)
+	if err != nil {
+		return nil, err
+	}
+	deps, err := ResolveDeps(want, req.Deps)
+	if err != nil {
+		return nil, err
+	}
+	sl, err := p.claim(req.Base.Dir())
+	if err != nil {
+		return nil, fmt.Errorf("make a stage in %q: %w", p.dir, err)
+	}
+	s := &Stage{Dir: sl.tree(), State: want, Deps: deps, base: req.Base, pool: p, slot: sl}
+	if err := s.prepare(ctx, req); err != nil {
+		return nil, errors.Join(fmt.Errorf("prepare the stage: %w", err), s.Release())
+	}
+	return s, nil
+}
+
+func (s *Stage) prepare(ctx context.Context, req Request) (err error) {
+	if err := s.slot.begin(footprint(s.State)); err != nil {
+		return err
+	}
+	if err := s.reset(ctx, req); err != nil {
+		return err
+	}
+	if s.Readable, err = s.makeGit(ctx); err != nil {
+		return err
+	}
+	return placeDeps(s.Dir, s.Deps, req.LinkDeps)
+}
+
+// Scan reads the stage as it is now, by the rules that were fixed when Base was scanned. Deps are left out.
+// Straight after Acquire its hash is State's, as a reading of its own.
+func (s *Stage) Scan(ctx context.Context) (*tree.Snapshot, error) {
+	skip := make([]string, len(s.Deps))
+	for i, dep := range s.Deps {
+		skip[i] = dep.Path
+	}
+	return s.slot.scanner.ScanStage(ctx, s.State, skip)
+}
+
+// Change returns the difference from Base (not from State) to the stage as it is now. Call it once every process
+// of the command has ended. The error wraps change.ErrTooLarge past the limits of a change.
+//
+// Until Release, the Fetch gives every content that the change names, before and after. The old ones come from
+// the workspace, so it returns a *change.MovedError for a file that has been edited there since Base.
+func (s *Stage) Change(ctx context.Context) (change.Change, change.Fetch, error) {
+	now, err := s.Scan(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	c := tree.Diff(s.base, now)
+	if err := c.Validate(); err != nil {
+		return nil, nil, err
+	}
+	readers := map[protocol.Hash]func() ([]byte, error){}
+	for _, f := range c {
+		if f.Before != nil && readers[f.Before.Hash] == nil {
+			readers[f.Before.Hash] = func() ([]byte, error) { return s.base.Read(f.Path) }
+		}
+		if f.After != nil {
+			readers[f.After.Hash] = func() ([]byte, error) { return now.Read(f.Path) }
+		}
+	}
+	return c, func(hash protocol.Hash) ([]byte, error) {
+		if read := readers[hash]; read != nil {
+			return read()
+		}
+		return nil, fmt.Errorf("the change names no blob %s: %w", hash.Short(), fs.ErrNotExist)
+	}, nil
+}
+
+// Release removes what the command left behind, returns the stage to the pool, and evicts idle stages while the
+// pool is over its size. Every process of the command must have ended. A second call does nothing.
+func (s *Stage) Release() error {
+	sl := s.slot
+	if sl == nil {
+		return nil
+	}
+	s.slot = nil
+	extras, err := sl.scanner.Extras(context.Background(), s.State)
+	if err == nil {
+		err = removeUnobserved(sl.tree(), extras)
+	}
+	if err != nil {
+		// What cannot be swept is not worth keeping.
+		err = removeAll(sl.dir, treeName)
+	}
+	if err == nil {
+		err = sl.end(footprint(s.State))
+	}
+	return errors.Join(err, sl.unlock(), s.pool.evict())
+}
+
+// footprint estimates the disk that a state takes: on average, each file wastes half a block and has an inode.
+func footprint(state *tree.Snapshot) int64 {
+	files, bytes := state.Size()
+	return bytes + int64(files)*(5<<9) + 64<<10
+}
