@@ -1,0 +1,110 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+// Submit creates a task, or finds the one that its key stands for, and returns without waiting for it. A patch may
+// hold any bytes.
+func (c *Client) Submit(ctx context.Context, spec protocol.TaskSpec) (protocol.Result, error) {
+	// JSON would quietly replace bytes that are not UTF-8.
+	if !utf8.ValidString(spec.Patch) && len(spec.PatchBase64) == 0 {
+		spec.Patch, spec.PatchBase64 = "", []byte(spec.Patch)
+	}
+	for path, text := range spec.Files {
+		if !utf8.ValidString(path) || !utf8.ValidString(text) {
+			message := fmt.Sprintf("%.200q is not UTF-8; send it as a patch", path)
+			return protocol.Result{}, (&protocol.Invalid{Field: "files", Message: message}).Refusal()
+		}
+	}
+	return ask[protocol.Result](ctx, c, protocol.VerbTaskSubmit, spec)
+}
+
+// Run submits a task and waits until it is no longer running. If only the wait fails, the result that comes with the
+// error names the task, which goes on.
+func (c *Client) Run(ctx context.Context, spec protocol.TaskSpec) (protocol.Result, error) {
+	result, err := c.Submit(ctx, spec)
+	if err != nil {
+		return result, err
+	}
+	return c.settle(ctx, result)
+}
+
+// Get returns a task as it is now. Here and in every other method, a unique prefix can stand for a task's id.
+func (c *Client) Get(ctx context.Context, task protocol.TaskID) (protocol.Result, error) {
+	return ask[protocol.Result](ctx, c, protocol.VerbTaskGet, protocol.TaskRef{Task: task})
+}
+
+// Wait returns a task once it is no longer running: it has ended, or it waits for someone.
+func (c *Client) Wait(ctx context.Context, task protocol.TaskID) (protocol.Result, error) {
+	return c.settle(ctx, protocol.Result{Task: task, Status: protocol.StatusRunning})
+}
+
+// List returns one page of the tasks that the caller may see, newest first.
+func (c *Client) List(ctx context.Context, request protocol.TaskListRequest) (protocol.TaskList, error) {
+	return ask[protocol.TaskList](ctx, c, protocol.VerbTaskList, request)
+}
+
+// Approve signs and records the caller's yes to one change of a task, and waits until the task is no longer running.
+// It is refused if the task's change is another.
+func (c *Client) Approve(ctx context.Context, task protocol.TaskID, change protocol.Hash) (protocol.Result, error) {
+	// The signature is of the whole id. A caller who may not see the task still asks, so that its refusal is recorded.
+	current, err := c.Get(ctx, task)
+	if err == nil {
+		task = current.Task
+	} else if _, refused := errors.AsType[*protocol.Refusal](err); !refused {
+		return protocol.Result{}, err
+	}
+	signature, err := c.key.Sign(protocol.ApprovalMessage(task, change))
+	if err != nil {
+		return protocol.Result{}, fmt.Errorf("signing the approval: %w", err)
+	}
+	return c.act(ctx, protocol.VerbTaskAccept, protocol.AcceptRequest{Task: task, Change: change, Signature: signature})
+}
+
+// Reject records the caller's no, and waits until the task has stopped. If change is not empty, the no holds only
+// for that change.
+func (c *Client) Reject(ctx context.Context, task protocol.TaskID, change protocol.Hash, reason string) (protocol.Result, error) {
+	return c.act(ctx, protocol.VerbTaskReject, protocol.RejectRequest{Task: task, Change: change, Reason: reason})
+}
+
+// Cancel stops a task, and waits until it has stopped. The reason may be empty.
+func (c *Client) Cancel(ctx context.Context, task protocol.TaskID, reason string) (protocol.Result, error) {
+	return c.act(ctx, protocol.VerbTaskCancel, protocol.TaskRequest{Task: task, Reason: reason})
+}
+
+// Undo takes a completed task's change back out of its workspace, and waits for that. The reason may be empty.
+func (c *Client) Undo(ctx context.Context, task protocol.TaskID, reason string) (protocol.Result, error) {
+	return c.act(ctx, protocol.VerbTaskUndo, protocol.TaskRequest{Task: task, Reason: reason})
+}
+
+// Reconcile records the caller's word on an action whose effect is unknown, and waits until the task is no longer
+// running.
+func (c *Client) Reconcile(ctx context.Context, task protocol.TaskID, outcome protocol.Outcome, reason string) (protocol.Result, error) {
+	return c.act(ctx, protocol.VerbTaskReconcile, protocol.ReconcileRequest{Task: task, Outcome: outcome, Reason: reason})
+}
+
+func (c *Client) act(ctx context.Context, verb protocol.Verb, request protocol.Request) (protocol.Result, error) {
+	result, err := ask[protocol.Result](ctx, c, verb, request)
+	if err != nil {
+		return result, err
+	}
+	return c.settle(ctx, result)
+}
+
+func (c *Client) settle(ctx context.Context, result protocol.Result) (protocol.Result, error) {
+	for result.Status == protocol.StatusRunning {
+		next, err := ask[protocol.Result](ctx, c, protocol.VerbTaskWait, protocol.TaskRef{Task: result.Task})
+		if err != nil {
+			return result, err
+		}
+		next.Replayed = result.Replayed
+		result = next
+	}
+	return result, nil
+}
