@@ -105,11 +105,11 @@ func prepareCodex(s Setup, l *launch) {
 	l.defaultPrompt(s, "exec", "e")
 	at := 1 + slices.IndexFunc(l.options(), func(arg string) bool { return arg == "exec" || arg == "e" })
 	if at == 0 {
-		at, l.argv = 1, slices.Insert(l.argv, 1, "exec")
+		at, l.argv = 2, slices.Insert(l.argv, 1, "exec")
 	}
-	l.add(at+1, []string{"--skip-git-repo-check"})
-	l.add(at+1, []string{"--ephemeral"})
-	l.add(at+1, []string{"--json"}, "--experimental-json")
+	l.add(at, []string{"--skip-git-repo-check"})
+	l.add(at, []string{"--ephemeral"})
+	l.add(at, []string{"--json"}, "--experimental-json")
 	l.feedbackOnStdin(s)
 }
 

@@ -67,6 +67,11 @@ func hostedTool(request object, tools []object) string {
 			return key
 		}
 	}
+	var items []struct{ Tools []object } // the Responses API also takes tools among its input
+	_ = json.Unmarshal(request["input"], &items)
+	for _, item := range items {
+		tools = append(tools, item.Tools...)
+	}
 	for _, tool := range tools {
 		if kind := strings.Trim(string(tool["type"]), `"`); tool.set("type") && !runsAtAgent(kind) {
 			return kind

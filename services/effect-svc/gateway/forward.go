@@ -31,6 +31,9 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, api protocol.A
 		refuse(w, http.StatusUnauthorized, "authentication_error", "the run has ended")
 		return
 	}
+	if g.served.Add(1) > maxCalls { // refused calls cost no tokens, but each one is recorded
+		g.halt(&modelapi.BudgetError{Message: fmt.Sprintf("the agent made %d model calls, the most for one try; split the task", maxCalls)})
+	}
 	if err := g.Err(); err != nil {
 		refuseHalted(w, err)
 		return
@@ -80,9 +83,9 @@ func (g *Gateway) attempt(w http.ResponseWriter, endpoint modelapi.Endpoint, cal
 		return
 	}
 	failure := result.Explain(endpoint)
-	g.note(failure)
+	again := g.note(failure) < maxFailures
 	if result.Status == 0 || result.Status/100 == 3 || (result.Failure == modelapi.Interrupted && !out.streaming) {
-		w.Header().Set("X-Should-Retry", fmt.Sprint(result.Failure != modelapi.Rejected))
+		w.Header().Set("X-Should-Retry", fmt.Sprint(again && result.Failure != modelapi.Rejected))
 		answer(w, http.StatusBadGateway, errorBody("api_error", failure))
 		return
 	}
@@ -109,7 +112,7 @@ func (g *Gateway) turnAway(w http.ResponseWriter, status int, message string) {
 
 func refuseHalted(w http.ResponseWriter, err error) {
 	if spent, ok := errors.AsType[*modelapi.BudgetError](err); ok {
-		refuse(w, http.StatusTooManyRequests, "insufficient_quota", spent.Error())
+		refuse(w, http.StatusTooManyRequests, "budget_spent", spent.Error())
 		return
 	}
 	refuse(w, http.StatusServiceUnavailable, "api_error", "the call could not be recorded")

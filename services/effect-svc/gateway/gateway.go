@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/modelapi"
@@ -22,6 +23,8 @@ import (
 
 const (
 	maxConnections = 128
+	maxCalls       = 5000
+	maxFailures    = 4 // in a row with no usable reply, after which the agent is told not to retry
 	maxHeaderBytes = 64 << 10
 	ioTimeout      = time.Minute // for the agent to send a request, or to take a piece of a reply
 )
@@ -50,11 +53,13 @@ type Gateway struct {
 	end    context.CancelFunc
 	calls  sync.WaitGroup
 	halted chan struct{}
+	served atomic.Int64
 
 	mu          sync.Mutex
 	connections int
 	err         error
 	failure     string
+	failures    int
 }
 
 // New returns a gateway with a fresh token.
@@ -181,10 +186,15 @@ func (g *Gateway) halt(err error) {
 	}
 }
 
-func (g *Gateway) note(failure string) {
+// note keeps how the latest call ended, and returns how many have now failed in a row.
+func (g *Gateway) note(failure string) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.life.Err() == nil { // a call that Close broke off is no fault of the endpoint
 		g.failure = failure
 	}
+	if g.failures++; failure == "" {
+		g.failures = 0
+	}
+	return g.failures
 }
