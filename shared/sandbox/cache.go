@@ -22,7 +22,7 @@ func TrimCache(dir string, maxBytes int64) (int64, error) {
 	var total int64
 	sizes := map[string]int64{}
 	for _, e := range entries {
-		sizes[e.Name()] = size(filepath.Join(dir, e.Name()))
+		sizes[e.Name()] = unlock(filepath.Join(dir, e.Name()))
 		total += sizes[e.Name()]
 	}
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(sizes[b.Name()], sizes[a.Name()]) })
@@ -36,17 +36,4 @@ func TrimCache(dir string, maxBytes int64) (int64, error) {
 		total -= sizes[e.Name()]
 	}
 	return total, nil
-}
-
-func size(dir string) (total int64) {
-	const block = 4096 // the least that an entry costs
-	_ = filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
-		if err == nil {
-			if info, err := d.Info(); err == nil {
-				total += max(info.Size(), block)
-			}
-		}
-		return nil
-	})
-	return total
 }

@@ -87,10 +87,18 @@ func TestDepsAreReadOnlyAndLeaveNoTrace(t *testing.T) {
 		if left, _ := os.ReadDir(w.Dir); len(left) != 1 {
 			w.Errorf("the stage holds %v", left)
 		}
+	})
+}
 
-		must(w, os.Symlink(w.out, w.Dir+"/gen"))
-		if _, _, err := w.try("true"); err == nil || exists(w.out+"/deep") {
-			w.Errorf("a link in the stage led a deps path outside: %v", err)
+func TestLinksCannotWidenDeps(t *testing.T) {
+	atBothLevels(t, func(w *world) {
+		for _, dir := range []string{w.live, w.Dir} { // as an accepted change would leave it
+			must(w, os.Symlink(w.user, dir+"/vendor"))
+		}
+		must(w, os.Symlink(w.tenon, w.live+"/ignored"))
+		for _, rel := range []string{"vendor", "vendor/.ssh", "ignored"} {
+			w.Deps = []Bind{{filepath.Join(w.live, rel), rel}}
+			w.refuses(`cat vendor/.ssh/id`, `cat $USERS/.ssh/id`, `cat ignored/owner.nk`, `cat $TENON/owner.nk`)
 		}
 	})
 }
@@ -137,7 +145,7 @@ func TestPathEntriesOpenNothingElse(t *testing.T) {
 		must(w, os.Symlink("../project/bin/three", w.user+"/bin/three"))
 		must(w, os.Symlink(node+"/bin/four", w.user+"/bin/four"))
 		w.Environ[0] = strings.ReplaceAll("PATH=~/bin:~/.local/bin:~/.cargo/bin:~:/:.:/usr/bin:/bin", "~", w.user)
-		w.works(`one; two; cargo; three; four`)
+		w.works(`one; two; cargo; three; four`, `sh -lc one`)
 		w.refuses(`cat $USERS/.cargo/credentials.toml`, `cat $USERS/.local/share/keyring`, `cat $USERS/project/notes`,
 			`cat $USERS/project/bin/other`, `cat $USERS/.ssh/id`, `cat $OUT/file`, `touch $USERS/bin/new`)
 	})

@@ -20,6 +20,7 @@ type folders struct {
 	scratch string
 	host    places
 	work    *os.Root
+	deps    []Bind   // those that may be shown
 	made    []string // in the work folder, for deps
 }
 
@@ -42,6 +43,7 @@ func (f *folders) make(spec Spec, level protocol.Containment, toolFiles map[stri
 			if err := os.MkdirAll(*dir, 0o700); err != nil {
 				return err
 			}
+			_ = os.Chmod(*dir, 0o700) // an earlier command may have locked the cache
 		}
 		if *dir, err = filepath.Abs(*dir); err != nil {
 			return err
@@ -56,7 +58,8 @@ func (f *folders) make(spec Spec, level protocol.Containment, toolFiles map[stri
 	if f.work, err = os.OpenRoot(f.host.Work); err != nil {
 		return err
 	}
-	for _, d := range spec.Deps {
+	f.deps = slices.DeleteFunc(slices.Clone(spec.Deps), func(d Bind) bool { return f.throughLink(d.Target) || leadsToHidden(d.Source, spec.Hide) })
+	for _, d := range f.deps {
 		if err := f.place(d, level == protocol.ContainmentFull); err != nil {
 			return fmt.Errorf("deps path %q: %w", d.Target, err)
 		}
@@ -80,6 +83,26 @@ func seed(home string, toolFiles, files map[string][]byte) error {
 	return nil
 }
 
+// throughLink reports whether a path in the work folder is, or passes, a link.
+// An earlier change could have put it there to turn a deps grant on any host path.
+func (f *folders) throughLink(rel string) bool {
+	for rel = filepath.Clean(rel); rel != "."; rel = filepath.Dir(rel) {
+		if isLink(filepath.Join(f.host.Work, rel)) {
+			return true
+		}
+	}
+	return false
+}
+
+// leadsToHidden reports whether links take source into a hidden path that it does not name.
+func leadsToHidden(source string, hide []string) bool {
+	actual, err := filepath.EvalSymlinks(source)
+	return err == nil && actual != filepath.Clean(source) && slices.ContainsFunc(hide, func(h string) bool {
+		target, err := filepath.EvalSymlinks(h)
+		return err == nil && within(actual, target) && !within(source, h)
+	})
+}
+
 // place makes a mount point for d in the work folder or, with no mounts, a link.
 func (f *folders) place(d Bind, mount bool) error {
 	source, err := os.Stat(d.Source)
@@ -94,8 +117,8 @@ func (f *folders) place(d Bind, mount bool) error {
 		info, err := f.work.Lstat(path)
 		switch {
 		case err == nil && path != target && !info.IsDir():
-			if there, err := os.Stat(filepath.Join(f.host.Work, target)); err == nil && os.SameFile(there, source) {
-				return nil // an earlier link already shows it
+			if slices.Contains(f.made, path) {
+				return nil // the link to a folder above already shows it
 			}
 			return fmt.Errorf("%q is not a folder", path)
 		case err == nil:
@@ -132,16 +155,25 @@ func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
-	root, err := os.OpenRoot(filepath.Dir(dir))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	_ = fs.WalkDir(root.FS(), filepath.Base(dir), func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = root.Chmod(path, 0o700)
+	unlock(dir)
+	return os.RemoveAll(dir)
+}
+
+// unlock gives the owner back the use of every folder in a tree, and returns
+// the tree's size. No command may be running in it.
+func unlock(dir string) (size int64) {
+	const block = 4096 // the least that an entry costs
+	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err != nil {
+			return nil //nolint:nilerr // the caller's next step reports what stays in the way
+		}
+		if info, err := d.Info(); err == nil {
+			size += max(info.Size(), block)
+			if d.IsDir() && info.Mode()&0o700 != 0o700 {
+				_ = os.Chmod(path, 0o700)
+			}
 		}
 		return nil
 	})
-	return os.RemoveAll(dir)
+	return size
 }

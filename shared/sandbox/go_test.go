@@ -45,7 +45,8 @@ func TestGoBuildsOfflineAndThenWarm(t *testing.T) {
 		if out := w.works(`go build -v`); out != "" {
 			w.Errorf("the second build compiled %q", out)
 		}
-		w.refuses(`touch "$GOMODCACHE/example.test/dep@v1.0.0/dep.go"`)
+		w.write(modules+"/cache/vcs/x/config", "secret")
+		w.refuses(`cat "$GOMODCACHE/cache/vcs/x/config"`, `touch "$GOMODCACHE/example.test/dep@v1.0.0/dep.go"`)
 		w.stageHolds("go.mod go.sum m.go src")
 	})
 }

@@ -65,8 +65,8 @@ func pathHint(line string, spec Spec, granted []string) string {
 			if hint := depsHint(path, spec); hint != "" {
 				return hint
 			}
-		case withinAny(path, []string{insideRoot, "/proc", "/dev", spec.Cache, spec.Scratch}):
-		case writing:
+		case path == "/tmp", withinAny(path, []string{insideRoot, "/proc", "/dev", spec.Cache, spec.Scratch}):
+		case writing && !strings.HasPrefix(line, word+":"):
 			return fmt.Sprintf("%s is outside the workspace, and no flag makes it writable; use the workspace or $TMPDIR.", quote(path))
 		case exists(path) && path != "/" && !withinAny(path, granted) && !withinAny(path, spec.Hide):
 			return fmt.Sprintf("The command cannot see %s; to allow it, add --read %[1]s.", quote(path))

@@ -33,13 +33,13 @@ func probeHost(want Support) Support {
 		if err == nil {
 			return want
 		}
-		want = Support{protocol.ContainmentLandlock, "user namespaces are not usable: " + err.Error(), namespaceRemedy()}
+		want = Support{protocol.ContainmentLandlock, "this host does not let Tenon use namespaces (" + err.Error() + ")", namespaceRemedy()}
 	}
 	if abi < abiScope {
 		return none(want.Reason+", and level landlock needs Linux 6.12", want.Remedy+", or upgrade the kernel")
 	}
 	if err := try(want.Level); err != nil {
-		return none(want.Reason+"; at level landlock "+err.Error(), want.Remedy)
+		return none(want.Reason+", and level landlock fails too: "+err.Error(), want.Remedy)
 	}
 	return want
 }

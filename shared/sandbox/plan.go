@@ -92,6 +92,7 @@ func (s *Sandbox) plan(level protocol.Containment, spec Spec, tools toolchain.Se
 		p.Env = append(p.Env, "IS_SANDBOX=1")
 	}
 	if level != protocol.ContainmentNone {
+		spec.Hide = slices.Concat(spec.Hide, tools.Hide)
 		p.View = newView(spec, host, p.Inside, tools.Read, caller["HOME"], s.secrets())
 	}
 	return p

@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -46,5 +48,5 @@ func try(level protocol.Containment) error {
 	if _, reached := err.(*StartError); reached { //nolint:errorlint // run never wraps it
 		return nil
 	}
-	return fmt.Errorf("a trial run failed (%w)", err)
+	return cmp.Or(err, errors.New("a trial run ended early"))
 }

@@ -45,6 +45,7 @@ func (s *Sandbox) run(ctx context.Context, level protocol.Containment, spec Spec
 	if err != nil {
 		return res, fmt.Errorf("%w: %w", ErrSetup, err)
 	}
+	spec.Deps = f.deps
 	p := s.plan(level, spec, tools, f.scratch, f.host)
 
 	bounded, stop := context.WithCancelCause(ctx)

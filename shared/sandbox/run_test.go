@@ -126,6 +126,7 @@ func TestHint(t *testing.T) {
 		"--- FAIL: TestParse\nwant 1, got 2":                      "",
 		"open /no/such/file: no such file or directory":           "",
 		"cat: " + w.tenon + "/owner.nk: Permission denied":        "",
+		"/bin/sh: 1: cannot create a/b: Directory nonexistent":    "",
 		"UNKNOWN_NAME is not set":                                 "",
 		"curl: (6) Could not resolve host: example.test":          "--allow remote",
 		"module lookup disabled by GOPROXY=off":                   "--allow remote",

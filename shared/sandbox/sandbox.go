@@ -76,6 +76,7 @@ type Spec struct {
 
 // Bind shows the host path Source, read-only, at the relative path Target in
 // the work folder. Whatever Run makes there for it is removed after the run.
+// It is left out if Target is or passes a link, or Source links to a hidden path.
 type Bind struct{ Source, Target string }
 
 // Limit names a bound that ended a command.

@@ -18,7 +18,8 @@ import (
 // Set is what a sandbox must provide for the toolchains of one environment.
 type Set struct {
 	Read      []string          // host paths
-	HomeFiles map[string][]byte // copies for the private home
+	Hide      []string          // what must stay unreadable beneath them
+	HomeFiles map[string][]byte // for the private home
 	vars      map[string]string
 	goModules string // the user's module cache
 	crates    string // the user's cargo home, if it has a registry
@@ -93,6 +94,8 @@ func find(env map[string]string) Set {
 		}
 	}
 	s.addPackages()
+	// A login shell resets PATH, and then reads this.
+	s.HomeFiles[".profile"] = []byte("export PATH='" + strings.ReplaceAll(env["PATH"], "'", `'\''`) + "'\n")
 	for _, name := range homeFiles {
 		if data, err := os.ReadFile(filepath.Join(s.home, name)); err == nil && s.home != "" {
 			s.HomeFiles[name] = data
@@ -104,9 +107,9 @@ func find(env map[string]string) Set {
 // addPackages shows the downloaded packages that an offline build needs.
 func (s *search) addPackages() {
 	gopath, _, _ := strings.Cut(s.folder("GOPATH", "go"), ":")
-	// Not cache/vcs, whose clones can hold credentials in their remote URLs.
-	if mod := cmp.Or(s.env["GOMODCACHE"], filepath.Join(gopath, "pkg/mod")); s.onPath("go") && s.addParts(mod, "*.*", "cache/download") {
+	if mod := cmp.Or(s.env["GOMODCACHE"], filepath.Join(gopath, "pkg/mod")); s.onPath("go") && s.addParts(mod, "cache/download") && s.add(mod) {
 		s.goModules = mod
+		s.Hide = append(s.Hide, mod+"/cache/vcs") // a clone can hold credentials in its remote's URL
 	}
 	if cargo := s.folder("CARGO_HOME", ".cargo"); s.onPath("cargo") && s.addParts(cargo, "registry", "git/checkouts", "git/db") {
 		s.crates = cargo
