@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/gateway"
 	"github.com/tenon-runtime/tenon/services/effect-svc/modelapi"
@@ -202,7 +203,11 @@ func TestScrubsAnEchoedKey(t *testing.T) {
 
 func TestConcurrentCallsOvershootByOne(t *testing.T) {
 	model := scripted.New(scripted.Step{Input: 390, Output: 10})
-	r := start(t, model, &meter{budget: 1000})
+	slow := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(50 * time.Millisecond) // an endpoint's latency, in which unqueued calls would overlap
+		model.ServeHTTP(w, r)
+	})
+	r := start(t, slow, &meter{budget: 1000})
 	var calls sync.WaitGroup
 	for range 10 {
 		calls.Go(func() {
