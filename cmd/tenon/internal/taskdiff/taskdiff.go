@@ -1,0 +1,123 @@
+// Package taskdiff fetches a task's change from the record, with both sides of each file.
+//
+// Every byte is checked against the hash of the change, so what is shown is what an approval of that hash is of.
+package taskdiff
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenon-runtime/tenon/shared/change"
+	"github.com/tenon-runtime/tenon/shared/patch"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+// The files that are fetched side by side, and the bytes that [Diff.Patch] holds at once, besides one large file.
+const (
+	parallel   = 16
+	batchBytes = 32 << 20
+)
+
+// Blobs is the part of a client that reads blobs.
+type Blobs interface {
+	Blob(ctx context.Context, task protocol.TaskID, hash protocol.Hash) ([]byte, error)
+}
+
+// A Diff is one change of one task. Files has each path's modes and sizes; contents are fetched on demand.
+type Diff struct {
+	Files change.Change
+	blobs Blobs
+	task  protocol.TaskID
+}
+
+// Open fetches the list of files in a change. The empty hash gives a Diff with none.
+func Open(ctx context.Context, blobs Blobs, task protocol.TaskID, hash protocol.Hash) (Diff, error) {
+	d := Diff{blobs: blobs, task: task}
+	if hash == "" {
+		return d, nil
+	}
+	data, err := blobs.Blob(ctx, task, hash)
+	if err != nil {
+		return Diff{}, err
+	}
+	if d.Files, err = change.Decode(data); err != nil {
+		return Diff{}, fmt.Errorf("reading the change %s: %w", hash.Short(), err)
+	}
+	return d, nil
+}
+
+// Size returns how many bytes [Diff.Load] fetches for f.
+func Size(f change.File) (size int64) {
+	for _, side := range []*change.Entry{f.Before, f.After} {
+		if side != nil {
+			size += side.Size
+		}
+	}
+	return size
+}
+
+// Load fetches both sides of some of the Diff's files, and returns them in the same order.
+func (d Diff) Load(ctx context.Context, files []change.File) ([]patch.Change, error) {
+	changes := make([]patch.Change, len(files))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for i, f := range files {
+		changes[i].Path = f.Path
+		group.Go(func() (err error) { changes[i].Before, err = d.side(ctx, f.Before); return err })
+		group.Go(func() (err error) { changes[i].After, err = d.side(ctx, f.After); return err })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return changes, nil
+}
+
+func (d Diff) side(ctx context.Context, e *change.Entry) (*patch.File, error) {
+	if e == nil {
+		return nil, nil
+	}
+	data, err := e.Content(func(h protocol.Hash) ([]byte, error) {
+		if e.Size == 0 {
+			return nil, nil
+		}
+		return d.blobs.Blob(ctx, d.task, h)
+	})
+	file := &patch.File{Mode: e.Mode, Data: data}
+	if e.Type == change.TypeLink {
+		file.Mode |= fs.ModeSymlink
+	}
+	return file, err
+}
+
+// Each calls visit for every file in order, holding only a few in memory at a time.
+func (d Diff) Each(ctx context.Context, visit func(patch.Change) error) error {
+	for rest := d.Files; len(rest) > 0; {
+		n := 0
+		for room := int64(batchBytes); n < len(rest) && room > 0; n++ {
+			room -= Size(rest[n])
+		}
+		changes, err := d.Load(ctx, rest[:n])
+		if err != nil {
+			return err
+		}
+		for _, c := range changes {
+			if err := visit(c); err != nil {
+				return err
+			}
+		}
+		rest = rest[n:]
+	}
+	return nil
+}
+
+// Patch writes the whole change as a patch that git apply and tenon run --patch both take.
+func (d Diff) Patch(ctx context.Context, w io.Writer) error {
+	return d.Each(ctx, func(c patch.Change) error {
+		_, err := w.Write(patch.Render([]patch.Change{c}))
+		return err
+	})
+}
