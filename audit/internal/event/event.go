@@ -1,0 +1,98 @@
+// Package event reads the lines of a ledger. It is written from docs/ledger-format.md, not from the runtime's types.
+package event
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Format is the newest format that this package reads.
+const Format = 1
+
+// Seq is the position of an event, from 1. Zero cites nothing.
+type Seq = uint64
+
+// Sum is a SHA-256 sum.
+type Sum = [sha256.Size]byte
+
+// Hash is a Sum as events write it. The empty Hash names nothing.
+type Hash string
+
+// HashOf returns the Hash that stands for sum.
+func HashOf(sum Sum) Hash { return Hash("sha256:" + hex.EncodeToString(sum[:])) }
+
+// Sum returns the sum that h stands for, and false if h is malformed.
+func (h Hash) Sum() (Sum, bool) {
+	digits, prefixed := strings.CutPrefix(string(h), "sha256:")
+	sum, ok := ParseSum(digits)
+	return sum, ok && prefixed
+}
+
+// String shortens h for a message.
+func (h Hash) String() string {
+	if h == "" {
+		return "(none)"
+	}
+	return string(h[:min(len(h), len("sha256:")+12)])
+}
+
+// ParseSum reads 64 lower-case hex digits.
+func ParseSum(digits string) (sum Sum, ok bool) {
+	if len(digits) != 2*len(sum) || strings.ContainsAny(digits, "ABCDEF") {
+		return sum, false
+	}
+	_, err := hex.Decode(sum[:], []byte(digits))
+	return sum, err == nil
+}
+
+// Event is one line.
+type Event struct {
+	V     int       `json:"v"`
+	Seq   Seq       `json:"seq"`
+	Prev  string    `json:"prev"`
+	Time  time.Time `json:"time"`
+	Kind  string    `json:"kind"`
+	Actor string    `json:"actor"`
+	Task  string    `json:"task"`
+	Cause Seq       `json:"cause"`
+	Data  Data      `json:"data"`
+}
+
+// Data points to the data of an event, in the type that belongs to its kind.
+type Data interface{ Common() *Base }
+
+// Base holds what the data of any event may have.
+type Base struct {
+	Request Seq      `json:"request"`
+	Inline  [][]byte `json:"inline"`
+}
+
+// Common returns b.
+func (b *Base) Common() *Base { return b }
+
+// Parse reads one line, without its newline.
+func Parse(line []byte) (*Event, error) {
+	version, kind, err := scan(line)
+	if err != nil {
+		return nil, err
+	}
+	if string(version) != "1" {
+		return nil, fmt.Errorf("it is in format %.20q and this auditor reads format %d; if a newer Tenon wrote it, use that release's auditor", version, Format)
+	}
+	data := newData(string(kind))
+	if data == nil {
+		return nil, fmt.Errorf("its kind %.80q is not known; if a newer Tenon wrote it, use that release's auditor", kind)
+	}
+	e := &Event{Data: data}
+	if err := json.Unmarshal(line, e); err != nil {
+		return nil, err
+	}
+	if e.Data != data {
+		return nil, fmt.Errorf("its data is null")
+	}
+	return e, nil
+}
