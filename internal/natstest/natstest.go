@@ -44,6 +44,7 @@ func Start(t testing.TB) *Server {
 	check(t, h.PrepareServer())
 	s := &Server{Home: h, log: testLog(t)}
 	s.start(t, "127.0.0.1:0")
+	s.URL = s.nats.URL()
 	t.Cleanup(func() { s.nats.Stop() })
 	s.actors = []protocol.ActorKey{{Name: protocol.Operator, Key: key(t, h.ActorKeyFile(protocol.Operator)).Public}}
 	node := accounts.External(s.URL, key(t, h.SystemKeyFile()))
@@ -68,7 +69,7 @@ func (s *Server) start(t testing.TB, listen string) {
 		Accounts: s.Home.AccountsDir(), Store: s.Home.StoreDir(), Listen: listen, Log: s.log.With("component", "nats"),
 	})
 	check(t, err)
-	s.nats, s.URL = server, server.URL()
+	s.nats = server
 }
 
 // Env returns what p would be given, with a connection and a registry of its own. A further host's workers are
@@ -98,7 +99,7 @@ func (s *Server) Actor(t testing.TB, name string) *nats.Conn {
 	k := key(t, s.Home.ActorKeyFile(name))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if nc, err := s.nats.Connect(k.Option()); err == nil {
+	if nc, err := nats.Connect(s.URL, k.Option()); err == nil {
 		nc.Close()
 	} else {
 		s.actors = append(s.actors, protocol.ActorKey{Name: name, Key: k.Public})

@@ -3,7 +3,6 @@ package natsd
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -77,9 +76,6 @@ func configure(config Config) (*server.Options, error) {
 	text := fmt.Sprintf("server_name: tenon\nhost: %s\nport: %s\njetstream: {store_dir: %s, sync_interval: always}\ninclude %q\n",
 		quote(host), portText, quote(config.Store), accounts.ConfigFile)
 	if config.TLS != "" {
-		if _, err := tls.LoadX509KeyPair(config.TLS, config.TLS); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", config.TLS, err)
-		}
 		text += fmt.Sprintf("tls: {cert_file: %s, key_file: %[1]s}\n", quote(config.TLS))
 	}
 	path := filepath.Join(config.Accounts, "server.conf")

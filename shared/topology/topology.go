@@ -37,6 +37,8 @@ func Fixed(keys Keys) (string, error) {
 		accounts = append(accounts, service(work.Principal(s), keys.Services[s]))
 	}
 	var b strings.Builder
+	// The review page has a challenge signed by the viewer's CLI, which can take longer than the default two seconds.
+	b.WriteString("authorization: {timeout: 5}\n")
 	fmt.Fprintf(&b, "max_payload: %d\nsystem_account: SYS\naccounts: {\n", protocol.MaxPayload)
 	for _, a := range accounts {
 		if !nkeys.IsValidPublicUserKey(a.key) {
