@@ -60,7 +60,7 @@ type Grant struct {
 
 // Expiry returns when g ends if it is recorded at now, and false if it states no end.
 func (g Grant) Expiry(now time.Time) (time.Time, bool) {
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", time.DateOnly} {
 		if at, err := time.Parse(layout, g.Expires); err == nil {
 			return at.UTC(), true
 		}

@@ -4,17 +4,18 @@ import "time"
 
 // Limits on what a caller sends. A request past one of them is invalid.
 const (
-	MaxRequestBytes = 4 << 20  // one request, with its patch or files
-	MaxSpecBytes    = 96 << 10 // a task or directive, without its patch or files
-	MaxDepth        = 16       // nesting of JSON
-	MaxName         = 64       // an actor, directive, workspace, host or model
-	MaxKey          = 256      // an idempotency key
-	MaxText         = 64 << 10 // an objective, a command or a claim
-	MaxReason       = 4 << 10  // a person's reason
-	MaxPath         = 4 << 10  // a path or a pattern
-	MaxList         = 256      // entries in one list of a grant
-	MaxChecks       = 64       // checks of one task, inherited ones included
-	MaxFiles        = 10_000   // entries in files
+	MaxRequestBytes = 4 << 20   // one request, with its patch or files
+	MaxSpecBytes    = 96 << 10  // a task or directive, without its patch or files
+	MaxGrantBytes   = 256 << 10 // a grant with all that it inherits
+	MaxDepth        = 16        // nesting of JSON
+	MaxName         = 64        // an actor, directive, workspace, host or model
+	MaxKey          = 256       // an idempotency key
+	MaxText         = 64 << 10  // an objective, a command or a claim
+	MaxReason       = 4 << 10   // a person's reason
+	MaxPath         = 4 << 10   // a path or a pattern
+	MaxList         = 256       // entries in one list of a grant
+	MaxChecks       = 64        // checks of one task, inherited ones included
+	MaxFiles        = 10_000    // entries in files
 	MaxTries        = 100
 	MaxTimeout      = 24 * time.Hour
 	MaxPage         = 1000 // tasks, directives or events in one reply

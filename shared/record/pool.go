@@ -39,6 +39,23 @@ func Tighten(left Left, limit *protocol.Budget, used protocol.Spend) Left {
 	}
 }
 
+// Used returns what the pool has spent, and if asked what it has reserved as well.
+func (p Pool) Used(reserved bool) protocol.Spend {
+	if reserved {
+		return Sum(p.Spent, p.Reserved, 1)
+	}
+	return p.Spent
+}
+
+// LeftOf returns what remains of the tightest budget in a chain.
+func LeftOf(chain []*Directive, reserved bool) Left {
+	var left Left
+	for _, d := range chain {
+		left = Tighten(left, d.Spec.Budget, d.Pool.Used(reserved))
+	}
+	return left
+}
+
 // Left is what remains of the tightest budget in a chain. Nil is unlimited.
 type Left struct {
 	Tokens  *float64 `json:"tokens,omitempty"`

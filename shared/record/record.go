@@ -16,6 +16,8 @@ type Actor struct {
 	protocol.Actor
 	// Holds lists the directives that it holds and that have not been revoked.
 	Holds []string `json:"holds,omitempty"`
+	// Held is the last one that it lost to a revocation.
+	Held string `json:"held,omitempty"`
 	// Changed is the event that added or disabled it.
 	Changed protocol.Seq `json:"changed"`
 }

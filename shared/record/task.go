@@ -47,6 +47,8 @@ type Task struct {
 	Steps int `json:"steps,omitempty"`
 
 	Cancelled *protocol.Problem `json:"cancelled,omitempty"`
+	// Ending is why a landed change is being rolled back.
+	Ending *protocol.Problem `json:"ending,omitempty"`
 	// Ended is set once the task has completed or stopped.
 	Ended *protocol.Problem `json:"ended,omitempty"`
 }

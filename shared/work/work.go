@@ -38,7 +38,7 @@ const (
 type Basis struct {
 	// Boot tells one run of the ledger from another, since work may be handed out before its facts are on disk.
 	Boot string `json:"boot"`
-	// Task is the task's version, and Epoch the last event that took authority away from anyone.
+	// Task is the task's version, and Epoch the last event that changed a directive's grant or an actor.
 	Task  protocol.Seq `json:"task,omitempty"`
 	Epoch protocol.Seq `json:"epoch,omitempty"`
 }
@@ -70,6 +70,8 @@ type Item struct {
 	Workspaces map[string]protocol.Workspace `json:"workspaces,omitempty"`
 	// Listed holds the ids of the directives that a directive.list is to show.
 	Listed []string `json:"listed,omitempty"`
+	// More says that Listed was cut short.
+	More bool `json:"more,omitempty"`
 	// StaleGrant says that the task's resolved grant is older than its chain.
 	StaleGrant bool `json:"stale_grant,omitempty"`
 

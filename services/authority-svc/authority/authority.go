@@ -1,0 +1,67 @@
+// Package authority is authority-svc. It resolves every grant from the recorded chain of directives, and answers
+// each request with what that grant allows. A caller's own word about its grant counts for nothing.
+package authority
+
+import (
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/work"
+)
+
+// Decide is the service's whole logic: a pure function of the facts in one item.
+func Decide(item *work.Item) work.Answer {
+	f := facts{item}
+	if item.Op == work.OpResolve {
+		return item.Answer(f.resolveTask()...)
+	}
+	request := protocol.NewRequest(item.Request.Verb)
+	if err := work.Decode(item.Request.Body, request); err != nil {
+		return item.Answer(f.refuse(protocol.Problemf(protocol.ReasonBadRequest, "the request cannot be read: %v", err), nil)...)
+	}
+	if item.Op == work.OpQuestion {
+		return f.question(request)
+	}
+	return item.Answer(f.answer(request)...)
+}
+
+// facts is an item, with the questions that this service asks of it.
+type facts struct{ *work.Item }
+
+func (f facts) answer(request protocol.Request) []work.Proposal {
+	switch r := request.(type) {
+	case *protocol.TaskSpec:
+		return f.submit(*r)
+	case *protocol.DirectiveSpec:
+		return f.open(*r)
+	case *protocol.SupersedeRequest:
+		return f.supersede(*r)
+	case *protocol.RevokeRequest:
+		return f.revoke(*r)
+	case *protocol.TaskRequest:
+		if f.Request.Verb == protocol.VerbTaskUndo {
+			return f.undo()
+		}
+		return f.cancel(*r)
+	case *protocol.ReconcileRequest:
+		return f.reconcile(*r)
+	case *protocol.CallRequest:
+		return f.call(*r)
+	case *protocol.ClaimRequest:
+		return f.claim(*r)
+	case *protocol.CheckRequest:
+		return f.check(*r)
+	case *protocol.ActionRequest:
+		return f.act(*r)
+	default:
+		return f.register(request)
+	}
+}
+
+func (f facts) refuse(p *protocol.Problem, chain []string) []work.Proposal {
+	verb := f.Request.Verb
+	return propose(record.RefusalKind(verb, p.Reason), &protocol.Refused{Problem: *p, Verb: verb, Chain: chain})
+}
+
+func propose(kind protocol.Kind, data protocol.Data) []work.Proposal {
+	return []work.Proposal{{Kind: kind, Data: data}}
+}

@@ -1,0 +1,83 @@
+package authority
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/work"
+)
+
+// question answers a request that changes nothing.
+func (f facts) question(request protocol.Request) work.Answer {
+	answer := f.Answer()
+	var reply any
+	var c chain
+	switch r := request.(type) {
+	case *protocol.ResolveRequest:
+		if c, answer.Refusal = f.named(r.Directive, "directive"); answer.Refusal == nil {
+			reply = f.resolution(c, *r)
+		}
+	case *protocol.DirectiveRef:
+		if c, answer.Refusal = f.named(r.ID, "id"); answer.Refusal == nil {
+			reply = f.describe(c)
+		}
+	default:
+		reply = f.list()
+	}
+	if answer.Refusal == nil {
+		answer.Reply = []byte(canonical(reply))
+	}
+	return answer
+}
+
+func (f facts) resolution(c chain, r protocol.ResolveRequest) protocol.Resolution {
+	g := c.grant()
+	p := cmp.Or(f.inactive(c), lacks(g, "this", r.Allow...))
+	if r.Workspace != "" {
+		p = cmp.Or(p, workspaceOutside(g, r.Workspace))
+	}
+	if len(r.Paths) > 0 {
+		for i := range r.Paths {
+			r.Paths[i] = path.Clean(r.Paths[i])
+		}
+		p = cmp.Or(p, lacks(g, "a change", protocol.CapWrite), scope(g, r.Paths))
+	}
+	if p != nil {
+		return protocol.Resolution{Reason: p.Reason, Message: p.Message, Paths: p.Paths, Chain: c.ids(), Grant: g}
+	}
+	return protocol.Resolution{Allowed: true, Chain: c.ids(), Grant: g}
+}
+
+func (f facts) describe(c chain) protocol.Directive {
+	d, state := c.last(), "active"
+	if p := f.inactive(c); p != nil {
+		state = string(p.Reason)
+	}
+	return protocol.Directive{
+		Directive: d.Spec.ID, Objective: d.Spec.Objective, Holder: d.Spec.Holder, Parent: d.Spec.Parent, Version: d.Version,
+		State: state, Chain: c.ids(), Grant: c.grant(), Spent: d.Pool.Spent, Left: record.LeftOf(c, false).Budget(),
+	}
+}
+
+// list shows as many of the listed directives as one reply holds. The last of a full page only marks that there is more.
+func (f facts) list() protocol.DirectiveList {
+	list, room := protocol.DirectiveList{Directives: []protocol.Directive{}}, 2<<20
+	for i, id := range f.Listed {
+		if i > 0 && (room < 0 || i == len(f.Listed)-1 && f.More) {
+			list.More = f.Listed[i-1]
+			break
+		}
+		d := f.describe(f.chain(id))
+		list.Directives, room = append(list.Directives, d), room-len(canonical(d))
+	}
+	return list
+}
+
+// canonical returns the one JSON spelling of a value of the protocol, whose types all have one.
+func canonical(v any) string {
+	data, _ := json.Marshal(v)
+	return string(data)
+}

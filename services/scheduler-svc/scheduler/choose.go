@@ -1,0 +1,192 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/record"
+)
+
+// Every loop is bounded, so that each task reaches a stop or a person.
+const (
+	maxInterrupted = 10 // calls, or actions of one kind, that a worker's death cut off
+	maxRebases     = 50 // of one change
+)
+
+// step is an operation with its reason. The zero step says that a rule does not match.
+type step struct {
+	op      protocol.Operation
+	why     string
+	problem *protocol.Problem
+}
+
+func stop(p *protocol.Problem) step { return step{protocol.OpStop, p.Message, p} }
+
+// choose returns the first rule that matches. The ledger asks only about a task that has not ended, and that no
+// worker is changing.
+func choose(t *record.Task, left record.Left, now time.Time) step {
+	landed := t.Landed()
+	switch p := t.Unresolved(); {
+	case p != nil:
+		return step{protocol.OpAskHuman, "an action's effect is unknown", p}
+	case t.Ending != nil:
+		return rollBack(t, t.Ending)
+	case landed != nil && t.Accepted():
+		return finish(t)
+	}
+	s := advance(t, left, now)
+	if s.op == protocol.OpStop && landed != nil && landed.Kind == protocol.ActionApply {
+		return rollBack(t, s.problem)
+	}
+	return s
+}
+
+func advance(t *record.Task, left record.Left, now time.Time) step {
+	if p := t.Halted(now); p != nil {
+		return stop(p)
+	}
+	if s := afterAction(t); s.op != "" {
+		return s
+	}
+	switch subject, _ := t.Subject(); {
+	case t.Change != nil && t.Change.Denied != nil:
+		return stop(t.Change.Denied)
+	case t.Change != nil && t.Change.Stale != nil:
+		return stop(t.Change.Stale)
+	case subject == "" && t.Landed() != nil:
+		return step{op: protocol.OpRebase, why: "a person said that the action took effect, so the workspace is read again"}
+	case t.Change == nil && t.Landed() != nil:
+		return stop(protocol.Problemf(protocol.ReasonWorkerError, "the command ran, but what it changed was not recorded"))
+	case t.Change == nil:
+		return produce(t, left)
+	}
+	if s := verify(t, left); s.op != "" {
+		return s
+	}
+	switch {
+	case t.Accepted():
+		return step{op: protocol.OpApply, why: "the change is accepted"}
+	case t.Grant.Land == protocol.LandBeforeAccept && t.Landed() == nil:
+		return step{op: protocol.OpApply, why: "every check passed, and the change lands before acceptance"}
+	case t.Deferred != nil:
+		return step{protocol.OpAskHuman, t.Deferred.Message, t.Deferred}
+	default:
+		return step{op: protocol.OpAccept, why: "no check is owed"}
+	}
+}
+
+// afterAction deals with an apply or a live command that did not take effect, unless the task has moved on since.
+func afterAction(t *record.Task) step {
+	a := t.LastAction()
+	if a == nil || a.Problem() == nil || t.Call != nil && t.Call.Seq > a.Seq {
+		return step{}
+	}
+	p := a.Problem()
+	switch {
+	case a.Kind == protocol.ActionApply && t.Change.Seq > a.Seq, a.Denied && t.Manual():
+		return step{}
+	case a.Kind == protocol.ActionApply && p.Status == protocol.StatusStale:
+		return rebase(t, p)
+	case a.Kind == protocol.ActionApply && again(t, a):
+		return step{}
+	default:
+		return stop(p)
+	}
+}
+
+// again reports whether an action failed for a reason that passes: a dead worker, or an acceptance under an older grant.
+func again(t *record.Task, a *record.Action) bool {
+	passing := func(a record.Action) bool {
+		p := a.Problem()
+		return p != nil && (p.Reason == protocol.ReasonInterrupted || p.Reason == protocol.ReasonNotAccepted)
+	}
+	count := 0
+	for _, earlier := range t.Actions {
+		if earlier.Kind == a.Kind && passing(earlier) {
+			count++
+		}
+	}
+	return passing(*a) && count <= maxInterrupted
+}
+
+func rebase(t *record.Task, moved *protocol.Problem) step {
+	switch {
+	case t.Landed() != nil:
+		return stop(moved)
+	case t.Change.Rebases >= maxRebases:
+		return stop(protocol.Problemf(protocol.ReasonWorkspaceMoved,
+			"the workspace moved %d times while this change was being checked; find what keeps writing to it, and have git ignore that", maxRebases))
+	default:
+		return step{op: protocol.OpRebase, why: "the workspace has moved, so the same change is held against it again"}
+	}
+}
+
+// produce is the step of a task that has no change.
+func produce(t *record.Task, left record.Left) step {
+	if t.Call == nil {
+		return attempt(t, left, "the task has no change yet")
+	}
+	p := t.Call.Done.Problem
+	// With the network, an agent may have had effects outside its stage, so Tenon does not repeat it unasked.
+	if p.Reason == protocol.ReasonInterrupted && t.Interrupted <= maxInterrupted && !t.Grant.Allows(protocol.CapRemote) {
+		return attempt(t, left, "the call was interrupted, and only its stage was touched")
+	}
+	if slices.Contains([]protocol.Reason{
+		protocol.ReasonNoChange, protocol.ReasonAgentFailed, protocol.ReasonTimeout, protocol.ReasonIncompleteGeneration, protocol.ReasonBadPatch,
+	}, p.Reason) {
+		return retry(t, left, p)
+	}
+	return stop(p)
+}
+
+// retry answers a failure with another try if one could go differently.
+func retry(t *record.Task, left record.Left, failure *protocol.Problem) step {
+	if !t.TriesLeft() || t.Landed() != nil || t.Input != "" && !t.Manual() {
+		return stop(failure)
+	}
+	return attempt(t, left, failure.Message+", and a try is left")
+}
+
+func attempt(t *record.Task, left record.Left, why string) step {
+	spent := cmp.Or(left.NoTurns(), left.NoSeconds())
+	if source := record.SourceOf(t.Spec.Proposer, t.Input); source == protocol.SourceAgent || source == protocol.SourceModel {
+		spent = cmp.Or(spent, left.NoModelBudget())
+	}
+	switch {
+	case spent != nil:
+		return stop(spent)
+	case len(t.Spec.Command) > 0:
+		return step{op: protocol.OpLive, why: "the command has not run"}
+	default:
+		return step{op: protocol.OpCall, why: why}
+	}
+}
+
+// finish ends a task whose accepted change is in the workspace.
+func finish(t *record.Task) step {
+	a := t.LastAction()
+	switch {
+	case !t.Spec.Commit || t.Took(protocol.ActionCommit) != nil:
+		return step{op: protocol.OpComplete, why: "the accepted change is in the workspace"}
+	case a.Kind != protocol.ActionCommit || again(t, a):
+		return step{op: protocol.OpCommit, why: "the accepted change is in the workspace, and a commit is asked for"}
+	default:
+		return stop(protocol.Problemf(protocol.ReasonCommitFailed, "the accepted change is in the workspace, but was not committed: %s", a.Problem().Message))
+	}
+}
+
+// rollBack takes a change that was not accepted back out, and then stops the task.
+func rollBack(t *record.Task, ending *protocol.Problem) step {
+	a := t.LastAction()
+	switch {
+	case t.Landed() == nil:
+		return stop(ending)
+	case a.Kind != protocol.ActionRollback || again(t, a):
+		return step{protocol.OpRollback, "the change landed and will not be accepted", ending}
+	default:
+		return stop(protocol.Problemf(protocol.ReasonWorkspaceMoved,
+			"%s; the change is still in the workspace, since it could not be rolled back: %s", ending.Message, a.Problem().Message).On(a.Problem().Paths))
+	}
+}

@@ -1,0 +1,70 @@
+// Package scheduler is scheduler-svc. It picks each task's next operation and records why. It chooses an apply, and
+// never permits one.
+package scheduler
+
+import (
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/work"
+)
+
+// Decide is the service's whole logic: a pure function of the facts in one item.
+func Decide(item *work.Item) work.Answer {
+	t := item.Task
+	s := choose(t, item.Left, item.Now)
+	verb, clients := manualVerbs[s.op]
+	if clients = clients && t.Manual(); clients {
+		s.problem = protocol.Problemf(protocol.ReasonStepNeeded, "%s; the task waits for its client to send %s", s.why, verb)
+	}
+	events := []work.Proposal{{Kind: protocol.KindDecisionRecorded, Data: &protocol.DecisionRecorded{
+		Operation: s.op, Why: s.why, Basis: t.Version, Problem: s.problem,
+	}}}
+	if !clients {
+		events = append(events, requests(t, s)...)
+	}
+	return item.Answer(events...)
+}
+
+// manualVerbs are the operations that a manual task leaves to its client.
+var manualVerbs = map[protocol.Operation]protocol.Verb{
+	protocol.OpCall: protocol.VerbCallRequest, protocol.OpCheck: protocol.VerbCheckRequest,
+	protocol.OpApply: protocol.VerbActionRequest, protocol.OpLive: protocol.VerbActionRequest,
+}
+
+// requests returns the events that set a step going. The ledger hands out a rebase or an acceptance on the decision alone.
+func requests(t *record.Task, s step) []work.Proposal {
+	one := func(kind protocol.Kind, data protocol.Data) []work.Proposal {
+		return []work.Proposal{{Kind: kind, Data: data}}
+	}
+	about := func(kind protocol.ActionKind) []work.Proposal {
+		return one(protocol.KindActionRequested, &protocol.ActionRequested{Kind: kind, Change: t.Change.Hash, Of: t.Landed().Seq})
+	}
+	switch s.op {
+	case protocol.OpCall:
+		return one(protocol.KindCallRequested, &protocol.CallRequested{
+			Try: t.Tries + 1, Source: record.SourceOf(t.Spec.Proposer, t.Input), Proposer: t.Spec.Proposer, Input: t.Input,
+		})
+	case protocol.OpCheck:
+		var events []work.Proposal
+		for i, run := range t.Results() {
+			if run == nil {
+				events = append(events, one(protocol.KindCheckRequested, t.CheckRequest(i+1))...)
+			}
+		}
+		return events
+	case protocol.OpApply:
+		return one(protocol.KindActionRequested, t.ApplyRequest())
+	case protocol.OpLive:
+		return one(protocol.KindActionRequested, &protocol.ActionRequested{Kind: protocol.ActionLive, Command: t.Spec.Command})
+	case protocol.OpCommit:
+		return about(protocol.ActionCommit)
+	case protocol.OpRollback:
+		return about(protocol.ActionRollback)
+	case protocol.OpComplete:
+		return one(protocol.KindTaskCompleted, &protocol.TaskCompleted{Change: t.Change.Hash, State: t.Acceptance.State})
+	case protocol.OpStop:
+		return one(protocol.KindTaskStopped, &protocol.TaskStopped{Problem: *s.problem})
+	default:
+		return nil
+	}
+}
