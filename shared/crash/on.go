@@ -35,3 +35,6 @@ func due(variable, name string) bool {
 	}
 	return false
 }
+
+// Armed reports whether TENON_CRASH_AT may kill the process at this point, now or at a later hit.
+func Armed(name string) bool { return strings.Contains(os.Getenv("TENON_CRASH_AT"), name) }
