@@ -24,8 +24,8 @@ const (
 	generated = "# Written by Tenon, which overwrites any change.\n"
 )
 
-// Public is what the folder says of its deployment. It holds no secret.
-type Public struct {
+// publicKeys is what the folder says of its deployment. It holds no secret.
+type publicKeys struct {
 	V int `json:"v"`
 	topology.Keys
 	// Operator is the key that a new ledger records for the operator.
@@ -38,7 +38,7 @@ func Prepare(dir string, keys topology.Keys, operator string) error {
 	if err != nil {
 		return err
 	}
-	public, err := json.Marshal(Public{V: 1, Keys: keys, Operator: operator})
+	public, err := json.Marshal(publicKeys{V: 1, Keys: keys, Operator: operator})
 	if err != nil {
 		return err
 	}
@@ -56,9 +56,8 @@ func Prepare(dir string, keys topology.Keys, operator string) error {
 		atomicfile.Write(filepath.Join(dir, keysFile), append(public, '\n')))
 }
 
-// ReadPublic returns what [Prepare] was given.
-func ReadPublic(dir string) (Public, error) {
-	var public Public
+func readPublic(dir string) (publicKeys, error) {
+	var public publicKeys
 	path := filepath.Join(dir, keysFile)
 	text, err := os.ReadFile(path)
 	if err != nil {

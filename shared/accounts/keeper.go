@@ -25,7 +25,7 @@ const (
 // Keeper is the service.Accounts of a deployment.
 type Keeper struct {
 	dir    string
-	keys   topology.Keys
+	public publicKeys
 	ledger keyfile.Key
 	nodes  []Node
 	log    *slog.Logger
@@ -40,12 +40,15 @@ type Keeper struct {
 // NewKeeper returns the keeper of the accounts in dir, which the servers in nodes include. It probes with the key of
 // ledger-svc.
 func NewKeeper(dir string, ledger keyfile.Key, nodes []Node, log *slog.Logger) (*Keeper, error) {
-	public, err := ReadPublic(dir)
+	public, err := readPublic(dir)
 	if err != nil {
 		return nil, err
 	}
-	return &Keeper{dir: dir, keys: public.Keys, ledger: ledger, nodes: nodes, log: log}, nil
+	return &Keeper{dir: dir, public: public, ledger: ledger, nodes: nodes, log: log}, nil
 }
+
+// OperatorKey returns the public nkey that a new ledger records for the operator.
+func (k *Keeper) OperatorKey() string { return k.public.Operator }
 
 // JustLoaded says that every server has just started from the folder as it is, which can spare the first Sync a reload.
 func (k *Keeper) JustLoaded() error {
@@ -59,7 +62,7 @@ func (k *Keeper) JustLoaded() error {
 // Sync returns when exactly these actors and workers are admitted by every server that can be reached, and at least
 // one can. A server that is down reads the file when it starts, and [Keeper.Run] sees to one that is cut off.
 func (k *Keeper) Sync(ctx context.Context, actors []protocol.ActorKey, workers []protocol.Worker) error {
-	members, leftOut := topology.Members(k.keys, actors, workers)
+	members, leftOut := topology.Members(k.public.Keys, actors, workers)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if !k.written || members != k.members {

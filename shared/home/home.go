@@ -48,7 +48,13 @@ func Default() (string, error) {
 
 // Open returns the home in dir, and on first use creates it with the operator's key. Any number of processes may
 // do so at once: each step either makes a thing or finds it made.
-func Open(dir string) (*Home, error) {
+func Open(dir string) (*Home, error) { return open(dir, (*Home).create) }
+
+// OpenService is [Open] for a service that runs by itself. Its home may hold its own key and no other, so no
+// operator's key is made.
+func OpenService(dir string) (*Home, error) { return open(dir, func(*Home) error { return nil }) }
+
+func open(dir string, create func(*Home) error) (*Home, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -56,7 +62,7 @@ func Open(dir string) (*Home, error) {
 	h := &Home{Dir: dir}
 	version, err := os.ReadFile(h.path("version"))
 	if errors.Is(err, os.ErrNotExist) {
-		version, err = []byte(layout), h.create()
+		version, err = []byte(layout), create(h)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use %s as Tenon's home (%w); choose another folder with --home or TENON_HOME", dir, err)
@@ -97,6 +103,9 @@ func (h *Home) StoreDir() string { return h.Dir }
 
 // TLSDir returns the folder for certificates.
 func (h *Home) TLSDir() string { return h.path("tls") }
+
+// CAFile returns the file of the authority that vouches for the server, when that uses TLS.
+func (h *Home) CAFile() string { return h.path("tls", "ca.pem") }
 
 // RunDir returns the folder for what matters only while processes run.
 func (h *Home) RunDir() string { return h.path("run") }
