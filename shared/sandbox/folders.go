@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,16 +26,23 @@ type folders struct {
 	made    []string // in the work folder, for deps
 }
 
+// NewName returns a value for [Spec.Name]. It is short, because a socket's path in $TMPDIR must be.
+func NewName() string { return rand.Text()[:10] }
+
+func runFolder(spec Spec) string {
+	return filepath.Join(cmp.Or(spec.Scratch, os.TempDir()), "run-"+cmp.Or(spec.Name, NewName()))
+}
+
 func (f *folders) make(spec Spec, level protocol.Containment, toolFiles map[string][]byte) error {
-	var err error
-	if spec.Scratch != "" {
-		if err := os.MkdirAll(spec.Scratch, 0o700); err != nil {
-			return err
-		}
+	scratch := runFolder(spec)
+	err := os.MkdirAll(filepath.Dir(scratch), 0o700)
+	if err == nil {
+		err = os.Mkdir(scratch, 0o700)
 	}
-	if f.scratch, err = os.MkdirTemp(spec.Scratch, "run-"); err != nil {
+	if err != nil {
 		return err
 	}
+	f.scratch = scratch
 	f.host = places{spec.Dir, f.scratch + "/home", f.scratch + "/tmp", spec.Cache}
 	if spec.Cache == "" {
 		f.host.Cache = f.scratch + "/cache"

@@ -53,9 +53,6 @@ func (spec Spec) validate() error {
 	if len(spec.Argv) == 0 || spec.Argv[0] == "" {
 		return errors.New("no command was given")
 	}
-	if n := len(spec.Read) + len(spec.Deps) + len(spec.Hide); n > MaxPaths {
-		return fmt.Errorf("%d paths to show or hide are more than the limit of %d; name their folders instead", n, MaxPaths)
-	}
 	paths := slices.Concat([]string{spec.Dir}, spec.Read, spec.Hide)
 	for _, d := range spec.Deps {
 		if !filepath.IsLocal(d.Target) || filepath.Clean(d.Target) == "." {

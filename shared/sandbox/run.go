@@ -47,6 +47,10 @@ func (s *Sandbox) run(ctx context.Context, level protocol.Containment, spec Spec
 	}
 	spec.Deps = f.deps
 	p := s.plan(level, spec, tools, f.scratch, f.host)
+	if n := len(p.View.Rules); n > MaxPaths {
+		return res, fmt.Errorf("%w: %d paths to show or hide are more than the limit of %d; name or ignore their folders instead",
+			ErrSetup, n, MaxPaths)
+	}
 
 	bounded, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

@@ -25,7 +25,7 @@ const (
 	DefaultTimeout      = time.Hour
 	DefaultMaxOutput    = 1 << 30
 	DefaultMaxProcesses = 2048
-	MaxPaths            = 20000 // Read, Deps and Hide together
+	MaxPaths            = 20000 // shown, or hidden inside what is shown
 )
 
 // Spec describes one run. Only Argv and Dir are required. Host paths are absolute.
@@ -33,8 +33,7 @@ type Spec struct {
 	Argv []string // Argv[0] is looked up inside the sandbox
 	Dir  string   // the writable work folder: a stage, or with Live the workspace
 	Live bool     // Dir keeps its host path, and at level full its .git is read-only
-	// Workspace is the live folder that a stage copies. Only Hint uses it, to
-	// suggest --deps.
+	// Workspace is the live folder that a stage copies.
 	Workspace string
 
 	// Cache is a writable folder that outlives the run, made if missing. Never
@@ -43,6 +42,9 @@ type Spec struct {
 	// Scratch is where the private home and temp folders are made, and removed
 	// after the run. Only a killed worker leaves them. Default: os.TempDir().
 	Scratch string
+	// Name tells this run's folder in Scratch from all others, so that
+	// [Sandbox.Home] can be known beforehand. Default: a random one.
+	Name string
 	// HomeFiles seeds the private home, by relative path. A .gitconfig with an
 	// identity is there unless this replaces it.
 	HomeFiles map[string][]byte
@@ -144,6 +146,15 @@ func New(o Options) *Sandbox {
 
 // Support reports the level in force, and why it is not higher.
 func (s *Sandbox) Support() Support { return s.support() }
+
+// Home returns the private home as the command of spec will see it. The spec
+// needs a Name, and a Scratch that is absolute and free of links.
+func (s *Sandbox) Home(spec Spec) string {
+	if s.support().Level == protocol.ContainmentFull {
+		return insideRoot + "/home"
+	}
+	return runFolder(spec) + "/home"
+}
 
 // Check returns the *UncontainedError that Run would return, or nil.
 func (s *Sandbox) Check() error {

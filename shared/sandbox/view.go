@@ -78,7 +78,8 @@ func hiddenPaths(spec Spec, work string) []string {
 			actual = filepath.Clean(path)
 		}
 		// An ignored link in the workspace must not hide what it points to.
-		if spec.Live && within(path, spec.Dir) && isLink(path) || actual == work {
+		inWorkspace := spec.Live && within(path, spec.Dir) || spec.Workspace != "" && within(path, spec.Workspace)
+		if inWorkspace && isLink(path) || actual == work {
 			continue
 		}
 		paths = append(paths, actual)

@@ -1,0 +1,134 @@
+package effect
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/tenon-runtime/tenon/shared/crash"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/tree"
+	"github.com/tenon-runtime/tenon/shared/work"
+)
+
+// action is one action on a workspace, as far as it has come.
+//
+// Each kind has a function that acts and one that recovers. The first returns an error only while nothing has been
+// touched; once start has succeeded, both fill in done and call finish.
+type action struct {
+	job
+	asked *record.Action
+
+	done protocol.ActionCompleted
+	seen *protocol.ChangeObserved // of a live command
+}
+
+func (j job) serveAction(ctx context.Context) {
+	a := &action{job: j, asked: j.Task.OpenAction()}
+	if a.asked == nil {
+		return
+	}
+	if a.asked.Started != nil {
+		a.recover()
+		return
+	}
+	// Work that is cut short before its start needs no answer.
+	err := a.Guard(func() error { return a.act(ctx) })
+	if err != nil && !errors.Is(err, errNotOurs) && ctx.Err() == nil {
+		refused := &protocol.Refused{Action: a.asked.Seq, Problem: *a.Problem(err, protocol.ReasonWorkerError)}
+		a.Send(work.Proposal{Kind: protocol.KindActionRefused, Data: refused})
+	}
+}
+
+func (a *action) act(ctx context.Context) error {
+	folder, err := a.Folder()
+	if err != nil {
+		return err
+	}
+	release, err := a.folders.claim(ctx, folder)
+	if err != nil {
+		return err
+	}
+	defer release()
+	switch a.asked.Kind {
+	case protocol.ActionApply, protocol.ActionRollback, protocol.ActionUndo:
+		return a.step(ctx)
+	case protocol.ActionLive:
+		return a.runLive(ctx)
+	case protocol.ActionCommit:
+		return a.commit(ctx)
+	default:
+		return fmt.Errorf("this worker knows no action called %q; upgrade it", a.asked.Kind)
+	}
+}
+
+// recover settles an action that another worker, or this one before a restart, started and never completed.
+func (a *action) recover() {
+	folder, err := a.Folder()
+	if err == nil {
+		release, err := a.folders.claim(a.Lasting(), folder)
+		if err != nil {
+			return
+		}
+		defer release()
+	}
+	resumed := &protocol.ActionResumed{Action: a.asked.Seq, Nonce: rand.Text()}
+	if a.Propose(work.Proposal{Kind: protocol.KindActionResumed, Data: resumed}) != nil {
+		return
+	}
+	// A crash here, or anywhere in recovery, leaves the same question for the next worker.
+	crash.At("action.resumed")
+	a.done.Before, a.done.Report, a.done.Observation = a.asked.Started.State, protocol.ReportNone, protocol.ObservationUnavailable
+	switch {
+	case err != nil:
+		a.finish(err)
+	case a.asked.Kind == protocol.ActionLive:
+		a.recoverLive()
+	case a.asked.Kind == protocol.ActionCommit:
+		a.recoverCommit(folder)
+	default:
+		a.recoverStep(folder)
+	}
+}
+
+// start returns nil once the ledger shows that this worker, and no other, is about to act.
+func (a *action) start(ctx context.Context, before *tree.Snapshot, started *protocol.ActionStarted) error {
+	started.Action, started.Nonce, started.State = a.asked.Seq, rand.Text(), before.Hash()
+	if ctx.Err() != nil || a.Propose(work.Proposal{Kind: protocol.KindActionStarted, Data: started}) != nil {
+		return errNotOurs
+	}
+	a.done.Before = started.State
+	// A crash here leaves an action that touched nothing. Of a known step the next worker can see that.
+	crash.At("action.started")
+	return nil
+}
+
+// finish derives the effect from the report and the observation in done, and publishes all three.
+func (a *action) finish(cause error) {
+	if a.Lasting().Err() != nil {
+		return // a reading that the shutdown spoiled is no observation; the next worker makes its own
+	}
+	var problem *protocol.Problem
+	if cause != nil {
+		problem = a.Problem(cause, protocol.ReasonWorkerError)
+	}
+	events := []work.Proposal{a.completed(problem)}
+	if a.seen != nil {
+		a.seen.Action = a.asked.Seq
+		events = append(events, work.Proposal{Kind: protocol.KindChangeObserved, Data: a.seen})
+	}
+	a.Conclude(events, func(p *protocol.Problem) work.Proposal {
+		a.done = protocol.ActionCompleted{
+			Report: protocol.ReportNone, Observation: protocol.ObservationUnavailable, Before: a.done.Before, Seconds: a.done.Seconds,
+		}
+		return a.completed(p)
+	})
+}
+
+func (a *action) completed(cause *protocol.Problem) work.Proposal {
+	a.done.Action = a.asked.Seq
+	a.done.Effect, a.done.Problem = conclude(a.asked.Kind, a.done.Report, a.done.Observation, cause)
+	return work.Proposal{Kind: protocol.KindActionCompleted, Data: &a.done}
+}

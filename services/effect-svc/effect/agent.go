@@ -1,0 +1,177 @@
+package effect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/services/effect-svc/agents"
+	"github.com/tenon-runtime/tenon/services/effect-svc/gateway"
+	"github.com/tenon-runtime/tenon/services/effect-svc/modelapi"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/sandbox"
+	"github.com/tenon-runtime/tenon/shared/tree"
+	"github.com/tenon-runtime/tenon/shared/worker"
+)
+
+// feedbackFile lies in the agent's private home.
+const feedbackFile = "tenon-feedback.txt"
+
+func (c *call) runAgent(ctx context.Context) error {
+	endpoints, err := c.endpoints()
+	if err != nil {
+		return err
+	}
+	base, err := c.stageWorkspace(ctx)
+	if err != nil {
+		return err
+	}
+	spec, err := c.InStage(worker.RoleAgent, c.stage)
+	if err != nil {
+		return err
+	}
+	if spec.Gateway, err = sandbox.NewGateway(); err != nil {
+		return fmt.Errorf("open the model gateway: %w", err)
+	}
+	meter := &meter{call: c}
+	models := gateway.New(gateway.Config{Endpoints: endpoints, Meter: meter, HostedTools: spec.Remote})
+	defer func() { _, _ = models.Close(), spec.Gateway.Close() }()
+
+	objective := c.Task.Spec.Objective
+	feedback, shown := brief(objective, c.failures())
+	c.equip(&spec, models.Token(), endpoints, feedback)
+	if objective != "" && feedback != "" {
+		objective += "\n\n"
+	}
+	if err := c.start(base, spec.Argv, shown, objective+feedback); err != nil {
+		return err
+	}
+	ran, failure := c.supervise(ctx, spec, models, meter)
+	if c.done.Report == protocol.ReportNotStarted || ctx.Err() != nil {
+		return cmp.Or(ctx.Err(), failure)
+	}
+	return c.harvest(ctx, base, ran, failure)
+}
+
+func (c *call) stageWorkspace(ctx context.Context) (base *tree.Snapshot, err error) {
+	err = worker.Again(func() error {
+		if base, err = c.read(ctx); err != nil {
+			return err
+		}
+		c.done.State = base.Hash()
+		c.stage, err = c.Stage(ctx, base, nil)
+		return err
+	})
+	return base, err
+}
+
+// equip puts the agent's command in spec, with all that it needs to run unattended.
+func (c *call) equip(spec *sandbox.Spec, token string, endpoints []modelapi.Endpoint, feedback string) {
+	setup := agents.Setup{
+		Argv: c.asked.Proposer.Agent, URL: spec.Gateway.URL(), Token: token, Home: c.Home(*spec),
+		Objective: c.Task.Spec.Objective, Feedback: []byte(feedback),
+	}
+	needed := agents.API(setup.Argv)
+	for _, e := range slices.Backward(endpoints) {
+		if setup.APIs = append(setup.APIs, e.API); needed == "" || needed == e.API {
+			setup.Model = e.Model
+		}
+	}
+	launch := agents.Prepare(setup)
+	spec.Argv, spec.HomeFiles = launch.Argv, launch.Files
+	spec.Env = append(launch.Env, "TENON_OBJECTIVE="+setup.Objective)
+	if feedback != "" {
+		spec.HomeFiles[feedbackFile], spec.HomeEnv = setup.Feedback, map[string]string{"TENON_FEEDBACK": feedbackFile}
+	}
+}
+
+// supervise runs the agent until it ends or its gateway halts, and returns why its stage cannot become a change.
+func (c *call) supervise(ctx context.Context, spec sandbox.Spec, models *gateway.Gateway, meter *meter) (worker.Ran, error) {
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() { _ = models.Serve(spec.Gateway) }()
+	go func() {
+		select {
+		case <-models.Halted():
+			stop()
+		case <-running.Done():
+		}
+	}()
+	ran, ending := c.listen(running, spec)
+	// Closing the gateway breaks off the calls that the agent left behind, and those say nothing of its work.
+	lastAttempt := meter.lastFailure()
+	_ = models.Close()
+
+	c.done.Report, c.words = agentReport(ran, ending), ending.Words
+	c.done.Exit, c.done.Seconds, c.done.Containment = ran.Exit(), ran.Seconds(), ran.Level
+	failure := ran.Failure("the agent", protocol.ReasonAgentFailed, c.output)
+	switch modelFault := models.LastFailure(); {
+	case models.Err() != nil:
+		return ran, modelProblem(models.Err())
+	case failure != nil && failure.Reason != protocol.ReasonAgentFailed:
+		return ran, failure
+	case lastAttempt != "":
+		return ran, protocol.Problemf(failureReason(lastAttempt), "the agent's last model call gave no complete reply: %s",
+			cmp.Or(modelFault, string(lastAttempt)))
+	case modelFault != "" && c.done.Report != protocol.ReportSucceeded:
+		return ran, protocol.Problemf(protocol.ReasonModelFailed, "the agent failed: %s", modelFault)
+	case ending.Failure != "":
+		return ran, protocol.Problemf(protocol.ReasonAgentFailed, "the agent failed: %s%s", ending.Failure, ran.Hint(c.output))
+	case failure != nil:
+		return ran, failure
+	}
+	return ran, nil
+}
+
+// agentReport is the agent's own word: its exit code, or the error that it printed last.
+func agentReport(ran worker.Ran, ending agents.Ending) protocol.Report {
+	if report := ran.Report(); report != protocol.ReportSucceeded || ending.Failure == "" {
+		return report
+	}
+	return protocol.ReportFailed
+}
+
+// listen runs the agent, shows its progress to whoever watches, and keeps its output.
+func (c *call) listen(ctx context.Context, spec sandbox.Spec) (worker.Ran, agents.Ending) {
+	argv := c.asked.Proposer.Agent
+	kept, watchers := worker.NewCapture(), c.Watchers(string(worker.RoleAgent))
+	defer func() { _ = watchers.Close() }()
+	// A known agent prints a stream of JSON, which is kept as the lines that a person would have watched.
+	raw, progress := io.Writer(kept), io.Writer(watchers)
+	if agents.API(argv) != "" {
+		raw, progress = io.Discard, io.MultiWriter(kept, watchers)
+	}
+	// Decoding a line, or dropping its colours, can bring a secret back.
+	output := agents.NewOutput(argv, func(line string) { _, _ = io.WriteString(progress, c.RedactText(line)+"\n") })
+	spec.Stdout, spec.Stderr = io.MultiWriter(raw, output.Stdout()), io.MultiWriter(raw, output.Stderr())
+	ran := c.Run(ctx, spec, c.Allow(c.Task.Spec.Timeout.Or(protocol.DefaultTimeout), 0))
+	ending := output.Finish()
+	c.output = kept.Bytes()
+	return ran, ending
+}
+
+// harvest reads the stage. What is there becomes the call's change only if the agent's run had no failure.
+func (c *call) harvest(ctx context.Context, base *tree.Snapshot, ran worker.Ran, failure error) error {
+	made := evidence{base: base}
+	var err error
+	if made.change, made.contents, err = c.stage.Change(ctx); err != nil {
+		return cmp.Or(failure, err)
+	}
+	if len(made.change) == 0 {
+		c.done.Observation = protocol.ObservationUnchanged
+		if failure != nil {
+			return failure
+		}
+		return protocol.Problemf(protocol.ReasonNoChange, "the agent reported success, but changed no file that Tenon observes%s", ran.Hint(c.output))
+	}
+	if c.done.Observation = protocol.ObservationChanged; failure != nil {
+		return failure
+	}
+	if made.candidate, err = base.Admit(ctx, made.change, made.contents); err != nil {
+		return err
+	}
+	c.seen, err = c.record(made)
+	return err
+}

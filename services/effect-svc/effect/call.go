@@ -1,0 +1,209 @@
+package effect
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/services/effect-svc/gitcommit"
+	"github.com/tenon-runtime/tenon/shared/crash"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/stage"
+	"github.com/tenon-runtime/tenon/shared/tree"
+	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/worker"
+)
+
+// maxUnobserved bounds the unobserved paths that a call.started lists.
+const maxUnobserved = 100
+
+// errNotOurs says that the ledger did not record a start. It sends the work again if that is still wanted.
+var errNotOurs = errors.New("the start was not recorded")
+
+// call is one request for a change, as far as it has come.
+type call struct {
+	job
+	asked *record.Call
+
+	started bool
+	done    protocol.CallCompleted
+	output  []byte
+	words   string
+	seen    *protocol.ChangeObserved
+	stage   *stage.Stage
+}
+
+func (j job) serveCall(ctx context.Context) {
+	c := &call{job: j, asked: j.Task.OpenCall()}
+	if c.asked == nil {
+		return
+	}
+	c.done.Report, c.done.Observation = protocol.ReportNotStarted, protocol.ObservationUnavailable
+	if c.asked.Source != protocol.SourceSupplied && c.asked.Nonce == "" {
+		if release, err := c.Slot(ctx); err == nil {
+			defer release()
+		}
+	}
+	// Tidying the stage can wait until the answer is on its way.
+	defer func() { c.Release(c.stage) }()
+
+	err := c.Guard(func() error { return c.make(ctx) })
+	switch stopping := err != nil && worker.Stopping(ctx); {
+	case errors.Is(err, errNotOurs), stopping && !c.started:
+		return
+	case stopping:
+		err = c.interrupted()
+	}
+	if err != nil {
+		c.done.Problem = c.Problem(err, protocol.ReasonWorkerError)
+	}
+	if c.asked.Source == protocol.SourceSupplied {
+		c.Send(c.answer()...)
+		return
+	}
+	// A crash here loses the change. The next worker records the call as interrupted.
+	crash.At("call.ran")
+	c.Conclude(c.answer(), func(p *protocol.Problem) work.Proposal {
+		c.done.Problem, c.done.Output = p, ""
+		return work.Proposal{Kind: protocol.KindCallCompleted, Data: &c.done}
+	})
+}
+
+func (c *call) interrupted() error {
+	c.done.Report, c.done.Observation, c.words = protocol.ReportNone, protocol.ObservationUnavailable, ""
+	return protocol.Problemf(protocol.ReasonInterrupted, "the worker stopped while the %s was running; your workspace is untouched", c.asked.Source)
+}
+
+func (c *call) make(ctx context.Context) error {
+	switch {
+	case c.asked.Nonce != "":
+		return c.interrupted()
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	if err := c.canCommit(); err != nil {
+		return err
+	}
+	switch c.asked.Source {
+	case protocol.SourceSupplied:
+		return c.takeSupplied(ctx)
+	case protocol.SourceAgent:
+		return c.runAgent(ctx)
+	case protocol.SourceModel:
+		return c.askModel(ctx)
+	default:
+		return fmt.Errorf("this worker knows no source of change called %q; upgrade it", c.asked.Source)
+	}
+}
+
+// canCommit fails a task that is to end in a commit before it spends or lands anything, if there can be none.
+func (j job) canCommit() error {
+	if !j.Task.Spec.Commit {
+		return nil
+	}
+	folder, err := j.Folder()
+	if err != nil {
+		return err
+	}
+	if err := gitcommit.Check(folder); err != nil {
+		return protocol.Problemf(protocol.ReasonCommitFailed, "%v", err).At("commit")
+	}
+	return nil
+}
+
+func (c *call) answer() []work.Proposal {
+	c.done.Call, c.done.Output = c.asked.Seq, c.CiteOutput(&c.done, c.output)
+	events := []work.Proposal{{Kind: protocol.KindCallCompleted, Data: &c.done}}
+	if c.done.Problem == nil {
+		c.seen.Call = c.asked.Seq
+		events = append(events, work.Proposal{Kind: protocol.KindChangeObserved, Data: c.seen})
+	}
+	if words := strings.TrimSpace(c.RedactText(c.words)); words != "" {
+		claim := &protocol.ClaimRecorded{Call: c.asked.Seq, Text: strings.ToValidUTF8(words[:min(len(words), protocol.MaxText)], "")}
+		events = append(events, work.Proposal{Kind: protocol.KindClaimRecorded, Data: claim})
+	}
+	return events
+}
+
+func (c *call) takeSupplied(ctx context.Context) error {
+	input, err := c.Fetch(c.asked.Input)
+	if err != nil {
+		return err
+	}
+	var given protocol.Proposer
+	if err := work.Decode(input, &given); err != nil {
+		return fmt.Errorf("the supplied change cannot be read: %w", err)
+	}
+	supplied := edits{files: map[string][]byte{}, patch: append([]byte(given.Patch), given.PatchBase64...)}
+	for name, text := range given.Files {
+		supplied.files[name] = []byte(text)
+	}
+	return worker.Again(func() error {
+		base, err := c.read(ctx)
+		if err != nil {
+			return err
+		}
+		c.done.State = base.Hash()
+		return c.take(ctx, base, supplied)
+	})
+}
+
+// take makes edits the call's change.
+func (c *call) take(ctx context.Context, base *tree.Snapshot, e edits) error {
+	c.done.Report, c.done.Observation = protocol.ReportFailed, protocol.ObservationUnchanged
+	made, repairs, err := workOut(ctx, base, e)
+	if err != nil {
+		return err
+	}
+	c.done.Report, c.done.Repairs = protocol.ReportSucceeded, nil
+	for _, repair := range repairs {
+		c.done.Repairs = append(c.done.Repairs, c.Message(repair))
+	}
+	if len(made.change) == 0 {
+		return protocol.Problemf(protocol.ReasonNoChange, "the change leaves every file as it already is")
+	}
+	c.done.Observation = protocol.ObservationChanged
+	c.seen, err = c.record(made)
+	return err
+}
+
+// start records that the proposer is about to run, with what it is shown.
+func (c *call) start(base *tree.Snapshot, command []string, shown *protocol.ContextCompiled, text string) (err error) {
+	started := &protocol.CallStarted{Call: c.asked.Seq, Nonce: rand.Text(), State: base.Hash(), Unobserved: c.unobserved(base)}
+	for _, word := range command {
+		started.Command = append(started.Command, c.RedactText(word))
+	}
+	shown.Call, shown.Items = c.asked.Seq, append([]protocol.ContextItem{}, shown.Items...)
+	for i := range shown.Items {
+		shown.Items[i].Name = c.RedactText(shown.Items[i].Name)
+	}
+	if text != "" {
+		if shown.Context, err = c.Cite(shown, c.Redact([]byte(text))); err != nil {
+			return err
+		}
+	}
+	err = c.Propose(work.Proposal{Kind: protocol.KindCallStarted, Data: started}, work.Proposal{Kind: protocol.KindContextCompiled, Data: shown})
+	if err != nil {
+		return errNotOurs
+	}
+	c.started = true
+	// A crash here leaves a call that ran nothing. The next worker cannot know that, and records it as interrupted.
+	crash.At("call.started")
+	return nil
+}
+
+func (c *call) unobserved(base *tree.Snapshot) []string {
+	var paths []string
+	all := base.Unobserved()
+	for _, u := range all[:min(len(all), maxUnobserved)] {
+		paths = append(paths, u.Path)
+	}
+	paths = c.Paths(paths)
+	if more := len(all) - len(paths); more > 0 {
+		paths = append(paths, fmt.Sprintf("(and %d more)", more))
+	}
+	return paths
+}

@@ -1,0 +1,89 @@
+package effect
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tenon-runtime/tenon/services/effect-svc/gitcommit"
+	"github.com/tenon-runtime/tenon/shared/crash"
+	"github.com/tenon-runtime/tenon/shared/gitrepo"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+func (a *action) commit(ctx context.Context) error {
+	before, err := a.Scan(ctx)
+	if err != nil {
+		return err
+	}
+	req, err := a.commitRequest(before.Dir())
+	if err != nil {
+		return err
+	}
+	if err := a.start(ctx, before, &protocol.ActionStarted{}); err != nil {
+		return err
+	}
+	made, err := gitcommit.Commit(a.Lasting(), req)
+	// A crash here leaves the branch or nothing, and the next worker sees which.
+	crash.At("action.acted")
+	a.settleCommit(before.Dir(), made, err)
+	return nil
+}
+
+func (a *action) commitRequest(folder string) (gitcommit.Request, error) {
+	if err := gitcommit.Check(folder); err != nil {
+		return gitcommit.Request{}, protocol.Problemf(protocol.ReasonCommitFailed, "%v", err)
+	}
+	c, err := a.Change(a.asked.Change)
+	return gitcommit.Request{Workspace: folder, Task: string(a.Task.ID), Message: a.Task.Spec.Objective, Change: c, Fetch: a.Fetch}, err
+}
+
+// recoverCommit makes no branch: it only confirms that one which is there holds the change.
+func (a *action) recoverCommit(folder string) {
+	req, err := a.commitRequest(folder)
+	var tip string
+	if err == nil {
+		tip, err = a.branchTip(folder)
+	}
+	switch {
+	case err != nil:
+		a.finish(err)
+	case tip == "":
+		a.settleCommit(folder, gitcommit.Result{}, protocol.Problemf(protocol.ReasonInterrupted, "the worker stopped before it had made the branch"))
+	default:
+		made, err := gitcommit.Commit(a.Lasting(), req)
+		a.settleCommit(folder, made, err)
+	}
+}
+
+// settleCommit reads the branch, which is where a commit's effect lies.
+func (a *action) settleCommit(folder string, made gitcommit.Result, failure error) {
+	a.done.Report, a.done.Observation = protocol.ReportSucceeded, protocol.ObservationUnavailable
+	tip, err := a.branchTip(folder)
+	refused, clean := errors.AsType[*gitcommit.RefusedError](failure)
+	switch {
+	case clean:
+		a.done.Observation = protocol.ObservationUnchanged
+		failure = protocol.Problemf(protocol.ReasonCommitFailed, "%v", refused).On(refused.Paths)
+	case err != nil:
+	case tip == "":
+		a.done.Observation = protocol.ObservationUnchanged
+	case failure == nil && tip == made.Commit:
+		a.done.Observation, a.done.Branch, a.done.Commit = protocol.ObservationChanged, made.Branch, made.Commit
+	}
+	if failure != nil {
+		a.done.Report, err = protocol.ReportFailed, a.Problem(failure, protocol.ReasonCommitFailed)
+	}
+	if after, err := a.Scan(a.Lasting()); err == nil && a.done.Observation != protocol.ObservationUnavailable {
+		a.done.After = after.Hash()
+	}
+	a.finish(err)
+}
+
+// branchTip returns the commit that the task's branch names, or "" if there is no such branch.
+func (a *action) branchTip(folder string) (string, error) {
+	repo, _, found := gitrepo.Find(folder)
+	if !found {
+		return "", errors.New("the workspace is no longer in a git repository")
+	}
+	return repo.Resolve(a.Lasting(), "refs/heads/tenon/"+string(a.Task.ID))
+}

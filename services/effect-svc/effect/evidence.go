@@ -1,0 +1,122 @@
+package effect
+
+import (
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenon-runtime/tenon/shared/change"
+	"github.com/tenon-runtime/tenon/shared/crash"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/review"
+	"github.com/tenon-runtime/tenon/shared/tree"
+	"github.com/tenon-runtime/tenon/shared/work"
+)
+
+const (
+	// Up to fewContents contents are cited one by one, so that small ones can ride in the event.
+	fewContents = 8
+	// Otherwise those up to smallContent are stored this many at once, which lets the stream group its syncs.
+	parallelStores = 16
+	smallContent   = 4 << 20
+)
+
+// evidence is a change with all that it takes to record it.
+type evidence struct {
+	base, candidate *tree.Snapshot
+	change          change.Change
+	contents        change.Fetch // of both sides
+}
+
+// record stores what a change.observed cites, and returns that event's data. It stores nothing that holds a secret.
+func (j job) record(e evidence) (*protocol.ChangeObserved, error) {
+	if err := j.refuseSecrets(e); err != nil {
+		return nil, err
+	}
+	paths := e.change.Paths()
+	seen := &protocol.ChangeObserved{
+		Before: e.base.Hash(), Candidate: e.candidate.Hash(),
+		Paths: append([]string{}, protocol.ListedPaths(paths)...), Files: len(paths), Warnings: review.Warnings(paths),
+	}
+	var err error
+	if seen.Change, err = j.Cite(seen, e.change.Encode()); err != nil {
+		return nil, err
+	}
+	if seen.Proof, err = j.Cite(seen, e.base.Proof(e.change)); err != nil {
+		return nil, err
+	}
+	if err := j.storeContents(seen, e); err != nil {
+		return nil, err
+	}
+	// A crash here leaves blobs that no event cites.
+	crash.At("change.stored")
+	return seen, nil
+}
+
+func (j job) storeContents(seen *protocol.ChangeObserved, e evidence) error {
+	entries := distinctContents(e.change)
+	stores, failed := errgroup.WithContext(j.Lasting())
+	stores.SetLimit(parallelStores)
+	for _, entry := range entries {
+		if failed.Err() != nil {
+			break
+		}
+		content, err := entry.Content(e.contents)
+		switch {
+		case err != nil:
+		case len(entries) <= fewContents && len(content) <= work.MaxInlineBlob, len(content) > smallContent:
+			_, err = j.Cite(seen, content)
+		default:
+			stores.Go(func() error { return j.Store(content) })
+		}
+		if err != nil {
+			_ = stores.Wait()
+			return err
+		}
+	}
+	if err := stores.Wait(); err != nil {
+		return err
+	}
+	return j.Lasting().Err()
+}
+
+func distinctContents(c change.Change) (entries []*change.Entry) {
+	listed := map[protocol.Hash]bool{}
+	for _, f := range c {
+		for _, entry := range []*change.Entry{f.Before, f.After} {
+			if entry != nil && !listed[entry.Hash] {
+				listed[entry.Hash], entries = true, append(entries, entry)
+			}
+		}
+	}
+	return entries
+}
+
+// refuseSecrets looks at the path and both sides of each file, since the record would keep them all.
+func (j job) refuseSecrets(e evidence) error {
+	if len(j.Task.Grant.Env) == 0 {
+		return nil
+	}
+	refusal := func(where, name string) *protocol.Problem {
+		return protocol.Problemf(protocol.ReasonSecretInChange, "%s holds the value of $%s, so the change was not recorded; "+
+			"if that value is no secret, set it in the command itself instead of with env", where, name)
+	}
+	for _, f := range e.change {
+		if name := j.SecretIn([]byte(f.Path)); name != "" {
+			return refusal("the name of a changed file", name)
+		}
+		for _, entry := range []*change.Entry{f.After, f.Before} {
+			if entry == nil {
+				continue
+			}
+			content, err := entry.Content(e.contents)
+			if err != nil {
+				return err
+			}
+			if name := j.SecretIn(content); name != "" {
+				return refusal(fmt.Sprintf("%q", f.Path), name).On([]string{f.Path})
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+package effect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/services/effect-svc/modelapi"
+	"github.com/tenon-runtime/tenon/services/effect-svc/prompt"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+// An agent's feedback goes into its prompt, so it holds only the end of each output, and the latest failures.
+const (
+	maxFailureBytes  = 16 << 10
+	maxFeedbackBytes = 64 << 10
+)
+
+// failures returns what went wrong in the tries before, the most recent first.
+func (c *call) failures() (failures []prompt.Failure) {
+	for _, f := range slices.Backward(c.asked.Feedback) {
+		text := f.Message + "\n"
+		if f.Output != "" {
+			output, err := c.Fetch(f.Output)
+			if err != nil {
+				output = []byte("(its output cannot be read)\n")
+			}
+			text += "\n" + string(output)
+		}
+		failures = append(failures, prompt.Failure{Name: f.Name, Output: text})
+	}
+	return failures
+}
+
+// brief returns an agent's feedback, and the account of all that Tenon tells it.
+func brief(objective string, failures []prompt.Failure) (feedback string, shown *protocol.ContextCompiled) {
+	shown = &protocol.ContextCompiled{}
+	add := func(item protocol.ContextItem, text string) {
+		if item.Tokens = int(modelapi.Tokens(int64(len(text)))); item.Included {
+			shown.Tokens += item.Tokens
+		}
+		shown.Items = append(shown.Items, item)
+	}
+	if objective != "" {
+		add(protocol.ContextItem{Kind: "objective", Required: true, Included: true}, objective)
+	}
+	for _, f := range failures {
+		item := protocol.ContextItem{Kind: "failure", Name: fmt.Sprintf("%.200s", f.Name), Included: true}
+		if cut := len(f.Output) - maxFailureBytes; cut > 0 {
+			item.Why = fmt.Sprintf("cut to %d of its %d bytes", maxFailureBytes, len(f.Output))
+			f.Output = fmt.Sprintf("%s\n[%d bytes left out]\n%s", f.Output[:maxFailureBytes/4], cut, f.Output[maxFailureBytes/4+cut:])
+		}
+		section := strings.ToValidUTF8("## Failed: "+item.Name+"\n\n"+strings.TrimRight(f.Output, "\n")+"\n\n", "?")
+		if len(feedback)+len(section) > maxFeedbackBytes {
+			item.Included, item.Why = false, "later failures fill the feedback"
+		} else {
+			feedback += section
+		}
+		add(item, section)
+	}
+	return feedback, shown
+}

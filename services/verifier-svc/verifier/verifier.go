@@ -1,0 +1,196 @@
+// Package verifier is verifier-svc. It runs a check on the named state, and publishes the verdict with its own reading
+// of that state. It never writes to a workspace. The rules are in verdict.go.
+//
+// Its crash point is check.ran, after a command and before its verdict is recorded.
+package verifier
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/shared/change"
+	"github.com/tenon-runtime/tenon/shared/crash"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/service"
+	"github.com/tenon-runtime/tenon/shared/stage"
+	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/worker"
+)
+
+// Run serves checks until ctx ends.
+func Run(ctx context.Context, env service.Env) error {
+	// A check is mostly computing, so more of them at once would only bring each nearer its timeout.
+	commands := max(4, runtime.GOMAXPROCS(0))
+	return worker.Serve(ctx, env, commands, func(ctx context.Context, job *worker.Job) {
+		i := slices.IndexFunc(job.Task.Runs, func(r record.Run) bool { return r.Seq == job.Subject })
+		if job.Op == work.OpCheck && i >= 0 && job.Task.Runs[i].Done == nil {
+			(&examination{Job: job, run: job.Task.Runs[i]}).serve(ctx)
+		}
+	})
+}
+
+// examination is one run of a check.
+type examination struct {
+	*worker.Job
+	run record.Run
+
+	done   protocol.CheckCompleted
+	output []byte
+	stage  *stage.Stage
+}
+
+// finding is what one look at one state gave.
+type finding struct {
+	verdict protocol.Verdict
+	message string
+	reason  protocol.Reason // for an error
+	exit    *int
+	output  []byte
+}
+
+func (e *examination) serve(ctx context.Context) {
+	command := e.run.Check.Run != ""
+	if command {
+		if release, err := e.Slot(ctx); err == nil {
+			defer release()
+		}
+	}
+	// Tidying the stage can wait until the verdict is on its way.
+	defer func() { e.Release(e.stage) }()
+	examine := func() error { return e.examine(ctx) }
+	if err := e.Guard(func() error { return worker.Again(examine) }); err != nil {
+		e.fail(e.Problem(err, protocol.ReasonCheckError))
+	}
+	if worker.Stopping(ctx) {
+		return // the next worker runs it again
+	}
+	e.done.Message = e.Message(e.done.Message)
+	e.done.Output = e.CiteOutput(&e.done, e.output)
+	if !command {
+		e.Send(e.proposal())
+		return
+	}
+	crash.At("check.ran")
+	e.Conclude([]work.Proposal{e.proposal()}, func(p *protocol.Problem) work.Proposal {
+		e.done = protocol.CheckCompleted{State: e.done.State, Seconds: e.done.Seconds}
+		e.fail(p)
+		return e.proposal()
+	})
+}
+
+func (e *examination) proposal() work.Proposal {
+	e.done.Check, e.done.Name = e.run.Seq, e.run.Check.Title()
+	return work.Proposal{Kind: protocol.KindCheckCompleted, Data: &e.done}
+}
+
+func (e *examination) fail(p *protocol.Problem) {
+	e.done.Verdict, e.done.Reason, e.done.Message, e.done.Exit = protocol.VerdictError, errorReason(p.Reason), p.Message, nil
+}
+
+// errorReason keeps the reasons that change what happens next. Anything else that goes wrong is the check's error.
+func errorReason(reason protocol.Reason) protocol.Reason {
+	switch reason {
+	case protocol.ReasonStateMismatch, protocol.ReasonUncontained, protocol.ReasonCancelled, protocol.ReasonBudget:
+		return reason
+	case protocol.ReasonWorkspaceMoved:
+		return protocol.ReasonStateMismatch
+	default:
+		return protocol.ReasonCheckError
+	}
+}
+
+func (e *examination) examine(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	named, c, err := e.locate(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := e.look(ctx, named)
+	if err != nil {
+		return err
+	}
+	if e.run.Check.FailsBefore && found.verdict == protocol.VerdictPass {
+		before, err := e.look(ctx, named.without(c))
+		if err != nil {
+			return err
+		}
+		if before.verdict == protocol.VerdictError && before.reason != protocol.ReasonCheckError {
+			return protocol.Problemf(before.reason, "%s", before.message)
+		}
+		e.done.Before = before.verdict
+		if found.verdict, found.message = weighBefore(before.verdict, before.message); found.verdict != protocol.VerdictPass {
+			found.output = before.output
+		}
+	}
+	e.done.Verdict, e.done.Message, e.done.Reason = found.verdict, found.message, found.reason
+	e.done.Exit, e.output = found.exit, found.output
+	return nil
+}
+
+// locate finds the named state, which is the workspace or the workspace with the task's change, and that change.
+func (e *examination) locate(ctx context.Context) (named subject, c change.Change, err error) {
+	workspace, err := e.Scan(ctx)
+	if err != nil {
+		return named, nil, err
+	}
+	e.done.State = workspace.Hash()
+	inPlace := e.done.State == e.run.State
+	if e.Task.Change != nil && (!inPlace || e.run.Check.FailsBefore) {
+		if c, err = e.Change(e.Task.Change.Hash); err != nil {
+			return named, nil, fmt.Errorf("the task's change cannot be read: %w", err)
+		}
+	}
+	if inPlace {
+		return subject{workspace: workspace, state: workspace}, c, nil
+	}
+	if named, fits := lay(workspace, c); fits && named.state.Hash() == e.run.State {
+		e.done.State = named.state.Hash()
+		return named, c, nil
+	}
+	return named, nil, protocol.Problemf(protocol.ReasonStateMismatch,
+		"the check names the state %s, but the workspace is now %s and the task's change does not lead from there to it",
+		e.run.State.Short(), e.done.State.Short())
+}
+
+func (e *examination) look(ctx context.Context, s subject) (found finding, err error) {
+	if e.run.Check.Run != "" {
+		return e.runCommand(ctx, s)
+	}
+	found.verdict, found.message, err = s.readFile(e.run.Check, e.Fetch)
+	return found, err
+}
+
+func (e *examination) runCommand(ctx context.Context, s subject) (found finding, err error) {
+	check := e.run.Check
+	e.Release(e.stage)
+	if e.stage, err = e.Stage(ctx, s.workspace, s.over); err != nil {
+		return found, err
+	}
+	spec, err := e.InStage(worker.RoleCheck, e.stage)
+	if err != nil {
+		return found, err
+	}
+	kept, watchers := worker.NewCapture(), e.Watchers(check.Title())
+	spec.Argv, spec.Stdout = []string{"/bin/sh", "-c", check.Run}, io.MultiWriter(kept, watchers)
+	ran := e.Run(ctx, spec, e.Allow(check.Timeout.Or(protocol.DefaultCheckTimeout), e.done.Seconds))
+	_ = watchers.Close()
+	e.done.Seconds, e.done.Containment = e.done.Seconds+ran.Seconds(), ran.Level
+
+	found = finding{verdict: verdictOf(ran.Exit(), check.Exit), exit: ran.Exit(), output: kept.Bytes()}
+	if found.exit == nil {
+		failure := ran.Failure("it", protocol.ReasonCheckError, found.output)
+		found.reason, found.message = errorReason(failure.Reason), failure.Message
+	} else if found.verdict != protocol.VerdictPass {
+		found.message = explainExit(*found.exit, check.Exit) + ran.Hint(found.output)
+		if found.verdict == protocol.VerdictError {
+			found.reason = protocol.ReasonCheckError
+		}
+	}
+	return found, nil
+}
