@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,6 +40,8 @@ type Pool struct {
 	dir      string
 	maxBytes int64
 
+	mayBeFull atomic.Bool // a stage has grown since the pool was last within its limits
+
 	mu       sync.Mutex
 	scanners map[string]*tree.Scanner
 }
@@ -55,7 +59,9 @@ func NewPool(dir string, maxBytes int64) (*Pool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the folder for stages: %w", err)
 	}
-	return &Pool{dir: dir, maxBytes: maxBytes, scanners: map[string]*tree.Scanner{}}, nil
+	p := &Pool{dir: dir, maxBytes: maxBytes, scanners: map[string]*tree.Scanner{}}
+	p.mayBeFull.Store(true) // the limit may be lower than last time
+	return p, nil
 }
 
 type slot struct {
@@ -122,13 +128,14 @@ func (sl *slot) tree() string { return filepath.Join(sl.dir, treeName) }
 
 // begin marks the slot as in use. If its last user died, a command of theirs may still be writing in the tree,
 // so that tree is dropped.
-func (sl *slot) begin(size int64) error {
-	if !readUsage(sl.dir).idle {
+func (sl *slot) begin(size int64) (grew bool, err error) {
+	was := readUsage(sl.dir)
+	if !was.idle {
 		if err := removeAll(sl.dir, treeName); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return sl.writeUsage(size, false)
+	return size > was.size, sl.writeUsage(size, false)
 }
 
 func (sl *slot) end(size int64) error { return sl.writeUsage(size, true) }
@@ -161,12 +168,15 @@ func readUsage(dir string) usage {
 	if info, err := file.Stat(); err == nil {
 		u.last = info.ModTime()
 	}
-	_, _ = fmt.Fscan(file, &u.size, &u.idle)
+	_, _ = fmt.Fscan(bufio.NewReaderSize(file, 64), &u.size, &u.idle)
 	return u
 }
 
 // evict removes unlocked slots, oldest first, until the pool is within its limits.
 func (p *Pool) evict() error {
+	if !p.mayBeFull.Swap(false) {
+		return nil
+	}
 	entries, err := os.ReadDir(p.dir)
 	if err != nil {
 		return err
@@ -183,13 +193,14 @@ func (p *Pool) evict() error {
 	count := len(slots)
 	for _, u := range slots {
 		if total <= p.maxBytes && count <= MaxStages {
-			break
+			return err
 		}
 		removed, removeErr := p.remove(u.dir)
 		if err = errors.Join(err, removeErr); removed {
 			total, count = total-u.size, count-1
 		}
 	}
+	p.mayBeFull.Store(true)
 	return err
 }
 

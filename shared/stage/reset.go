@@ -25,11 +25,8 @@ func (s *Stage) reset(ctx context.Context, req Request) error {
 	if err := errors.Join(os.MkdirAll(s.Dir, tree.FolderMode), os.Chmod(s.Dir, tree.FolderMode)); err != nil {
 		return err
 	}
-	have, err := s.slot.scanner.Survey(ctx, s.State)
+	have, err := s.sweep(ctx)
 	if err != nil {
-		return err
-	}
-	if err := removeUnobserved(s.Dir, have.Unobserved()); err != nil {
 		return err
 	}
 	missing := tree.Diff(have, s.State)
@@ -40,6 +37,19 @@ func (s *Stage) reset(ctx context.Context, req Request) error {
 		return err
 	}
 	return s.slot.scanner.Adopt(ctx, s.State)
+}
+
+// sweep removes all that could not be kept in a reset to s.State, and returns the rest.
+func (s *Stage) sweep(ctx context.Context) (*tree.Snapshot, error) {
+	have, err := s.slot.scanner.Survey(ctx, s.State)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, u := range have.Unobserved() {
+		paths = append(paths, u.Path)
+	}
+	return have, removeAll(s.Dir, paths...)
 }
 
 // fill writes the missing files, from the request's change or else from the workspace.
@@ -113,6 +123,28 @@ func write(stage *os.Root, f change.File, content func(io.Writer) error) error {
 	return errors.Join(content(file), file.Chmod(f.After.Mode), file.Close())
 }
 
+// placeEmptyFolders lets a command write into a folder that the workspace has, though no state holds it.
+func (s *Stage) placeEmptyFolders() error {
+	folders := slices.DeleteFunc(s.State.EmptyFolders(), func(dir string) bool {
+		return slices.ContainsFunc(s.Deps, func(dep Dep) bool { return strings.HasPrefix(dir+"/", dep.Path+"/") })
+	})
+	if len(folders) == 0 {
+		return nil
+	}
+	root, err := os.OpenRoot(s.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	made := map[string]bool{".": true}
+	for _, dir := range folders {
+		if err := makeFolders(root, dir, made); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // makeFolders makes dir and those above it, whatever the umask. made holds the folders known to exist.
 func makeFolders(root *os.Root, dir string, made map[string]bool) error {
 	if made[dir] {
@@ -128,14 +160,6 @@ func makeFolders(root *os.Root, dir string, made map[string]bool) error {
 		return err
 	}
 	return root.Chmod(dir, tree.FolderMode)
-}
-
-func removeUnobserved(dir string, list []tree.Unobserved) error {
-	paths := make([]string, len(list))
-	for i, u := range list {
-		paths[i] = u.Path
-	}
-	return removeAll(dir, paths...)
 }
 
 // removeAll removes paths below dir, even if a command has made their folders read-only.

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/tenon-runtime/tenon/shared/change"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -41,12 +42,14 @@ type Stage struct {
 	Deps     []Dep          // to bind read-only; with LinkDeps, to let the command read at Host
 	Readable []string       // host folders that the stage's .git borrows objects from, to let the command read
 
-	base *tree.Snapshot
-	pool *Pool
-	slot *slot
+	base  *tree.Snapshot
+	pool  *Pool
+	slot  *slot
+	ready time.Time
 }
 
-// Acquire returns a stage that holds exactly the requested state. It never waits for another stage.
+// Acquire returns a stage that holds exactly the requested state: it has read each file that it kept, and verified
+// each that it wrote. It never waits for another stage.
 //
 // The error is a *change.MovedError if Change does not fit Base or the workspace no longer holds a file that had to
 // be copied (scan again and retry), and a *DepError if a dep cannot be granted.
@@ -67,12 +70,17 @@ func (p *Pool) Acquire(ctx context.Context, req Request) (*Stage, error) {
 	if err := s.prepare(ctx, req); err != nil {
 		return nil, errors.Join(fmt.Errorf("prepare the stage: %w", err), s.Release())
 	}
+	s.ready = time.Now()
 	return s, nil
 }
 
 func (s *Stage) prepare(ctx context.Context, req Request) (err error) {
-	if err := s.slot.begin(footprint(s.State)); err != nil {
+	grew, err := s.slot.begin(footprint(s.State))
+	if err != nil {
 		return err
+	}
+	if grew {
+		s.pool.mayBeFull.Store(true)
 	}
 	if err := s.reset(ctx, req); err != nil {
 		return err
@@ -80,11 +88,13 @@ func (s *Stage) prepare(ctx context.Context, req Request) (err error) {
 	if s.Readable, err = s.makeGit(ctx); err != nil {
 		return err
 	}
-	return placeDeps(s.Dir, s.Deps, req.LinkDeps)
+	if err := placeDeps(s.Dir, s.Deps, req.LinkDeps); err != nil {
+		return err
+	}
+	return s.placeEmptyFolders()
 }
 
 // Scan reads the stage as it is now, by the rules that were fixed when Base was scanned. Deps are left out.
-// Straight after Acquire its hash is State's, as a reading of its own.
 func (s *Stage) Scan(ctx context.Context) (*tree.Snapshot, error) {
 	skip := make([]string, len(s.Deps))
 	for i, dep := range s.Deps {
@@ -124,27 +134,37 @@ func (s *Stage) Change(ctx context.Context) (change.Change, change.Fetch, error)
 	}, nil
 }
 
-// Release removes what the command left behind, returns the stage to the pool, and evicts idle stages while the
-// pool is over its size. Every process of the command must have ended. A second call does nothing.
+// Release returns the stage to the pool, and evicts idle stages while the pool is over its size.
+// Every process of the command must have ended. A second call does nothing.
 func (s *Stage) Release() error {
 	sl := s.slot
 	if sl == nil {
 		return nil
 	}
+	var err error
+	if s.worthSweeping() {
+		if _, err = s.sweep(context.Background()); err != nil {
+			err = removeAll(sl.dir, treeName) // what cannot be swept is not worth keeping
+		}
+	}
 	s.slot = nil
-	extras, err := sl.scanner.Extras(context.Background(), s.State)
-	if err == nil {
-		err = removeUnobserved(sl.tree(), extras)
-	}
-	if err != nil {
-		// What cannot be swept is not worth keeping.
-		err = removeAll(sl.dir, treeName)
-	}
 	if err == nil {
 		err = sl.end(footprint(s.State))
 	}
 	return errors.Join(err, sl.unlock(), s.pool.evict())
 }
+
+// worthSweeping says whether to free at once the disk that a command took. The next reset does so in any case, and
+// in a large tree the walk would cost more than a brief command did.
+func (s *Stage) worthSweeping() bool {
+	files, _ := s.State.Size()
+	return files < largeTree || time.Since(s.ready) > briefUse
+}
+
+const (
+	largeTree = 1000
+	briefUse  = time.Second
+)
 
 // footprint estimates the disk that a state takes: on average, each file wastes half a block and has an inode.
 func footprint(state *tree.Snapshot) int64 {

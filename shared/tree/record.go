@@ -98,6 +98,33 @@ func (r *record) find(name string) item {
 	return r.Items[i]
 }
 
+// isToolCache recognises the folders that pytest, ruff, mypy and the like make, which hide themselves from git.
+// No ignore file of the workspace names them, yet no one means them to land.
+func (r *record) isToolCache() bool {
+	return r.find("CACHEDIR.TAG").Kind == kindFile && r.find(ignoreFile).Kind == kindFile
+}
+
+// EmptyFolders lists the folders in which the scan found nothing, and whose place no file of the state takes.
+// They are no part of the state.
+func (s *Snapshot) EmptyFolders() []string { return s.view.emptyFolders(nil, "", s.root) }
+
+func (r *record) emptyFolders(list []string, dir string, state *node) []string {
+	for i := range r.Items {
+		it := &r.Items[i]
+		if it.Why != "" || it.Folder == nil {
+			continue
+		}
+		switch file, inner := state.find(it.Name); {
+		case file != nil:
+		case len(it.Folder.Items) == 0:
+			list = append(list, dir+it.Name)
+		default:
+			list = it.Folder.emptyFolders(list, dir+it.Name+"/", inner)
+		}
+	}
+	return list
+}
+
 func (r *record) unobserved(list []Unobserved, dir string) []Unobserved {
 	if r == nil {
 		return list

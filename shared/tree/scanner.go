@@ -59,15 +59,6 @@ func (s *Scanner) Survey(ctx context.Context, want *Snapshot) (*Snapshot, error)
 	return s.scan(ctx, &plan{mode: modeSurvey, base: want})
 }
 
-// Extras lists the names in a stage that want does not have. It looks at no file, so it is the quickest scan.
-func (s *Scanner) Extras(ctx context.Context, want *Snapshot) ([]Unobserved, error) {
-	found, err := s.scan(ctx, &plan{mode: modeNames, base: want})
-	if err != nil {
-		return nil, err
-	}
-	return found.Unobserved(), nil
-}
-
 // Adopt spares later scans from reading a stage that the caller has just filled with verified copies of want.
 // Nothing else may have been able to write there since.
 func (s *Scanner) Adopt(ctx context.Context, want *Snapshot) error {
@@ -83,7 +74,6 @@ const (
 	modeStage              // by the rules of the base
 	modeSurvey             // this and those below: only what the base holds
 	modeAdopt
-	modeNames
 )
 
 type plan struct {

@@ -55,6 +55,9 @@ func (w *walker) folder(ctx context.Context, at place) (*record, error) {
 	if err != nil {
 		return nil, err
 	}
+	if w.mode == modeStage && at.base == nil && at.dir != "" && r.isToolCache() {
+		return nil, errExtra
+	}
 	if at.scope, err = w.choose(ctx, at, r); err != nil {
 		return nil, err
 	}
@@ -151,7 +154,7 @@ func (w *walker) visit(ctx context.Context, at place, it *item) (err error) {
 		err = fmt.Errorf("the path is over %d bytes; shorten it, or have git ignore it", change.MaxPathBytes)
 	case it.Kind == kindFolder:
 		it.Folder, err = w.descend(ctx, at, it)
-	case w.mode != modeNames:
+	default:
 		err = w.file(ctx, at, it)
 	}
 	if _, named := errors.AsType[pathError](err); err == nil || named {

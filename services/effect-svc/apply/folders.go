@@ -3,6 +3,7 @@ package apply
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -12,8 +13,10 @@ import (
 
 // Folders are not state, so a crash between any two of these steps leaves at worst an empty one.
 
-// folderMode is the mode of a new folder, whatever the umask. It also takes group write and setgid from its parent.
-const folderMode fs.FileMode = 0o755
+// newFolderMode is 755 whatever the umask, with group write and setgid if the parent has them.
+func newFolderMode(parent fs.FileInfo) fs.FileMode {
+	return 0o755 | parent.Mode()&(0o020|fs.ModeSetgid)
+}
 
 // parentOf returns the folder that holds path: empty, or ending in "/".
 func parentOf(path string) string { return path[:strings.LastIndexByte(path, '/')+1] }
@@ -30,14 +33,14 @@ func (w *workspace) makeFolders(path string) error {
 		if err != nil {
 			return err
 		}
-		if err := at.Mkdir(name, folderMode); errors.Is(err, fs.ErrExist) {
+		if err := at.Mkdir(name, 0o755); errors.Is(err, fs.ErrExist) {
 			return &change.MovedError{Paths: []string{path}}
 		} else if err != nil {
 			return err
 		}
 		w.made = append(w.made, at.dir+name)
 		w.dirty[at.dir], w.dirty[at.dir+name+"/"] = true, true
-		if err := errors.Join(setOwner(at, name, nil), at.Chmod(name, folderMode|parent.Mode()&(0o020|fs.ModeSetgid))); err != nil {
+		if err := errors.Join(setOwner(at, name, nil), at.Chmod(name, newFolderMode(parent))); err != nil {
 			return err
 		}
 		crash.At("apply.folder")
@@ -66,13 +69,24 @@ func (w *workspace) removeEmptyTree(path string) error {
 			return err
 		}
 	}
-	return w.removeFolder(path, 0)
+	return w.removeFolder(path, anyFolder)
 }
 
 var errKept = errors.New("the folder is kept")
 
-// removeFolder removes path if it is an empty folder that has all the permission bits in need.
-func (w *workspace) removeFolder(path string, need fs.FileMode) error {
+func anyFolder(_, _ fs.FileInfo) bool { return true }
+
+// ordinary reports whether makeFolders would give the folder the mode and the user that it has.
+func ordinary(dir, parent fs.FileInfo) bool {
+	user := uint32(os.Geteuid())
+	if user == 0 {
+		user = ownerOf(parent).uid
+	}
+	return dir.Mode() == fs.ModeDir|newFolderMode(parent) && ownerOf(dir).uid == user
+}
+
+// removeFolder removes path if it is an empty folder that may go.
+func (w *workspace) removeFolder(path string, mayGo func(dir, parent fs.FileInfo) bool) error {
 	at, name, err := w.reach(path)
 	if err != nil || strings.Contains(name, "/") {
 		return err
@@ -81,7 +95,11 @@ func (w *workspace) removeFolder(path string, need fs.FileMode) error {
 	if info == nil {
 		return err
 	}
-	if !info.IsDir() || info.Mode()&need != need {
+	parent, err := at.Stat(".")
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() || !mayGo(info, parent) {
 		return errKept
 	}
 	if err := at.Remove(name); err != nil {
@@ -91,15 +109,15 @@ func (w *workspace) removeFolder(path string, need fs.FileMode) error {
 	return nil
 }
 
-// prune removes the folders that the change has emptied, as git does. A private folder stays, because an undo
-// would bring it back open to all.
+// prune removes the folders that the change has emptied, as git does. One with a mode or owner of its own stays,
+// because an undo could not bring that back.
 func (w *workspace) prune(c change.Change) {
 	for _, f := range c {
 		if f.After != nil {
 			continue
 		}
 		for dir := parentOf(f.Path); dir != ""; dir = parentOf(dir[:len(dir)-1]) {
-			if w.removeFolder(dir[:len(dir)-1], folderMode) != nil {
+			if w.removeFolder(dir[:len(dir)-1], ordinary) != nil {
 				break
 			}
 		}
@@ -108,6 +126,6 @@ func (w *workspace) prune(c change.Change) {
 
 func (w *workspace) removeMadeFolders() {
 	for _, dir := range slices.Backward(w.made) {
-		_ = w.removeFolder(dir, 0) // it stays if it holds anything
+		_ = w.removeFolder(dir, anyFolder) // it stays if it holds anything
 	}
 }

@@ -6,11 +6,13 @@
 package gitcommit
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -138,13 +140,23 @@ func locate(workspace string) (repo gitrepo.Repo, prefix string, err error) {
 	if err := errors.Join(unix.Stat(objects, &st), unix.Access(objects, unix.W_OK)); err != nil {
 		return repo, "", &RefusedError{Problem: fmt.Sprintf("%q is not writable; run Tenon as its owner, or leave out --commit", objects)}
 	}
-	if info, err := os.Lstat(filepath.Join(repo.CommonDir, "refs", "heads", branchPrefix)); err == nil && !info.IsDir() {
+	if prefixIsBranch(repo) {
 		return repo, "", &RefusedError{Problem: "a branch named tenon is in the way of tenon/TASK; rename it with git branch -m"}
 	}
 	if os.Geteuid() == 0 && st.Uid != 0 {
 		repo.As = &syscall.Credential{Uid: st.Uid, Gid: st.Gid}
 	}
 	return repo, prefix, nil
+}
+
+// prefixIsBranch looks in git's files, so that Check needs no process. What it misses, git refuses later.
+func prefixIsBranch(repo gitrepo.Repo) bool {
+	ref := path.Join("refs/heads", branchPrefix)
+	if info, err := os.Lstat(filepath.Join(repo.CommonDir, ref)); err == nil {
+		return !info.IsDir()
+	}
+	packed, _ := gitrepo.ReadSetting(filepath.Join(repo.CommonDir, "packed-refs"))
+	return bytes.Contains(packed, []byte(" "+ref+"\n"))
 }
 
 // existing returns the commit of a branch that already holds the change, or "" if there is no such branch.
