@@ -17,6 +17,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/tenon-runtime/tenon/shared/atomicfile"
 	"github.com/tenon-runtime/tenon/shared/crash"
 )
 
@@ -60,8 +61,8 @@ func makeKey(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A link, unlike a rename, leaves the key of a process that got there first.
-	if err := write(path, private+"\n"+public+"\n", os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+	// Another process may get there first.
+	if err := atomicfile.Create(path, []byte(private+"\n"+public+"\n")); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
 	return os.ReadFile(path)
@@ -78,7 +79,7 @@ func (k *Keeper) Sign(f Frontier) (string, error) {
 
 // Save replaces the kept note. A crash leaves the old one or the new.
 func (k *Keeper) Save(signed string) error {
-	return crash.Step("checkpoint.save", func() error { return write(filepath.Join(k.dir, noteFile), signed, os.Rename) })
+	return crash.Step("checkpoint.save", func() error { return atomicfile.Write(filepath.Join(k.dir, noteFile), []byte(signed)) })
 }
 
 // Last returns what the kept note says, or a size of 0 if there is none.
@@ -112,26 +113,4 @@ func (k *Keeper) read(signed []byte) (size int64, root tlog.Hash, err error) {
 	}
 	root, err = tlog.ParseHash(lines[2])
 	return size, root, err
-}
-
-// write syncs text to a private file, gives that its name with place, and syncs the folder.
-func write(path, text string, place func(from, to string) error) error {
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	crash.At("checkpoint.written")
-	if err := place(file.Name(), path); err != nil {
-		return err
-	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

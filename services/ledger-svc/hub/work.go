@@ -1,0 +1,164 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tenon-runtime/tenon/services/ledger-svc/streams"
+	"github.com/tenon-runtime/tenon/shared/bus"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/work"
+)
+
+// Past any of these the oldest work is dropped, and comes again when the ledger resends.
+const (
+	maxUnsentItems = 1 << 16
+	busBytes       = 128 << 20
+	busPerSubject  = 4096
+	busAge         = 30 * time.Second
+)
+
+const maxReceiptName = 128
+
+func (h *Hub) startBus(ctx context.Context) error {
+	if err := h.openQueues(ctx, h.principals()...); err != nil {
+		return err
+	}
+	fresh := true
+	h.pull(ctx, bus.Puller{
+		Stream: protocol.StreamBus, Consumer: string(work.Ledger), Each: h.answers,
+		Prepare: func(ctx context.Context) error {
+			if fresh {
+				fresh = false
+				return nil
+			}
+			return h.recoverBus(ctx)
+		},
+	})
+	return nil
+}
+
+func (h *Hub) pull(ctx context.Context, p bus.Puller) {
+	p.Conn, p.Log = h.env.Conn, h.env.Log
+	go func() { _ = p.Run(ctx) }() // It fails only on a closed connection, which ends the ledger too.
+}
+
+// recoverBus follows a restart or a failover, which may have taken the stream, its consumers or what it held.
+func (h *Hub) recoverBus(ctx context.Context) error {
+	principals := h.principals()
+	if err := h.openQueues(ctx, principals...); err != nil {
+		return err
+	}
+	for _, p := range principals {
+		h.on.Hello(p)
+	}
+	return nil
+}
+
+// openQueues makes sure of the stream, the ledger's own consumer and those of the given principals.
+func (h *Hub) openQueues(ctx context.Context, principals ...work.Principal) error {
+	stream, err := streams.Open(ctx, h.js, jetstream.StreamConfig{
+		Name: protocol.StreamBus, Description: "Work for the services, and their answers. Rebuilt from the ledger.",
+		Subjects: []string{"tenon.bus.>"}, Storage: jetstream.MemoryStorage, Retention: jetstream.WorkQueuePolicy,
+		Replicas: h.env.Replicas, MaxBytes: busBytes, MaxMsgsPerSubject: busPerSubject, MaxAge: busAge,
+	})
+	if err != nil {
+		return err
+	}
+	filters := map[string]string{string(work.Ledger): answerPrefix + "*"}
+	for _, p := range principals {
+		filters[string(p)] = workPrefix + string(p)
+	}
+	for name, filter := range filters {
+		if _, err := streams.Ask(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
+			return stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+				Durable: name, FilterSubject: filter, AckPolicy: jetstream.AckExplicitPolicy, AckWait: 5 * time.Second,
+				MemoryStorage: true,
+			})
+		}); err != nil {
+			return fmt.Errorf("open the queue of %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// AddQueue makes the queue of a further worker.
+func (h *Hub) AddQueue(ctx context.Context, p work.Principal) error {
+	h.queue(p)
+	return h.openQueues(ctx, p)
+}
+
+func (h *Hub) principals() []work.Principal {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Keys(h.queues))
+}
+
+func (h *Hub) queue(p work.Principal) *bus.Queue[*work.Item] {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.queues[p] == nil {
+		subject := workPrefix + string(p)
+		batch := bus.Batch{Send: func(message []byte) { h.post("hub.work", subject, message) }}
+		h.queues[p] = bus.NewQueue(maxUnsentItems, 0, func(items []*work.Item) {
+			for _, item := range items {
+				if line, err := encodeItem(item); err != nil {
+					h.env.Log.Error("cannot send work", "to", p, "work", item.ID, "error", err)
+				} else {
+					batch.Add(line)
+				}
+			}
+			batch.Flush()
+		})
+	}
+	return h.queues[p]
+}
+
+func encodeItem(item *work.Item) ([]byte, error) {
+	line, err := bus.Encode(item)
+	if err != nil && len(item.Blobs) > 0 {
+		light := *item
+		light.Blobs = nil // The service can fetch them.
+		return bus.Encode(&light)
+	}
+	return line, err
+}
+
+// Send queues work and never blocks. The item is encoded later, so nothing that it points to may change.
+func (h *Hub) Send(to work.Principal, item *work.Item) { h.queue(to).Put(item, 0) }
+
+// Receipt tells a worker what became of the answer that asked for a receipt under name. It never blocks.
+func (h *Hub) Receipt(to work.Principal, name string, r work.Receipt) {
+	if body, err := work.Encode(r); err == nil && validReceipt(name) {
+		h.send("hub.receipt", receiptPrefix+string(to)+"."+name, body)
+	}
+}
+
+// validReceipt keeps a sender's text from adding wildcards or spaces to a subject.
+func validReceipt(name string) bool {
+	instance, number, _ := strings.Cut(name, ".")
+	return len(name) <= maxReceiptName && protocol.ValidName(strings.ToLower(instance)) && protocol.ValidName(number)
+}
+
+func (h *Hub) answers(m *nats.Msg) {
+	bus.Ack(h.env.Conn, m)
+	name, _ := sender(m.Subject, answerPrefix)
+	for a, err := range bus.Lines[work.Answer](m.Data) {
+		if err == nil && slices.ContainsFunc(a.Events, func(p work.Proposal) bool { return p.Data == nil }) {
+			err = errors.New("an event has no data")
+		}
+		if err != nil {
+			h.env.Log.Warn("dropped an answer that cannot be read", "from", name, "error", fmt.Sprintf("%.200s", err))
+			continue
+		}
+		h.on.Answer(work.Principal(name), *a)
+	}
+}
