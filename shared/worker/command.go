@@ -156,7 +156,9 @@ func (r Ran) Exit() *int {
 }
 
 // Seconds returns how long the command took, to the millisecond and rounded up.
-func (r Ran) Seconds() float64 { return float64((r.Duration+time.Millisecond-1).Milliseconds()) / 1000 }
+func (r Ran) Seconds() float64 {
+	return float64((r.Duration + time.Millisecond - 1).Milliseconds()) / 1000
+}
 
 // Failure says how the command of who failed, or returns nil if it exited 0. A failure of its own has the given
 // reason, and names the flag that its output suggests it lacked. Call it while its folder is as it left it.
