@@ -54,10 +54,24 @@ func checkName(name string) error {
 
 // PrepareServer makes whichever keys of the services are missing, and the accounts that admit them.
 func (h *Home) PrepareServer() error {
+	// An operator may keep that key elsewhere. It matters here only until a ledger has recorded it.
+	operator, err := keyfile.Read(h.ActorKeyFile(protocol.Operator))
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	keys, err := EnsureKeys(func(work.Service) *Home { return h })
+	if err != nil {
+		return err
+	}
+	return accounts.Prepare(h.AccountsDir(), keys, operator.Public)
+}
+
+// EnsureKeys makes whichever keys are missing, each in the home of the service that uses it.
+func EnsureKeys(homeOf func(work.Service) *Home) (topology.Keys, error) {
 	services := work.Services()
-	files := []string{h.ActorKeyFile(protocol.Operator), h.SystemKeyFile()}
+	files := []string{homeOf(work.Ledger).SystemKeyFile()}
 	for _, s := range services {
-		files = append(files, h.ServiceKeyFile(work.Principal(s)))
+		files = append(files, homeOf(s).ServiceKeyFile(work.Principal(s)))
 	}
 	// Side by side, the syncs of a first start share the disk's journal.
 	public := make([]string, len(files))
@@ -69,12 +83,10 @@ func (h *Home) PrepareServer() error {
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	keys := topology.Keys{System: public[1], Services: map[work.Service]string{}}
+	err := group.Wait()
+	keys := topology.Keys{System: public[0], Services: map[work.Service]string{}}
 	for i, s := range services {
-		keys.Services[s] = public[2+i]
+		keys.Services[s] = public[1+i]
 	}
-	return accounts.Prepare(h.AccountsDir(), keys, public[0])
+	return keys, err
 }

@@ -21,7 +21,7 @@ const anyLoopbackPort = "127.0.0.1:0"
 func (s *stack) startServer() (err error) {
 	config := natsd.Config{Accounts: s.home.AccountsDir(), Store: s.home.StoreDir(), Log: s.log.With("component", "nats")}
 	listen := cmp.Or(s.options.Listen, anyLoopbackPort)
-	if host, _, err := net.SplitHostPort(listen); err == nil && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+	if host, beyond := beyondLoopback(listen); beyond {
 		if config.TLS, err = s.certify(host); err != nil {
 			return err
 		}
@@ -36,6 +36,11 @@ func (s *stack) startServer() (err error) {
 	}
 	s.info.NATS = s.server.URL()
 	return remember(s.home.AddressFile(), s.info.NATS)
+}
+
+func beyondLoopback(address string) (host string, beyond bool) {
+	host, _, err := net.SplitHostPort(address)
+	return host, err == nil && host != "localhost" && !net.ParseIP(host).IsLoopback()
 }
 
 func (s *stack) listenHTTP() (net.Listener, error) {
