@@ -65,9 +65,6 @@ func (b *Bus) fetch(ctx context.Context, h protocol.Hash) ([]byte, error) {
 
 // Cite returns the hash by which data can cite blob. A small blob rides in data; any other is stored first.
 func (b *Bus) Cite(ctx context.Context, data protocol.Data, blob []byte) (protocol.Hash, error) {
-	if len(blob) > MaxBlob {
-		return "", protocol.Problemf(protocol.ReasonTooLarge, "%d bytes cannot be recorded; the limit is %d", len(blob), MaxBlob)
-	}
 	room := work.MaxInlineEvent
 	for _, riding := range data.Common().Inline {
 		if bytes.Equal(riding, blob) {
@@ -77,6 +74,14 @@ func (b *Bus) Cite(ctx context.Context, data protocol.Data, blob []byte) (protoc
 	}
 	if len(blob) <= min(room, work.MaxInlineBlob) {
 		return work.Attach(data, blob), nil
+	}
+	return b.Put(ctx, blob)
+}
+
+// Put stores blob, whatever its size, and returns its hash once it is on disk.
+func (b *Bus) Put(ctx context.Context, blob []byte) (protocol.Hash, error) {
+	if len(blob) > MaxBlob {
+		return "", protocol.Problemf(protocol.ReasonTooLarge, "%d bytes cannot be recorded; the limit is %d", len(blob), MaxBlob)
 	}
 	h := protocol.HashOf(blob)
 	if err := b.store(ctx, h, blob); err != nil {

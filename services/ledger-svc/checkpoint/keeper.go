@@ -29,10 +29,9 @@ const (
 
 // Keeper holds the ledger's signing key.
 type Keeper struct {
-	dir      string
-	key      string
-	signer   note.Signer
-	verifier note.Verifier
+	dir    string
+	key    string
+	signer note.Signer
 }
 
 // Open loads the signing key in dir, or makes one.
@@ -47,10 +46,11 @@ func Open(dir string) (*Keeper, error) {
 	}
 	private, public, _ := strings.Cut(string(text), "\n")
 	k := &Keeper{dir: dir, key: strings.TrimSpace(public)}
+	var verifier note.Verifier
 	if k.signer, err = note.NewSigner(strings.TrimSpace(private)); err == nil {
-		k.verifier, err = note.NewVerifier(k.key)
+		verifier, err = note.NewVerifier(k.key)
 	}
-	if err != nil || k.signer.KeyHash() != k.verifier.KeyHash() {
+	if err != nil || k.signer.KeyHash() != verifier.KeyHash() {
 		return nil, fmt.Errorf("%s is damaged; put back a copy, or restore an export into a new deployment", path)
 	}
 	return k, nil
@@ -92,15 +92,20 @@ func (k *Keeper) Last() (size int64, root tlog.Hash, err error) {
 	if err != nil {
 		return 0, root, err
 	}
-	if size, root, err = k.read(signed); err != nil {
+	if size, root, err = Verify(signed, k.key); err != nil {
 		return 0, root, fmt.Errorf("%s is damaged, or was signed with another key than the %s beside it (%w); put back "+
 			"a copy, or remove it if you are sure that the ledger's stream is whole", path, keyFile, err)
 	}
 	return size, root, nil
 }
 
-func (k *Keeper) read(signed []byte) (size int64, root tlog.Hash, err error) {
-	opened, err := note.Open(signed, note.VerifierList(k.verifier))
+// Verify returns what a note says, if key signed it.
+func Verify(signed []byte, key string) (size int64, root tlog.Hash, err error) {
+	verifier, err := note.NewVerifier(key)
+	if err != nil {
+		return 0, root, err
+	}
+	opened, err := note.Open(signed, note.VerifierList(verifier))
 	if err != nil {
 		return 0, root, err
 	}
