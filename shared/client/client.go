@@ -42,6 +42,10 @@ type Config struct {
 	URL string
 	// Seed is the actor's nkey seed: the content of its .nk file.
 	Seed []byte
+	// Key and Sign stand in for Seed when the private key is kept elsewhere: the actor's public nkey, and a function
+	// that signs with it. Sign is called on each connect and reconnect, and for each approval.
+	Key  string
+	Sign func(message []byte) ([]byte, error)
 	// CAFile, if set, requires TLS and names a PEM file with the authorities to trust.
 	CAFile string
 	// Patience is how long a request keeps trying while Tenon is away.
@@ -51,7 +55,7 @@ type Config struct {
 // Client is one actor's connection. It is safe for concurrent use.
 type Client struct {
 	conn     *nats.Conn
-	key      nkeys.KeyPair
+	sign     func(message []byte) ([]byte, error)
 	patience time.Duration
 
 	mu     sync.Mutex
@@ -60,17 +64,13 @@ type Client struct {
 
 // Connect connects as the actor whose key config holds. Close the client when done.
 func Connect(config Config) (*Client, error) {
-	key, err := nkeys.ParseDecoratedUserNKey(config.Seed)
+	public, sign, err := config.signer()
 	if err != nil {
 		return nil, ErrBadKey
 	}
-	public, err := key.PublicKey()
-	if err != nil {
-		return nil, ErrBadKey
-	}
-	c := &Client{key: key, patience: cmp.Or(config.Patience, DefaultPatience), broken: make(chan struct{})}
+	c := &Client{sign: sign, patience: cmp.Or(config.Patience, DefaultPatience), broken: make(chan struct{})}
 	options := []nats.Option{
-		nats.Name("tenon client"), nats.Nkey(public, key.Sign), nats.Timeout(10 * time.Second),
+		nats.Name("tenon client"), nats.Nkey(public, sign), nats.Timeout(10 * time.Second),
 		nats.MaxReconnects(-1), nats.ReconnectWait(200 * time.Millisecond),
 		// With no buffer, a request made while disconnected fails at once, and so is known not to have been sent.
 		nats.ReconnectBufSize(-1),
@@ -85,6 +85,18 @@ func Connect(config Config) (*Client, error) {
 		return nil, connectionError(err)
 	}
 	return c, nil
+}
+
+func (config Config) signer() (public string, sign func([]byte) ([]byte, error), err error) {
+	if config.Sign != nil && nkeys.IsValidPublicUserKey(config.Key) {
+		return config.Key, config.Sign, nil
+	}
+	key, err := nkeys.ParseDecoratedUserNKey(config.Seed)
+	if err != nil {
+		return "", nil, err
+	}
+	public, err = key.PublicKey()
+	return public, key.Sign, err
 }
 
 // Close ends the connection. Tasks go on without it.

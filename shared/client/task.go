@@ -60,7 +60,7 @@ func (c *Client) Approve(ctx context.Context, task protocol.TaskID, change proto
 	} else if _, refused := errors.AsType[*protocol.Refusal](err); !refused {
 		return protocol.Result{}, err
 	}
-	signature, err := c.key.Sign(protocol.ApprovalMessage(task, change))
+	signature, err := c.sign(protocol.ApprovalMessage(task, change))
 	if err != nil {
 		return protocol.Result{}, fmt.Errorf("signing the approval: %w", err)
 	}
