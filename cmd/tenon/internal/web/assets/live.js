@@ -1,0 +1,88 @@
+// @ts-check
+// Follows the ledger: asks for this page again, which the server holds back until something has happened, and swaps
+// in the regions marked data-live.
+
+const busyPause = 400;
+const awayPause = 2000;
+
+/** Each region as the server last drew it. @type {Map<string, string>} */
+const drawn = new Map();
+
+export async function follow() {
+  let head = document.body.dataset.head ?? "0";
+  if (head === "0") return;
+  for (const region of document.querySelectorAll("[data-live]")) drawn.set(region.id, region.innerHTML);
+  for (pulse("live"); ; await pause(busyPause)) {
+    // A browser has few connections to a host, so a hidden tab gives its own back.
+    while (document.hidden) await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
+    const poll = new AbortController();
+    document.addEventListener("visibilitychange", () => poll.abort(), { signal: poll.signal });
+    try {
+      const response = await fetch(location.href, { headers: { "Tenon-After": head }, signal: poll.signal });
+      if (response.status === 401) return signedOut();
+      if (!response.ok) throw new Error(response.statusText);
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      if (page.body.dataset.change !== document.body.dataset.change) return replaced();
+      head = page.body.dataset.head ?? head;
+      for (const region of page.querySelectorAll("[data-live]")) swap(region);
+      pulse("live");
+      document.dispatchEvent(new Event("tenon:update"));
+    } catch {
+      if (poll.signal.aborted) continue;
+      pulse("offline");
+      head = "1"; // so that the first answer comes at once
+      await pause(awayPause);
+    } finally {
+      poll.abort();
+    }
+  }
+}
+
+/** @param {number} milliseconds @returns {Promise<void>} */
+function pause(milliseconds) {
+  return new Promise((done) => setTimeout(done, milliseconds));
+}
+
+/** @param {"live" | "offline" | "paused"} state */
+function pulse(state) {
+  const label = document.getElementById("pulse");
+  if (label && label.className !== state) label.className = label.textContent = state;
+}
+
+/** @param {string} message */
+export function notify(message) {
+  const notice = document.getElementById("notice");
+  if (!notice) return;
+  notice.textContent = message;
+  notice.hidden = false;
+  notice.scrollIntoView({ block: "nearest" });
+}
+
+function signedOut() {
+  pulse("offline");
+  notify("Your session has ended. For a new link, run: tenon ui");
+}
+
+// A diff is never swapped under a reader's eyes, and neither are the checks that speak of it.
+function replaced() {
+  if (!document.body.dataset.change && !document.querySelector("dialog[open]")) return location.reload();
+  pulse("paused");
+  document.getElementById("replaced")?.removeAttribute("hidden");
+  for (const id of ["do-approve", "do-reject"]) document.getElementById(id)?.setAttribute("disabled", "");
+}
+
+/** Replaces a region, keeping the focus and what the reader has unfolded. @param {Element} fresh */
+function swap(fresh) {
+  const region = document.getElementById(fresh.id);
+  if (!region || drawn.get(fresh.id) === fresh.innerHTML) return;
+  drawn.set(fresh.id, fresh.innerHTML);
+  for (const details of fresh.querySelectorAll("details")) {
+    const old = document.getElementById(details.id);
+    if (old instanceof HTMLDetailsElement) details.open = old.open;
+  }
+  const active = region.contains(document.activeElement) ? document.activeElement : null;
+  const focused = active?.id || active?.closest("details")?.id;
+  region.replaceChildren(...fresh.childNodes);
+  const again = focused ? document.getElementById(focused) : null;
+  (again instanceof HTMLDetailsElement ? again.querySelector("summary") : again)?.focus({ preventScroll: true });
+}

@@ -1,0 +1,8 @@
+// @ts-check
+import { listenForDecisions } from "./decide.js";
+import { listenForKeys } from "./keys.js";
+import { follow } from "./live.js";
+
+listenForDecisions();
+listenForKeys();
+follow();

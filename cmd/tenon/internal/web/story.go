@@ -1,0 +1,215 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+// A step is one link in the picture of a task. Seq is the event behind it, and zero for a step not yet reached.
+type step struct {
+	Name, Note, Tone string
+	Seq              protocol.Seq
+}
+
+// work is the latest call or live command: what it reported, and what was seen of it.
+type work struct {
+	Seq         protocol.Seq
+	Source      protocol.Source
+	Command     []string
+	Report      protocol.Report
+	Exit        *int
+	Observation protocol.Observation
+	Containment protocol.Containment
+	// Unobserved is what the state left out.
+	Unobserved []string
+	output     protocol.Hash
+}
+
+// A story is a task's events, folded into what its page needs.
+type story struct {
+	Work work
+	// First is the task's first event.
+	First protocol.Seq
+
+	head                                                         protocol.Seq
+	beforeAccept                                                 bool
+	directive, task, proposal, change, approval, acceptance, end step
+	actions                                                      map[protocol.ActionKind]step
+	kinds                                                        map[protocol.Seq]protocol.ActionKind
+	verdicts                                                     map[protocol.Seq]protocol.Seq
+}
+
+func newStory() *story {
+	return &story{
+		actions: map[protocol.ActionKind]step{}, kinds: map[protocol.Seq]protocol.ActionKind{},
+		verdicts: map[protocol.Seq]protocol.Seq{},
+	}
+}
+
+// outcome is a step that went well unless it has a problem.
+func outcome(e protocol.Event, note string, problem *protocol.Problem) step {
+	if problem != nil {
+		return step{Note: words(problem.Reason), Tone: toneBad, Seq: e.Seq}
+	}
+	return step{Note: note, Tone: toneGood, Seq: e.Seq}
+}
+
+func (s *story) add(e protocol.Event) {
+	s.First, s.head = cmp.Or(s.First, e.Seq), e.Seq
+	data := protocol.NewData(e.Kind)
+	if data == nil || json.Unmarshal(e.Data, data) != nil {
+		return // a later release's event: its own page still shows it
+	}
+	s.addAuthority(e, data)
+	s.addProposal(e, data)
+	s.addAction(e, data)
+}
+
+func (s *story) addAuthority(e protocol.Event, data protocol.Data) {
+	switch d := data.(type) {
+	case *protocol.TaskCreated:
+		s.directive, s.task = outcome(e, "", d.Denied), outcome(e, "", nil)
+		s.task.Seq = cmp.Or(d.Request, e.Seq)
+		s.beforeAccept = d.Grant.Land == protocol.LandBeforeAccept
+		if len(d.Spec.Command) > 0 {
+			s.Work = work{Source: protocol.SourceLive, Command: d.Spec.Command}
+		}
+		if s.task.Seq < s.First {
+			s.task.Seq = e.Seq // the request is not among this task's events
+		}
+	case *protocol.GrantResolved:
+		s.directive = outcome(e, "", d.Denied)
+	case *protocol.ApprovalRecorded:
+		s.approval = outcome(e, "", nil)
+	case *protocol.TaskCancelled:
+		if d.Reason == protocol.ReasonRejected {
+			s.approval = step{Note: "rejected by " + e.Actor, Tone: toneBad, Seq: e.Seq}
+		}
+	case *protocol.TaskAccepted:
+		s.acceptance = outcome(e, "state "+d.State.Short()[:min(7, len(d.State.Short()))], nil)
+	case *protocol.TaskCompleted:
+		s.end = step{Name: "Completed", Tone: toneGood, Seq: e.Seq}
+	case *protocol.TaskStopped:
+		s.end = step{Name: "Stopped", Note: words(d.Reason), Tone: toneBad, Seq: e.Seq}
+	}
+}
+
+func (s *story) addProposal(e protocol.Event, data protocol.Data) {
+	switch d := data.(type) {
+	case *protocol.CallRequested:
+		s.Work = work{Seq: e.Seq, Source: d.Source, Command: d.Agent}
+		s.proposal = step{Note: fmt.Sprintf("try %d", d.Try), Tone: toneBusy, Seq: e.Seq}
+	case *protocol.CallStarted:
+		s.Work.Unobserved = d.Unobserved
+	case *protocol.CallCompleted:
+		w := &s.Work
+		w.Seq, w.Report, w.Exit, w.Observation, w.Containment, w.output = e.Seq, d.Report, d.Exit, d.Observation, d.Containment, d.Output
+		s.proposal = outcome(e, string(w.Source), d.Problem)
+	case *protocol.ChangeObserved:
+		s.change, s.approval, s.acceptance = outcome(e, count(d.Files, "file"), nil), step{}, step{}
+	case *protocol.ChangeRebased:
+		s.change, s.acceptance = outcome(e, s.change.Note, d.Problem), step{}
+	case *protocol.ScopeResolved:
+		if d.Denied != nil {
+			s.change = outcome(e, "", d.Denied)
+		}
+	case *protocol.CheckCompleted:
+		s.verdicts[d.Check] = e.Seq
+	}
+}
+
+func (s *story) addAction(e protocol.Event, data protocol.Data) {
+	switch d := data.(type) {
+	case *protocol.ActionRequested:
+		s.kinds[e.Seq], s.actions[d.Kind] = d.Kind, step{Note: "under way", Tone: toneBusy, Seq: e.Seq}
+		if d.Kind == protocol.ActionLive {
+			s.Work = work{Seq: e.Seq, Source: protocol.SourceLive, Command: d.Command}
+		}
+	case *protocol.Refused:
+		if kind, ok := s.kinds[d.Action]; ok && (e.Kind == protocol.KindActionDenied || e.Kind == protocol.KindActionRefused) {
+			s.actions[kind] = outcome(e, "", &d.Problem)
+		}
+	case *protocol.ActionCompleted:
+		done := outcome(e, "observed", d.Problem)
+		if d.Effect == protocol.EffectUnknown || d.Effect == protocol.EffectReported {
+			done = step{Note: "effect " + string(d.Effect), Tone: toneOdd, Seq: e.Seq}
+		}
+		s.actions[s.kinds[d.Action]] = done
+		if w := &s.Work; s.kinds[d.Action] == protocol.ActionLive {
+			w.Seq, w.Report, w.Exit, w.Observation, w.Containment, w.output = e.Seq, d.Report, d.Exit, d.Observation, d.Containment, d.Output
+		}
+	case *protocol.ActionReconciled:
+		s.actions[s.kinds[d.Action]] = step{Note: fmt.Sprintf("%s, says %s", d.Outcome, e.Actor), Tone: toneOdd, Seq: e.Seq}
+	}
+}
+
+func (s *story) eventOf(c protocol.CheckResult) protocol.Seq { return cmp.Or(s.verdicts[c.Seq], c.Seq) }
+
+// chain returns the steps from the directive to the end, in the order in which this task takes them.
+func (s *story) chain(t protocol.Result) []step {
+	var steps []step
+	add := func(name string, next step, note string) {
+		next.Name, next.Note = cmp.Or(next.Name, name), cmp.Or(next.Note, note)
+		steps = append(steps, next)
+	}
+	action := func(name string, kind protocol.ActionKind, expected bool) {
+		if done, ok := s.actions[kind]; ok || expected {
+			add(name, done, "")
+		}
+	}
+	live := s.Work.Source == protocol.SourceLive
+	add("Directive", s.directive, t.Directive)
+	add("Task", s.task, "by "+t.Submitter)
+	action("Command", protocol.ActionLive, live)
+	if !live {
+		add("Proposal", s.proposal, "")
+	}
+	add("Change", s.change, "")
+	if s.beforeAccept {
+		action("Apply", protocol.ActionApply, !live)
+	}
+	add("Checks", s.checks(t), "")
+	add("Approval", s.approvals(t), strings.Join(t.Approvals, ", "))
+	add("Acceptance", s.acceptance, "")
+	if !s.beforeAccept {
+		action("Apply", protocol.ActionApply, !live)
+	}
+	action("Commit", protocol.ActionCommit, false)
+	action("Rollback", protocol.ActionRollback, false)
+	add("Completed", s.end, "")
+	action("Undo", protocol.ActionUndo, false)
+	return steps
+}
+
+// checks opens the first check that has not passed, or else the last.
+func (s *story) checks(t protocol.Result) step {
+	if len(t.Checks) == 0 {
+		return step{Note: "none required"}
+	}
+	found := step{Note: fmt.Sprintf("%d of %d pass", passed(t.Checks), len(t.Checks))}
+	for _, c := range t.Checks {
+		switch {
+		case c.Verdict != "" && c.Verdict != protocol.VerdictPass:
+			return step{Note: found.Note, Tone: tone(c.Verdict), Seq: s.eventOf(c)}
+		case c.Verdict == "" && c.Seq > 0:
+			found.Tone, found.Seq = toneBusy, c.Seq
+		case c.Verdict == protocol.VerdictPass && found.Tone != toneBusy:
+			found.Tone, found.Seq = toneGood, s.eventOf(c)
+		}
+	}
+	if found.Tone == toneGood && passed(t.Checks) < len(t.Checks) {
+		found.Tone = toneWait
+	}
+	return found
+}
+
+func (s *story) approvals(t protocol.Result) step {
+	if t.Reason != protocol.ReasonApprovalNeeded {
+		return s.approval
+	}
+	return step{Note: fmt.Sprintf("%d of %d", len(t.Approvals), max(t.Quorum, 1)), Tone: toneWait, Seq: cmp.Or(s.approval.Seq, t.Decision)}
+}
