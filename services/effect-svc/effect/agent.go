@@ -136,7 +136,7 @@ func agentReport(ran worker.Ran, ending agents.Ending) protocol.Report {
 // listen runs the agent, shows its progress to whoever watches, and keeps its output.
 func (c *call) listen(ctx context.Context, spec sandbox.Spec) (worker.Ran, agents.Ending) {
 	argv := c.asked.Proposer.Agent
-	kept, watchers := worker.NewCapture(), c.Watchers(string(worker.RoleAgent))
+	kept, watchers := worker.NewCapture(), c.Watchers(sourceAgent)
 	defer func() { _ = watchers.Close() }()
 	// A known agent prints a stream of JSON, which is kept as the lines that a person would have watched.
 	raw, progress := io.Writer(kept), io.Writer(watchers)

@@ -23,6 +23,12 @@ import (
 // maxCalls bounds the agents and model calls that run at once. They mostly wait for an endpoint.
 const maxCalls = 32
 
+// The sources of live output, as [protocol.Chunk] names them.
+const (
+	sourceAgent   = "agent"
+	sourceCommand = "command"
+)
+
 // Run serves calls and actions until ctx ends.
 func Run(ctx context.Context, env service.Env) error {
 	folders := newFolders()

@@ -54,7 +54,7 @@ func (a *action) runLive(ctx context.Context) error {
 }
 
 func (a *action) runCommand(ctx context.Context, spec sandbox.Spec) error {
-	kept, watchers := worker.NewCapture(), a.Watchers(string(worker.RoleLive))
+	kept, watchers := worker.NewCapture(), a.Watchers(sourceCommand)
 	spec.Argv, spec.Stdout = a.asked.Command, io.MultiWriter(kept, watchers)
 	spec.Env = []string{"TENON_OBJECTIVE=" + a.Task.Spec.Objective}
 	ran := a.Run(ctx, spec, a.allowance())
@@ -155,7 +155,7 @@ func (a *action) runObserve(ctx context.Context, state *tree.Snapshot) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	reading, complaints, watchers := worker.NewCapture(), worker.NewCapture(), a.Watchers(string(worker.RoleObserve))
+	reading, complaints, watchers := worker.NewCapture(), worker.NewCapture(), a.Watchers(sourceCommand)
 	spec.Argv, spec.Stdout, spec.Stderr = []string{"/bin/sh", "-c", a.Task.Spec.Observe}, reading, io.MultiWriter(complaints, watchers)
 	ran := a.Run(ctx, spec, a.allowance())
 	_ = watchers.Close()

@@ -54,7 +54,7 @@ func (c *call) generate(ctx context.Context, endpoint modelapi.Endpoint, compile
 	allowance := c.Allow(c.Task.Spec.Timeout.Or(protocol.DefaultTimeout), 0)
 	timed, cancel := context.WithTimeout(ctx, allowance.Time)
 	defer cancel()
-	watchers := c.Watchers("model")
+	watchers := c.Watchers(sourceAgent)
 	defer func() { _ = watchers.Close() }()
 	began := time.Now()
 	proposal, err := propose.Propose(timed, propose.Request{

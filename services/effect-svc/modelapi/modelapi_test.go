@@ -122,6 +122,7 @@ func TestRepliesOfOtherShapes(t *testing.T) {
 		{protocol.APIOpenAI, `{"error":null,"choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":0,"completion_tokens":0}}`, "", nil},
 		{protocol.APIOpenAI, `{"choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":9,"completion_tokens":-9}}`, "", nil},
 		{protocol.APIOpenAI, "data: {\"choi\n\ndata: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n", modelapi.Interrupted, nil},
+		{protocol.APIAnthropic, `{"error":{"type":"rate_limit_error","details":{"error_code":"enforced_spend_limit_reached"}}}`, modelapi.Quota, nil},
 		{protocol.APIResponses, `data: {"type":"error","code":"insufficient_quota","message":"pay"}`, modelapi.Quota, nil},
 		{protocol.APIResponses, `{"status":"queued"}`, modelapi.Incomplete, nil},
 		{protocol.APIResponses, `{"status":"completed","output":[{"type":"message","content":[{"type":"refusal"}]}]}`, modelapi.Incomplete, nil},

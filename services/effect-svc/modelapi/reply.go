@@ -154,12 +154,18 @@ func (e *apiError) UnmarshalJSON(data []byte) error {
 	}
 	var object struct {
 		Type, Message string
-		Code          json.RawMessage
+		Code, Details json.RawMessage
 	}
 	err := json.Unmarshal(data, &object)
 	*e = apiError{Type: object.Type, Message: object.Message}
 	if string(object.Code) != "null" {
 		e.Code = strings.Trim(string(object.Code), `"`)
+	}
+	var details struct {
+		Code string `json:"error_code"` // Anthropic's
+	}
+	if json.Unmarshal(object.Details, &details) == nil {
+		e.Code = cmp.Or(e.Code, details.Code)
 	}
 	return err
 }
@@ -169,7 +175,8 @@ func (e apiError) String() string { return words(cmp.Or(e.Message, e.Code, e.Typ
 func (e apiError) quota() bool {
 	switch e.Code {
 	case "insufficient_quota", "credit_balance_exhausted", "organization_spend_limit_exceeded",
-		"project_spend_limit_exceeded", "organization_usage_limit_exceeded":
+		"project_spend_limit_exceeded", "organization_usage_limit_exceeded", "api_key_spend_limit_exceeded",
+		"enforced_spend_limit_reached", "contract_spend_limit_reached":
 		return true
 	}
 	return e.Type == "insufficient_quota" || e.Type == "billing_error"

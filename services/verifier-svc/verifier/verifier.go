@@ -176,7 +176,7 @@ func (e *examination) runCommand(ctx context.Context, s subject) (found finding,
 	if err != nil {
 		return found, err
 	}
-	kept, watchers := worker.NewCapture(), e.Watchers(check.Title())
+	kept, watchers := worker.NewCapture(), e.Watchers(fmt.Sprintf("check: %.80s", check.Title()))
 	spec.Argv, spec.Stdout = []string{"/bin/sh", "-c", check.Run}, io.MultiWriter(kept, watchers)
 	ran := e.Run(ctx, spec, e.Allow(check.Timeout.Or(protocol.DefaultCheckTimeout), e.done.Seconds))
 	_ = watchers.Close()
