@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/visible"
+)
+
+// completeWithin is how long the Tab key may take.
+const completeWithin = 3 * time.Second
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, complete))
+}
+
+func oneOf[S ~string](words ...S) cobra.CompletionFunc {
+	choices := make([]cobra.Completion, len(words))
+	for i, word := range words {
+		choices[i] = string(word)
+	}
+	return cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+}
+
+func taskFiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if slices.Contains(os.Args, "--") {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	return []cobra.Completion{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
+}
+
+func folders(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return nil, cobra.ShellCompDirectiveFilterDirs
+}
+
+// recorded completes from what Tenon knows. It creates no home, and gives nothing if it gets no answer.
+func (a *app) recorded(list func(ctx context.Context, s *session, typed string) []cobra.Completion) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+		dir, _ := a.homePath()
+		if _, err := os.Stat(dir); err != nil && a.serverURL() == "" {
+			return nil, directive
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), completeWithin)
+		defer cancel()
+		s, err := a.connect(ctx)
+		if err != nil {
+			return nil, directive
+		}
+		defer s.Close()
+		return slices.DeleteFunc(list(ctx, s, typed), func(c cobra.Completion) bool { return !strings.HasPrefix(c, typed) }), directive
+	}
+}
+
+func described(name, about string) cobra.Completion {
+	return cobra.CompletionWithDesc(name, visible.Line(display.Brief(about, 60)))
+}
+
+// tasks completes the ids of tasks with one of these statuses, or with any.
+func (a *app) tasks(statuses ...protocol.Status) cobra.CompletionFunc {
+	return a.recorded(func(ctx context.Context, s *session, typed string) (ids []cobra.Completion) {
+		list, _ := s.List(ctx, protocol.TaskListRequest{Status: statuses, Prefix: typed, Limit: 50})
+		for _, r := range list.Tasks {
+			ids = append(ids, described(string(r.Task), string(r.Status)+" "+r.Objective))
+		}
+		return ids
+	})
+}
+
+func (a *app) workspaceNames() cobra.CompletionFunc {
+	return a.recorded(func(ctx context.Context, s *session, _ string) (names []cobra.Completion) {
+		list, _ := s.workspaces(ctx)
+		for _, w := range list.Workspaces {
+			names = append(names, described(w.Name, w.Path))
+		}
+		return names
+	})
+}
+
+func (a *app) actorNames() cobra.CompletionFunc {
+	return a.recorded(func(ctx context.Context, s *session, _ string) []cobra.Completion { return s.actorNames(ctx) })
+}
+
+func (s *session) actorNames(ctx context.Context) (names []cobra.Completion) {
+	list, _ := ask[protocol.ActorList](ctx, s, protocol.VerbActorList, protocol.Empty{})
+	for _, actor := range list.Actors {
+		names = append(names, actor.Name)
+	}
+	return names
+}
+
+func (a *app) directiveIDs() cobra.CompletionFunc {
+	return a.recorded(func(ctx context.Context, s *session, _ string) (ids []cobra.Completion) {
+		list, _ := s.directives(ctx)
+		for _, d := range list.Directives {
+			ids = append(ids, described(d.Directive, d.State+" "+d.Objective))
+		}
+		return ids
+	})
+}
+
+func (a *app) completeRunFlags(cmd *cobra.Command) {
+	completeFlag(cmd, "dir", folders)
+	completeFlag(cmd, "workspace", a.workspaceNames())
+	completeFlag(cmd, "directive", a.directiveIDs())
+	completeFlag(cmd, "allow", oneOf(protocol.Capabilities()...))
+	completeFlag(cmd, "land", oneOf(protocol.LandAfterAccept, protocol.LandBeforeAccept))
+	completeFlag(cmd, "accept", a.recorded(func(ctx context.Context, s *session, _ string) []cobra.Completion {
+		return append(s.actorNames(ctx), protocol.Auto)
+	}))
+	completeFlag(cmd, "model", a.recorded(func(ctx context.Context, s *session, _ string) (names []cobra.Completion) {
+		list, _ := ask[protocol.ModelList](ctx, s, protocol.VerbModelList, protocol.Empty{})
+		for _, m := range list.Models {
+			names = append(names, described(m.Name, m.URL))
+		}
+		return names
+	}))
+}

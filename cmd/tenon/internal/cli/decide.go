@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+// act does something to a task, shows progress until it is no longer running, and prints it.
+func (a *app) act(ctx context.Context, s *session, task protocol.TaskID, do func(context.Context) (protocol.Result, error)) error {
+	r, err := watch(ctx, s, task, false, do)
+	if err != nil && (ctx.Err() != nil || r.Task != "") {
+		return withNext(err, "tenon show "+string(task))
+	} else if err != nil {
+		return err
+	}
+	return a.conclude(ctx, s, r)
+}
+
+// changeHash takes a hash with or without its "sha256:".
+func changeHash(arg string) protocol.Hash {
+	return protocol.Hash("sha256:" + strings.TrimPrefix(arg, "sha256:"))
+}
+
+func (a *app) acceptCommand() *cobra.Command {
+	var change string
+	cmd := &cobra.Command{
+		Use:   "accept TASK",
+		Short: "Approve a task's change",
+		Long: `Approve a task's change, signed with your own key. It lands once it has enough approvals.
+
+With --change, the approval is refused unless the task's change is still the one that you read.
+Without it, you approve the change that the task has now.`,
+		Example: "  tenon accept t-7k2m\n  tenon accept t-7k2m --as reviewer --change sha256:9f2c...",
+		Args:    takes("TASK"), ValidArgsFunction: a.tasks(protocol.StatusWaiting),
+	}
+	cmd.RunE = a.connected(func(ctx context.Context, s *session, args []string) error {
+		task, hash := taskID(args[0]), changeHash(change)
+		if !cmd.Flags().Changed("change") {
+			r, err := s.Get(ctx, task)
+			if err != nil {
+				return err
+			}
+			if r.Change == "" {
+				return withNext(protocol.Problemf(protocol.ReasonOutOfTurn, "%s has no change to approve; it is %s", r.Task, r.Status),
+					"tenon show "+string(r.Task))
+			}
+			task, hash = r.Task, r.Change
+			note(display.In(display.Faint, "approving "+string(hash)+": "+display.List(r.Changed, r.Files)))
+		}
+		if err := (protocol.AcceptRequest{Task: task, Change: hash}).Validate(); err != nil {
+			return err
+		}
+		return a.act(ctx, s, task, func(ctx context.Context) (protocol.Result, error) { return s.Approve(ctx, task, hash) })
+	})
+	cmd.Flags().StringVar(&change, "change", "", "approve only the change with this `HASH`, in full")
+	return cmd
+}
+
+func (a *app) rejectCommand() *cobra.Command {
+	var reason, change string
+	cmd := &cobra.Command{
+		Use:     "reject TASK --reason TEXT",
+		Short:   "Refuse a task's change, and stop the task",
+		Long:    "Refuse a task's change, and stop the task. A change that has landed already is rolled back.\nThe task ends as cancelled, so the exit code is 10.",
+		Example: `  tenon reject t-7k2m --reason "it hides the error and fixes nothing"`,
+		Args:    takes("TASK"), ValidArgsFunction: a.tasks(protocol.StatusWaiting),
+	}
+	cmd.RunE = a.connected(func(ctx context.Context, s *session, args []string) error {
+		r := protocol.RejectRequest{Task: taskID(args[0]), Reason: reason}
+		if cmd.Flags().Changed("change") {
+			r.Change = changeHash(change)
+		}
+		if err := r.Validate(); err != nil {
+			return err
+		}
+		return a.act(ctx, s, r.Task, func(ctx context.Context) (protocol.Result, error) { return s.Reject(ctx, r.Task, r.Change, reason) })
+	})
+	reasonFlag(cmd, &reason, true)
+	cmd.Flags().StringVar(&change, "change", "", "reject only the change with this `HASH`, in full")
+	return cmd
+}
+
+func reasonFlag(cmd *cobra.Command, reason *string, required bool) {
+	usage := "why, as `TEXT` for the record"
+	if required {
+		usage += " (required)"
+		cmd.PreRunE = func(*cobra.Command, []string) error {
+			if strings.TrimSpace(*reason) == "" {
+				return invalid("reason", `is required, for the record; add --reason "TEXT"`)
+			}
+			return nil
+		}
+	}
+	cmd.Flags().StringVar(reason, "reason", "", usage)
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use:     "cancel TASK",
+		Short:   "Stop a task",
+		Long:    "Stop a task that is running or waiting. A change that has landed is rolled back; what a live\ncommand did is not. The task ends as cancelled, so the exit code is 10.",
+		Example: "  tenon cancel t-7k2m",
+		Args:    takes("TASK"), ValidArgsFunction: a.tasks(protocol.StatusRunning, protocol.StatusWaiting),
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			task := taskID(args[0])
+			return a.act(ctx, s, task, func(ctx context.Context) (protocol.Result, error) { return s.Cancel(ctx, task, reason) })
+		}),
+	}
+	reasonFlag(cmd, &reason, false)
+	return cmd
+}
+
+func (a *app) undoCommand() *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use:     "undo TASK",
+		Short:   "Take a completed task's change back out of the workspace",
+		Long:    "Take a completed task's change back out of the workspace, and leave all other files as they are.\nIf one of its files has changed since, nothing is touched and the answer is stale.",
+		Example: `  tenon undo t-7k2m --reason "it broke the nightly build"`,
+		Args:    takes("TASK"), ValidArgsFunction: a.tasks(protocol.StatusCompleted),
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			task := taskID(args[0])
+			return a.act(ctx, s, task, func(ctx context.Context) (protocol.Result, error) { return s.Undo(ctx, task, reason) })
+		}),
+	}
+	reasonFlag(cmd, &reason, false)
+	return cmd
+}
+
+func (a *app) reconcileCommand() *cobra.Command {
+	var reason, outcome string
+	cmd := &cobra.Command{
+		Use:     "reconcile TASK --outcome effect|no-effect --reason TEXT",
+		Short:   "Say what an action did, when Tenon could not tell",
+		Long:    "Settle an unresolved task. Look for yourself whether its action took effect, and say so here.\nYour word is recorded as yours, never as an observation. The action is not run again.",
+		Example: `  tenon reconcile t-7k2m --outcome effect --reason "the new column is in the database"`,
+		Args:    takes("TASK"), ValidArgsFunction: a.tasks(protocol.StatusUnresolved),
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			r := protocol.ReconcileRequest{Task: taskID(args[0]), Outcome: protocol.Outcome(outcome), Reason: reason}
+			if err := r.Validate(); err != nil {
+				return err
+			}
+			return a.act(ctx, s, r.Task, func(ctx context.Context) (protocol.Result, error) { return s.Reconcile(ctx, r.Task, r.Outcome, reason) })
+		}),
+	}
+	cmd.Flags().StringVar(&outcome, "outcome", "", "`WHAT` you found: effect or no-effect (required)")
+	completeFlag(cmd, "outcome", oneOf(protocol.OutcomeEffect, protocol.OutcomeNoEffect))
+	reasonFlag(cmd, &reason, true)
+	return cmd
+}

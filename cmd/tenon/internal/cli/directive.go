@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskfile"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+func (a *app) directiveCommand() *cobra.Command {
+	return family(&cobra.Command{
+		Use:     "directive",
+		Short:   "Hand out, inspect and revoke grants",
+		Long:    "A directive is an objective and a grant, held by an actor. What lies below it can only narrow it.",
+		Example: "  tenon directive open nightly.yaml\n  tenon directive show nightly",
+	}, a.directiveOpen(), a.directiveShow(), a.directiveList(), a.directiveSupersede(), a.directiveRevoke())
+}
+
+func (a *app) directiveOpen() *cobra.Command {
+	return &cobra.Command{
+		Use:   "open FILE",
+		Short: "Open a directive below one that you hold",
+		Example: `  tenon directive open - <<'END'
+  id: nightly
+  holder: bot
+  write: [src]
+  checks: [{run: go test ./...}]
+  budget: {tokens: 2000000}
+  expires: 12h
+  END`,
+		Args: takes("FILE"), ValidArgsFunction: taskFiles,
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			spec, from, err := readSpec(args[0], taskfile.Directive)
+			if err != nil {
+				return err
+			}
+			done, err := ask[protocol.Recorded](ctx, s, protocol.VerbDirectiveOpen, spec)
+			if err != nil {
+				return from.blame(err)
+			}
+			return a.recordedAs(done, "Opened the directive "+done.Directive+".", "tenon directive show "+done.Directive)
+		}),
+	}
+}
+
+// recordedAs prints the answer to a request that changed a directive or a registration.
+func (a *app) recordedAs(answer any, sentence, next string) error {
+	return a.print(answer, func(p *display.Page) {
+		p.Line(sentence)
+		p.Next(a.typed(next))
+	})
+}
+
+func (a *app) directiveShow() *cobra.Command {
+	return &cobra.Command{
+		Use:     "show [ID]",
+		Short:   "Show a directive's effective grant, its chain, and what is left of its budget",
+		Example: "  tenon directive show nightly\n  tenon directive show --as bot",
+		Args:    takes("[ID]"), ValidArgsFunction: a.directiveIDs(),
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			d, err := s.Directive(ctx, append(args, "")[0])
+			if err != nil {
+				return err
+			}
+			return a.print(d, func(p *display.Page) { display.Directive(p, d) })
+		}),
+	}
+}
+
+func (s *session) directives(ctx context.Context) (protocol.DirectiveList, error) {
+	all := protocol.DirectiveList{Directives: []protocol.Directive{}}
+	for request := (protocol.DirectiveListRequest{}); ; {
+		page, err := ask[protocol.DirectiveList](ctx, s, protocol.VerbDirectiveList, request)
+		all.Directives = append(all.Directives, page.Directives...)
+		if request.After = page.More; err != nil || page.More == "" {
+			return all, err
+		}
+	}
+}
+
+func (a *app) directiveList() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the directives at or below yours", Example: "  tenon directive list",
+		Args: takes(), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
+			list, err := s.directives(ctx)
+			if err != nil {
+				return err
+			}
+			return a.print(list, func(p *display.Page) {
+				if len(list.Directives) == 0 {
+					p.Line("You hold no directive. Someone who holds one can open another for you.")
+					p.Next("tenon directive open --help")
+					return
+				}
+				var rows [][]any
+				for _, d := range list.Directives {
+					expires := ""
+					if d.Grant.Expires != nil {
+						expires = display.Time(*d.Grant.Expires)
+					}
+					rows = append(rows, []any{d.Directive, display.State(d.State), d.Holder, d.Parent, display.Budget(&d.Left), expires, display.Brief(d.Objective, 50)})
+				}
+				p.Table([]string{"DIRECTIVE", "STATE", "HOLDER", "PARENT", "LEFT", "EXPIRES", "OBJECTIVE"}, rows)
+			})
+		}),
+	}
+}
+
+func (a *app) directiveSupersede() *cobra.Command {
+	var request protocol.SupersedeRequest
+	cmd := &cobra.Command{
+		Use:     "supersede ID FILE --reason TEXT",
+		Short:   "Replace the grant of a directive below yours",
+		Long:    "Replace a directive's whole grant with the one in FILE. The directive keeps its id and what it\nhas spent. Its tasks keep their checks, and are held to the rest of the new grant.",
+		Example: `  tenon directive supersede nightly nightly.yaml --reason "also allow docs"`,
+		Args:    takes("ID", "FILE"),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return taskFiles(cmd, args, typed)
+			}
+			return a.directiveIDs()(cmd, args, typed)
+		},
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			spec, from, err := readSpec(args[1], taskfile.Directive)
+			if err != nil {
+				return err
+			}
+			if spec.ID != "" && spec.ID != args[0] {
+				return from.blame(invalid("id", "is %.80q, but the command names %.80q; make them agree", spec.ID, args[0]))
+			}
+			request.DirectiveSpec, request.ID = spec, args[0]
+			done, err := ask[protocol.Recorded](ctx, s, protocol.VerbDirectiveSupersede, request)
+			if err != nil {
+				return from.blame(err)
+			}
+			return a.recordedAs(done, "The directive "+args[0]+" is now at version "+display.Number(done.Version)+".", "tenon directive show "+args[0])
+		}),
+	}
+	reasonFlag(cmd, &request.Reason, true)
+	return cmd
+}
+
+func (a *app) directiveRevoke() *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use:     "revoke ID --reason TEXT",
+		Short:   "End a directive below yours, and all below it",
+		Long:    "End a directive and all below it, for good. No action under them starts afterwards.",
+		Example: `  tenon directive revoke nightly --reason "the release is frozen"`,
+		Args:    takes("ID"), ValidArgsFunction: a.directiveIDs(),
+		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+			done, err := s.Revoke(ctx, args[0], reason)
+			if err != nil {
+				return err
+			}
+			return a.recordedAs(done, "Revoked the directive "+args[0]+", and all below it.", "tenon directive list")
+		}),
+	}
+	reasonFlag(cmd, &reason, true)
+	return cmd
+}

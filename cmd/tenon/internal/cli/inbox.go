@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+func (a *app) inboxCommand() *cobra.Command {
+	var request protocol.TaskListRequest
+	var statuses []string
+	var all bool
+	cmd := &cobra.Command{
+		Use:     "inbox",
+		Short:   "List the tasks that need a person",
+		Long:    "List the tasks that are waiting or unresolved, newest first.",
+		Example: "  tenon inbox\n  tenon inbox --all\n  tenon inbox --status failed,denied --workspace shop",
+		Args:    takes(), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
+			for _, status := range statuses {
+				request.Status = append(request.Status, protocol.Status(status))
+			}
+			needing := !all && len(statuses) == 0
+			if needing {
+				request.Status = []protocol.Status{protocol.StatusWaiting, protocol.StatusUnresolved}
+			}
+			list, err := s.newest(ctx, request)
+			if err != nil {
+				return err
+			}
+			return a.print(list, func(p *display.Page) { a.writeInbox(p, list, needing) })
+		}),
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&all, "all", false, "list tasks of every status")
+	flags.StringSliceVar(&statuses, "status", nil, "list tasks with these `STATUSES`")
+	flags.StringVar(&request.Workspace, "workspace", "", "list only the tasks of the workspace `NAME`")
+	flags.IntVar(&request.Limit, "limit", 100, "list at most `N` tasks")
+	completeFlag(cmd, "workspace", a.workspaceNames())
+	completeFlag(cmd, "status", oneOf(protocol.StatusRunning, protocol.StatusWaiting, protocol.StatusUnresolved, protocol.StatusCompleted,
+		protocol.StatusDenied, protocol.StatusFailed, protocol.StatusStale, protocol.StatusError, protocol.StatusCancelled))
+	return cmd
+}
+
+// newest reads pages of tasks until it has as many as the request's limit, which may be more than a page.
+func (s *session) newest(ctx context.Context, request protocol.TaskListRequest) (protocol.TaskList, error) {
+	list, limit := protocol.TaskList{Tasks: []protocol.Result{}}, request.Limit
+	if limit < 1 {
+		return list, invalid("limit", "must be 1 or more")
+	}
+	for {
+		request.Limit = min(limit-len(list.Tasks), protocol.MaxPage)
+		page, err := ask[protocol.TaskList](ctx, s, protocol.VerbTaskList, request)
+		list.Tasks, list.More, list.Head = append(list.Tasks, page.Tasks...), page.More, page.Head
+		if request.Before = page.More; err != nil || page.More == 0 || len(list.Tasks) >= limit {
+			return list, err
+		}
+	}
+}
+
+func (a *app) writeInbox(p *display.Page, list protocol.TaskList, needing bool) {
+	switch {
+	case len(list.Tasks) > 0:
+	case needing:
+		p.Line("No task needs you.")
+		p.Next(a.typed("tenon inbox --all"))
+		return
+	default:
+		p.Line("No tasks.")
+		p.Next("tenon run --help")
+		return
+	}
+	var rows [][]any
+	for _, r := range list.Tasks {
+		age := display.Seconds(max(10, time.Since(r.Created).Seconds()))
+		if time.Since(r.Created) < 10*time.Second {
+			age = "now"
+		}
+		about := display.Brief(cmp.Or(r.Objective, display.List(r.Changed, r.Files), r.Message), 60)
+		rows = append(rows, []any{r.Task, display.Status(r.Status), r.Reason, age, r.Workspace, r.Submitter, r.Files, about})
+	}
+	p.Table([]string{"TASK", "STATUS", "REASON", "AGE", "WORKSPACE", "BY", "FILES", "ABOUT"}, rows)
+	if list.More != 0 {
+		p.Line(display.In(display.Faint, "There may be older ones: raise --limit."))
+	}
+	p.Next(a.typed("tenon show " + string(list.Tasks[0].Task)))
+}

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/starter"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use:     "init",
+		Short:   "Write a tenon.yaml that fits this repository",
+		Long:    "Write tenon.yaml, with the repository's test command as a check and its tests protected.\ntenon run then uses it by itself. An existing file is never replaced.",
+		Example: "  tenon init\n  tenon run -- claude -p \"fix the parser\"",
+		Args:    takes(), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(*cobra.Command, []string) error {
+			f, err := findFolder(dir)
+			if err != nil {
+				return err
+			}
+			plan, file := starter.Detect(os.DirFS(f.path)), filepath.Join(f.path, starter.FileName)
+			run := "tenon run -- AGENT COMMAND"
+			if f.named {
+				run = "tenon run -C " + display.Command(dir) + " -- AGENT COMMAND"
+			}
+			if err := createFile(file, plan.YAML()); errors.Is(err, fs.ErrExist) {
+				return withNext(protocol.Problemf(protocol.ReasonNameInUse, "%s exists already; edit it, or remove it to start again", shortPath(file)), run)
+			} else if err != nil {
+				return invalid("dir", "%v", err)
+			}
+			return a.printPlan(plan, file, run)
+		},
+	}
+	cmd.Flags().StringVarP(&dir, "dir", "C", "", "write it in the folder `DIR` (default: the git root here, else this folder)")
+	completeFlag(cmd, "dir", folders)
+	return cmd
+}
+
+func createFile(path string, data []byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	return errors.Join(err, f.Close())
+}
+
+func (a *app) printPlan(plan starter.Plan, file, next string) error {
+	all := func(items []string) string { return display.List(items, len(items)) }
+	return a.print(struct {
+		File    string   `json:"file"`
+		Checks  []string `json:"checks"`
+		Protect []string `json:"protect"`
+		Deps    []string `json:"deps,omitempty"`
+		Next    string   `json:"next"`
+	}{file, append([]string{}, plan.Checks...), plan.Protect, plan.Deps, next}, func(p *display.Page) {
+		p.Line("Wrote ", shortPath(file), ".")
+		p.Line()
+		p.Field("found", cmp.Or(all(plan.Kinds), "no kind of project that Tenon knows"))
+		p.Field("checks", cmp.Or(all(plan.Checks), "none; add your test command to the file"))
+		p.Field("protect", all(plan.Protect))
+		if len(plan.Deps) > 0 {
+			p.Field("deps", all(plan.Deps))
+		}
+		p.Next(a.typed(next))
+	})
+}

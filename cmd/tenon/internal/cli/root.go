@@ -1,0 +1,148 @@
+// Package cli is the tenon command: its flags, its calls to the client, and its exit codes.
+//
+// A command is a method of app that returns a *cobra.Command, listed in [app.root]. It connects with [app.connected],
+// answers with [app.print], and returns any error, which [app.fail] prints and turns into the exit code.
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// app holds the flags that every command takes.
+type app struct {
+	json    bool
+	homeDir string
+	as      string
+	server  string
+	nkey    string
+	ca      string
+
+	// parsed is set once the command line has been understood. An error before that is the caller's.
+	parsed bool
+}
+
+// Main runs the command that args name, and returns its exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal asks the command to end in good order. A second one ends the process.
+	context.AfterFunc(ctx, stop)
+
+	a := &app{}
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if !a.parsed {
+		a.json = asksForJSON(args)
+		err = misused(err)
+	}
+	return a.fail(cmd, err)
+}
+
+// asksForJSON finds --json in a command line that could not be parsed.
+func asksForJSON(args []string) (on bool) {
+	if dash := slices.Index(args, "--"); dash >= 0 {
+		args = args[:dash]
+	}
+	for _, arg := range args {
+		if value, ok := strings.CutPrefix(arg, "--json="); ok {
+			on, _ = strconv.ParseBool(value)
+		}
+		on = on || arg == "--json"
+	}
+	return on
+}
+
+func (a *app) root() *cobra.Command {
+	root := family(&cobra.Command{
+		Use:   "tenon",
+		Short: "Let an AI agent change a workspace without being trusted",
+		Long: `Tenon lets an AI agent change a workspace without being trusted. The agent works in a
+private copy. Tenon sees what really changed, holds that against a grant, runs your checks on
+that exact state, waits for acceptance, lands the change, and records it all.`,
+		Example: `  tenon demo
+  tenon run --write src --check 'go test ./...' -- claude -p "fix the parser"
+  tenon inbox`,
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
+	})
+	a.globalFlags(root)
+	group(root, "Tasks", a.runCommand(), a.inboxCommand(), a.showCommand(), a.diffCommand(), a.acceptCommand(),
+		a.rejectCommand(), a.cancelCommand(), a.undoCommand(), a.reconcileCommand(), a.uiCommand())
+	group(root, "The record", a.whyCommand(), a.logCommand(), a.exportCommand(), a.auditCommand(), a.restoreCommand())
+	group(root, "Who may do what", a.directiveCommand(), a.actorCommand(), a.workspaceCommand(), a.modelCommand(), a.workerCommand())
+	group(root, "Setting up", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.jointsCommand(), a.upCommand(),
+		a.downCommand(), a.deployCommand(), a.mcpCommand())
+	a.addAbout(root)
+	return root
+}
+
+func (a *app) globalFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.json, "json", false, "print one JSON object on stdout, for errors too")
+	flags.StringVar(&a.homeDir, "home", "", "keep keys and the record in `DIR` (or TENON_HOME; default $XDG_STATE_HOME/tenon)")
+	flags.StringVar(&a.as, "as", "", "act as `ACTOR`, with the key HOME/actors/ACTOR.nk (default owner)")
+	flags.StringVar(&a.server, "server", "", "use the deployment at this NATS `URL` (or TENON_SERVER)")
+	flags.StringVar(&a.nkey, "nkey", "", "act with the key in `FILE` (or TENON_NKEY)")
+	flags.StringVar(&a.ca, "ca", "", "require TLS, and trust the authorities in this PEM `FILE` (or TENON_CA)")
+	completeFlag(root, "home", folders)
+	completeFlag(root, "as", a.actorNames())
+}
+
+func group(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		if cmd != nil {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+}
+
+// family makes cmd the parent of commands. Alone it prints its help, and an unknown word after it is an error.
+func family(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
+	cmd.AddCommand(commands...)
+	cmd.SuggestionsMinimumDistance = 2
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		asJSON, _ := cmd.Flags().GetBool("json")
+		switch {
+		case len(args) == 0 && asJSON:
+			return invalid("", "%s needs a command", cmd.CommandPath())
+		case len(args) == 0:
+			return nil
+		}
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return invalid("", "%s has no command %.80q; did you mean %q?", cmd.CommandPath(), args[0], near[0])
+		}
+		return invalid("", "%s has no command %.80q", cmd.CommandPath(), args[0])
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	return cmd
+}
+
+// takes requires exactly the arguments that it names. A name in brackets may be left out.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		for i, name := range names {
+			if i < len(args) && args[i] == "" || i >= len(args) && name[0] != '[' {
+				name = strings.Trim(name, "[]")
+				return invalid(strings.ToLower(name), "is missing; the form is: %s", strings.TrimSuffix(cmd.UseLine(), " [flags]"))
+			}
+		}
+		if len(args) > len(names) {
+			return invalid("", "%.80q is one word too many; the form is: %s", args[len(names)], strings.TrimSuffix(cmd.UseLine(), " [flags]"))
+		}
+		return nil
+	}
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+const (
+	// quietFor is how long a log that is not a terminal goes without a sign of life.
+	quietFor = 30 * time.Second
+	// drainFor bounds the wait for the last of the output, once the task has settled.
+	drainFor = 2 * time.Second
+)
+
+// watch calls wait, and until that returns shows on stderr what the task is doing, with or without its output.
+func watch(ctx context.Context, s *session, task protocol.TaskID, withOutput bool,
+	wait func(context.Context) (protocol.Result, error),
+) (result protocol.Result, err error) {
+	background, stop := context.WithCancel(ctx)
+	defer stop()
+	settled := make(chan struct{})
+	go func() {
+		defer close(settled)
+		result, err = wait(ctx)
+	}()
+	var chunks <-chan protocol.Chunk
+	if withOutput {
+		chunks = s.output(background, task)
+	}
+	doing := s.doing(background, task)
+
+	live := display.NewLive(pageOn(os.Stderr))
+	defer live.Close()
+	began := time.Now()
+	lastShown := began
+	var giveUp <-chan time.Time
+	for settled := settled; settled != nil || chunks != nil; {
+		select {
+		case <-settled:
+			if err != nil {
+				return result, err
+			}
+			settled, giveUp = nil, time.After(drainFor)
+		case <-giveUp:
+			chunks = nil
+		case chunk, more := <-chunks:
+			if !more {
+				chunks = nil
+				break
+			}
+			live.Chunk(chunk)
+			lastShown = time.Now()
+		case text := <-doing:
+			text = fmt.Sprintf("%s (%s)", text, time.Since(began).Round(time.Second))
+			if columns, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && columns > 0 && takesCodes(os.Stderr) {
+				live.Status(text, columns)
+			} else if time.Since(lastShown) > quietFor {
+				live.Note(text)
+				lastShown = time.Now()
+			}
+		}
+	}
+	return result, err
+}
+
+// output sends what a task prints. It ends quietly at an error, which the wait for the task reports too.
+func (s *session) output(ctx context.Context, task protocol.TaskID) <-chan protocol.Chunk {
+	chunks := make(chan protocol.Chunk)
+	go func() {
+		defer close(chunks)
+		for chunk, err := range s.Output(ctx, task) {
+			if err != nil {
+				return
+			}
+			select {
+			case chunks <- chunk:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return chunks
+}
+
+// doing sends, each second, what a task that is still running is at.
+func (s *session) doing(ctx context.Context, task protocol.TaskID) <-chan string {
+	texts := make(chan string)
+	go func() {
+		for tick := time.Tick(time.Second); ; {
+			select {
+			case <-tick:
+			case <-ctx.Done():
+				return
+			}
+			if r, err := s.Get(ctx, task); err == nil && r.Status == protocol.StatusRunning {
+				select {
+				case texts <- display.Doing(r):
+				case <-ctx.Done():
+				}
+			}
+		}
+	}()
+	return texts
+}

@@ -1,0 +1,281 @@
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/shared/patch"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/review"
+)
+
+// maxFiles is how many of a change's files a task's summary lists.
+const maxFiles = 20
+
+// Detail is what a task's summary shows besides its result. Any of it may be missing.
+type Detail struct {
+	// Stats holds the lines added and removed, by path.
+	Stats map[string]patch.Stat
+	// Outputs holds what commands printed, by its hash, and Tail is how many of the last lines to show; zero for all.
+	Outputs map[protocol.Hash][]byte
+	Tail    int
+	// Full adds who asked for the task, where and when.
+	Full bool
+}
+
+// Task writes what the agent said, what Tenon saw, and how the checks went.
+func Task(p *Page, r protocol.Result, d Detail) {
+	Heading(p, r)
+	if r.Replayed {
+		p.Field("replayed", "this key was used before, so this is that task; nothing was started again")
+	}
+	if d.Full {
+		origin(p, r)
+	}
+	reported(p, r, d)
+	observed(p, r, d)
+	checks(p, r, d)
+	standing(p, r)
+}
+
+// Heading writes a task's id, its status and the reason for it, and a blank line.
+func Heading(p *Page, r protocol.Result) {
+	message := strings.Split(strings.TrimSpace(cmp.Or(r.Message, words(r.Reason))), "\n")
+	heading := Join(In(Bold, string(r.Task)), "  ", Status(r.Status))
+	if message[0] != "" {
+		heading = Join(heading, ": ", message[0])
+	}
+	p.Line(heading)
+	for _, line := range message[1:] {
+		p.Line("    ", verbatim(Plain, line))
+	}
+	p.Line()
+}
+
+func words[S ~string](code S) string { return strings.ReplaceAll(string(code), "_", " ") }
+
+func origin(p *Page, r protocol.Result) {
+	if r.Objective != "" {
+		p.Field("objective", Brief(r.Objective, 300))
+	}
+	p.Field("asked by", r.Submitter, " at ", Time(r.Created), ", in workspace ", r.Workspace, ", under directive ", r.Directive)
+	if r.Key != "" {
+		p.Field("key", r.Key)
+	}
+}
+
+func reported(p *Page, r protocol.Result, d Detail) {
+	if call := r.Call; call != nil && call.Source != protocol.SourceSupplied {
+		cost := modelSpend(r.Spent)
+		if r.Tries > 1 {
+			cost = append([]string{fmt.Sprintf("try %d", r.Tries)}, cost...)
+		}
+		if call.Seconds > 0 {
+			cost = append([]string{Seconds(call.Seconds)}, cost...)
+		}
+		p.Field(string(call.Source)+" said", report(call.Report), aside(strings.Join(cost, ", ")))
+		for _, claim := range r.Claims {
+			if claim.Call == call.Seq && d.Outputs[call.Output] == nil {
+				p.Field("", In(Faint, "“"), Brief(claim.Text, 200), In(Faint, "”"), claimStanding(claim.Standing))
+			}
+		}
+		output(p, d, call.Output)
+		if call.Containment == protocol.ContainmentNone {
+			p.Field("warning", In(Yellow, "the agent ran with no containment, so Tenon saw only what it did in its stage"))
+		}
+	}
+	if r.Call != nil && len(r.Call.Repairs) > 0 {
+		p.Field("repaired", List(r.Call.Repairs, len(r.Call.Repairs)))
+	}
+	for _, action := range r.Actions {
+		if action.Kind == protocol.ActionLive && action.Report != "" {
+			p.Field("command said", report(action.Report))
+			output(p, d, action.Output)
+		}
+	}
+}
+
+func report(r protocol.Report) string {
+	switch r {
+	case "":
+		return "nothing yet"
+	case protocol.ReportNone:
+		return "nothing: it was cut off"
+	case protocol.ReportNotStarted:
+		return "nothing: it could not be started"
+	default:
+		return string(r)
+	}
+}
+
+func claimStanding(s protocol.Standing) Text {
+	if s == protocol.StandingUnresolved {
+		return nil
+	}
+	return aside(string(s))
+}
+
+func aside(s string) Text {
+	if s == "" {
+		return nil
+	}
+	return In(Faint, " ("+s+")")
+}
+
+func observed(p *Page, r protocol.Result, d Detail) {
+	p.Field("observed", whereabouts(r))
+	var rows [][]any
+	for _, path := range ListedFiles(r) {
+		var counts, mark Text
+		if stat, known := d.Stats[path]; known && stat.Binary {
+			counts = In(Faint, "binary")
+		} else if known {
+			counts = Join(In(Green, "+"+Number(stat.Added)), " ", In(Red, "-"+Number(stat.Removed)))
+		}
+		if slices.Contains(r.Paths, path) {
+			mark = In(Red, words(r.Reason))
+		}
+		rows = append(rows, []any{path, counts, mark})
+	}
+	for _, line := range columns(rows) {
+		p.Field("", "  ", line)
+	}
+	if more := r.Files - len(rows); more > 0 {
+		p.Field("", "  and ", Number(more), " more")
+	}
+	if others := slices.DeleteFunc(slices.Clone(r.Paths), func(path string) bool {
+		return slices.Contains(r.Changed, path) || strings.Contains(r.Message, path)
+	}); len(others) > 0 {
+		p.Field("paths", List(others, len(others)))
+	}
+	for _, w := range r.Warnings {
+		p.Field("warning", In(Yellow, review.Sentence(w)))
+	}
+}
+
+// ListedFiles returns the files that [Task] lists: first those that the task stopped on.
+func ListedFiles(r protocol.Result) []string {
+	var atFault, rest []string
+	for _, path := range r.Changed {
+		if slices.Contains(r.Paths, path) {
+			atFault = append(atFault, path)
+		} else {
+			rest = append(rest, path)
+		}
+	}
+	listed := slices.Concat(atFault, rest)
+	return listed[:min(len(listed), maxFiles)]
+}
+
+// whereabouts says what changed and where it is now. It calls the workspace untouched only if no action may have run.
+func whereabouts(r protocol.Result) string {
+	files := Count(r.Files, "file")
+	last := lastTouch(r.Actions)
+	switch {
+	case last == nil && r.Change == "" && r.Status == protocol.StatusRunning:
+		return "nothing yet"
+	case last == nil && r.Change == "" && r.Call != nil && r.Call.Observation == protocol.ObservationChanged:
+		return "its stage changed, but that gave no usable change; your workspace is untouched"
+	case last == nil && r.Change == "":
+		return "no change; your workspace is untouched"
+	case last == nil:
+		return files + " changed in its stage; your workspace is untouched"
+	case last.Reconciled != "":
+		return fmt.Sprintf("Tenon could not tell what the %s did; a person recorded: %s", actionName(last.Kind), last.Reconciled)
+	case last.Effect == "":
+		return "nothing yet; the " + actionName(last.Kind) + " is under way"
+	case last.Observation == protocol.ObservationUnavailable:
+		return "nothing: there is no reading after the " + actionName(last.Kind) + ", so your workspace may have changed"
+	case last.Observation == protocol.ObservationUnchanged:
+		return "no change after the " + actionName(last.Kind)
+	case last.Effect != protocol.EffectObserved:
+		return "your workspace changed during the " + actionName(last.Kind) + ", which did not end as it should"
+	case last.Kind == protocol.ActionRollback, last.Kind == protocol.ActionUndo:
+		return files + " changed in your workspace, and then put back"
+	case r.Files == 0:
+		return "a change in what the observe command prints; no file changed"
+	default:
+		return files + " changed in your workspace"
+	}
+}
+
+// lastTouch returns the last action that may have changed the workspace's files, or nil. A live command counts
+// even if it was seen to change nothing.
+func lastTouch(actions []protocol.ActionResult) *protocol.ActionResult {
+	for i, a := range slices.Backward(actions) {
+		neverStarted := a.Reason != "" && a.Effect == "" || a.Report == protocol.ReportDenied
+		idle := a.Kind != protocol.ActionLive && a.Effect == protocol.EffectNone
+		if a.Kind != protocol.ActionCommit && !neverStarted && !idle {
+			return &actions[i]
+		}
+	}
+	return nil
+}
+
+func actionName(kind protocol.ActionKind) string {
+	if kind == protocol.ActionLive {
+		return "live command"
+	}
+	return string(kind)
+}
+
+func checks(p *Page, r protocol.Result, d Detail) {
+	if len(r.Checks) == 0 && r.Reason == protocol.ReasonApprovalNeeded {
+		p.Field("checks", In(Yellow, "none, so only your review guards this change"))
+	}
+	label := "checks"
+	for _, c := range r.Checks {
+		verdict := In(Faint, "not run")
+		switch {
+		case c.Verdict == protocol.VerdictPass:
+			verdict = In(Green, string(c.Verdict))
+		case c.Verdict != "":
+			verdict = In(Red, string(c.Verdict))
+		case c.Seq != 0 && r.Status == protocol.StatusRunning:
+			verdict = In(Yellow, "running")
+		}
+		var took Text
+		if c.Seconds >= 0.05 {
+			took = aside(Seconds(c.Seconds))
+		}
+		p.Field(label, verdict, "  ", Brief(c.Name, 100), took)
+		if c.Message != "" && !strings.Contains(r.Message, c.Message) {
+			p.Field("", "  ", Brief(c.Message, 400))
+		}
+		output(p, d, c.Output)
+		label = ""
+	}
+}
+
+func output(p *Page, d Detail, hash protocol.Hash) {
+	text := strings.TrimRight(plainOutput(d.Outputs[hash]), "\n")
+	if text == "" {
+		return
+	}
+	lines := strings.Split(text, "\n")
+	if skipped := len(lines) - d.Tail; d.Tail > 0 && skipped > 0 {
+		p.Field("", In(Faint, gutter+"("+Count(skipped, "earlier line")+")"))
+		lines = lines[skipped:]
+	}
+	for _, line := range lines {
+		if d.Tail > 0 && len(line) > 400 {
+			line = Brief(line, 400)
+		}
+		p.Field("", In(Faint, gutter), verbatim(Plain, line))
+	}
+}
+
+func standing(p *Page, r protocol.Result) {
+	if r.Reason == protocol.ReasonApprovalNeeded {
+		p.Field("change", r.Change)
+		p.Field("approvals", len(r.Approvals), " of ", max(r.Quorum, 1), aside(List(r.Approvals, len(r.Approvals))),
+			"; may approve: ", cmp.Or(List(r.Acceptors, len(r.Acceptors)), "nobody"))
+	} else if len(r.Approvals) > 0 {
+		p.Field("approved by", List(r.Approvals, len(r.Approvals)))
+	}
+	if r.Branch != "" {
+		p.Field("branch", r.Branch)
+	}
+}

@@ -1,0 +1,142 @@
+// Package why answers questions about a task from its events alone. Each fact cites the event that records it.
+package why
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+// A Question is one thing that a person asks of a task.
+type Question string
+
+// The questions.
+const (
+	Asked      Question = "asked"
+	Grant      Question = "grant"
+	Context    Question = "context"
+	Calls      Question = "calls"
+	Reported   Question = "reported"
+	Observed   Question = "observed"
+	Checked    Question = "checked"
+	Accepted   Question = "accepted"
+	Actions    Question = "actions"
+	Repeats    Question = "repeats"
+	Refused    Question = "refused"
+	Unresolved Question = "unresolved"
+	Status     Question = "status"
+)
+
+// questions are in the order of a task's path, each with what to say if no event answers it.
+var questions = []struct {
+	Question
+	silence string
+}{
+	{Asked, "not recorded"}, {Grant, "not recorded"}, {Context, "nothing was shown to an agent or a model"},
+	{Calls, "none"}, {Reported, "nothing"}, {Observed, "nothing"}, {Checked, "no check has run"},
+	{Accepted, "by nobody"}, {Actions, "none"}, {Repeats, "none"}, {Refused, "nothing"}, {Unresolved, "nothing"},
+	{Status, "nothing is decided yet"},
+}
+
+// A Fact is a sentence, and the event that records it.
+type Fact struct {
+	Seq  protocol.Seq  `json:"seq"`
+	Kind protocol.Kind `json:"kind"`
+	Text string        `json:"text"`
+}
+
+// An Answer holds the facts that bear on a question, in the order of the ledger.
+type Answer struct {
+	Question Question `json:"question"`
+	Facts    []Fact   `json:"facts"`
+}
+
+// A statement is what one event says to one question. With no question, only the log shows it.
+type statement struct {
+	question Question
+	text     string
+}
+
+func decode(e protocol.Event) protocol.Data {
+	data := protocol.NewData(e.Kind)
+	if data == nil || json.Unmarshal(e.Data, data) != nil {
+		return nil
+	}
+	return data
+}
+
+// Summary says in one sentence what an event records.
+func Summary(e protocol.Event) string {
+	var texts []string
+	for _, s := range statements(e, decode(e)) {
+		if s.question != Unresolved {
+			texts = append(texts, s.text)
+		}
+	}
+	return strings.Join(texts, "; ")
+}
+
+// Explain answers every question from the events of one task.
+func Explain(events []protocol.Event) []Answer {
+	facts := map[Question][]Fact{}
+	unresolved := map[protocol.Seq]protocol.Seq{} // by action, the event that left it so
+	for _, e := range events {
+		data := decode(e)
+		for _, s := range statements(e, data) {
+			if s.question == Status && e.Kind != protocol.KindTaskCancelled {
+				// Only the latest decision still stands, but a person's cancellation explains whatever follows it.
+				facts[Status] = slices.DeleteFunc(facts[Status], func(f Fact) bool { return f.Kind == protocol.KindDecisionRecorded })
+			}
+			facts[s.question] = append(facts[s.question], Fact{e.Seq, e.Kind, s.text})
+		}
+		switch d := data.(type) {
+		case *protocol.ActionCompleted:
+			unresolved[d.Action] = e.Seq
+		case *protocol.ActionReconciled:
+			facts[Unresolved] = slices.DeleteFunc(facts[Unresolved], func(f Fact) bool { return f.Seq == unresolved[d.Action] })
+		}
+	}
+	answers := make([]Answer, len(questions))
+	for i, q := range questions {
+		answers[i] = Answer{q.Question, append([]Fact{}, facts[q.Question]...)}
+	}
+	return answers
+}
+
+// Landing picks from a task's answers who asked for its change, who accepted it, and what put it in the workspace.
+func Landing(answers []Answer) []Fact {
+	facts := []Fact{}
+	for _, a := range answers {
+		for _, f := range a.Facts {
+			if a.Question == Asked || f.Kind == protocol.KindTaskAccepted || f.Kind == protocol.KindActionReconciled ||
+				a.Question == Actions && (f.Kind == protocol.KindActionRequested || f.Kind == protocol.KindActionCompleted) {
+				facts = append(facts, f)
+			}
+		}
+	}
+	slices.SortStableFunc(facts, func(a, b Fact) int { return int(a.Seq) - int(b.Seq) })
+	return facts
+}
+
+// Write lays answers out for a person.
+func Write(p *display.Page, answers []Answer) {
+	for i, a := range answers {
+		if len(a.Facts) == 0 {
+			p.Field(string(a.Question), display.In(display.Faint, questions[i].silence))
+		}
+		label := string(a.Question)
+		for _, f := range a.Facts {
+			p.Field(label, Cite(f))
+			label = ""
+		}
+	}
+}
+
+// Cite returns a fact after the number of its event.
+func Cite(f Fact) display.Text {
+	number := ref(f.Seq)
+	return display.Join(display.In(display.Cyan, number), strings.Repeat(" ", max(1, 5-len(number))), f.Text)
+}

@@ -1,0 +1,14 @@
+// Command tenon lets an AI agent change a workspace without being trusted. See docs/cli.md.
+package main
+
+import (
+	"os"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/cli"
+	"github.com/tenon-runtime/tenon/shared/sandbox"
+)
+
+func main() {
+	sandbox.Init()
+	os.Exit(cli.Main(os.Args[1:]))
+}
