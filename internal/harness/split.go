@@ -20,12 +20,13 @@ type service struct {
 }
 
 // Split runs the six services as separate binaries on one new home, and a NATS server in the test's own process.
-// [Stack.Tenon] reaches them with --server and --nkey, and turns a leading "--as", NAME into that actor's key.
+// [Stack.Tenon] reaches them through TENON_SERVER.
 func Split(t testing.TB, options ...Option) *Stack {
 	t.Helper()
 	s := newStack(t, options)
 	s.services = map[work.Service]*service{}
 	s.Up()
+	s.env = append(s.env, "TENON_SERVER="+s.URL)
 	for _, name := range work.Services() {
 		s.launchService(name, nil)
 	}
@@ -45,7 +46,6 @@ func (s *Stack) startNATS() {
 	})
 	Must(s.t, err)
 	s.URL = s.nats.URL()
-	s.remote = s.URL
 }
 
 // Start starts a service of a split stack again, with further NAME=value pairs in its environment. It returns when
@@ -84,7 +84,7 @@ func (s *Stack) launchService(name work.Service, env []string) {
 	Must(s.t, err)
 	Must(s.t, listener.Close())
 	at := listener.Addr().String()
-	env = append([]string{"TENON_SERVER=" + s.URL, "TENON_HTTP=" + at}, env...)
+	env = append([]string{"TENON_HTTP=" + at}, env...)
 	s.services[name] = &service{process: s.launch(string(name), []string{binary}, env), http: "http://" + at}
 	s.HTTP = s.services[work.Ledger].http
 }

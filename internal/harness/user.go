@@ -25,8 +25,6 @@ type user struct {
 	root   string
 	binary string
 	env    []string
-	// remote is the URL of a stack that tenon did not start.
-	remote string
 }
 
 func newUser(t testing.TB, c config) *user {
@@ -63,7 +61,7 @@ func (u *user) Env() []string { return slices.Clone(u.env) }
 // The program "tenon" is the built one.
 func (u *user) Command(dir, program string, args ...string) *exec.Cmd {
 	if program == "tenon" {
-		program, args = u.binary, u.addressed(args)
+		program = u.binary
 	}
 	// Not the test's context, which has ended by the time of the audit.
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
@@ -74,18 +72,6 @@ func (u *user) Command(dir, program string, args ...string) *exec.Cmd {
 		cmd.Dir = u.path("user")
 	}
 	return cmd
-}
-
-// addressed points a tenon command at the remote stack, if there is one.
-func (u *user) addressed(args []string) []string {
-	if u.remote == "" {
-		return args
-	}
-	actor := protocol.Operator
-	if len(args) > 1 && args[0] == "--as" {
-		actor, args = args[1], args[2:]
-	}
-	return append([]string{"--server", u.remote, "--nkey", u.KeyFile(actor)}, args...)
 }
 
 // KeyFile returns the path of an actor's seed.
