@@ -72,6 +72,21 @@ func TestHiddenPathsStayHiddenBeneathReadableOnes(t *testing.T) {
 	})
 }
 
+func TestAnIgnoredLinkDoesNotHideItsTarget(t *testing.T) {
+	atBothLevels(t, func(w *world) {
+		must(w, os.Symlink(w.out+"/file", w.live+"/result"))
+		w.Read, w.Hide = append(w.Read, w.out), append(w.Hide, w.live+"/result")
+		w.works(`cat $OUT/file`)
+	})
+}
+
+func TestHomeIsKnownBeforehand(t *testing.T) {
+	atBothLevels(t, func(w *world) {
+		w.RunID = NewRunID()
+		w.works(`test "$HOME" = ` + w.Home(w.Spec))
+	})
+}
+
 func TestDepsAreReadOnlyAndLeaveNoTrace(t *testing.T) {
 	atBothLevels(t, func(w *world) {
 		w.write(w.live+"/node_modules/m/index.js", "m")

@@ -26,11 +26,11 @@ type folders struct {
 	made    []string // in the work folder, for deps
 }
 
-// NewName returns a value for [Spec.Name]. It is short, because a socket's path in $TMPDIR must be.
-func NewName() string { return rand.Text()[:10] }
+// NewRunID returns a value for [Spec.RunID]. It is short, because a socket's path in $TMPDIR must be.
+func NewRunID() string { return rand.Text()[:10] }
 
 func runFolder(spec Spec) string {
-	return filepath.Join(cmp.Or(spec.Scratch, os.TempDir()), "run-"+cmp.Or(spec.Name, NewName()))
+	return filepath.Join(cmp.Or(spec.Scratch, os.TempDir()), "run-"+cmp.Or(spec.RunID, NewRunID()))
 }
 
 func (f *folders) make(spec Spec, level protocol.Containment, toolFiles map[string][]byte) error {

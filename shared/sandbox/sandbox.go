@@ -42,9 +42,9 @@ type Spec struct {
 	// Scratch is where the private home and temp folders are made, and removed
 	// after the run. Only a killed worker leaves them. Default: os.TempDir().
 	Scratch string
-	// Name tells this run's folder in Scratch from all others, so that
+	// RunID tells this run's folder in Scratch from all others, so that
 	// [Sandbox.Home] can be known beforehand. Default: a random one.
-	Name string
+	RunID string
 	// HomeFiles seeds the private home, by relative path. A .gitconfig with an
 	// identity is there unless this replaces it.
 	HomeFiles map[string][]byte
@@ -148,7 +148,7 @@ func New(o Options) *Sandbox {
 func (s *Sandbox) Support() Support { return s.support() }
 
 // Home returns the private home as the command of spec will see it. The spec
-// needs a Name, and a Scratch that is absolute and free of links.
+// needs a RunID, and a Scratch that is absolute and free of links.
 func (s *Sandbox) Home(spec Spec) string {
 	if s.support().Level == protocol.ContainmentFull {
 		return insideRoot + "/home"

@@ -68,7 +68,7 @@ func (j *Job) InWorkspace(state *tree.Snapshot) (sandbox.Spec, error) {
 func (j *Job) spec(role Role, state *tree.Snapshot, deps []stage.Dep) (sandbox.Spec, error) {
 	grant := j.Task.Grant
 	spec := sandbox.Spec{
-		Workspace: state.Dir(), Scratch: j.host.scratch(), Name: sandbox.NewName(),
+		Workspace: state.Dir(), Scratch: j.host.scratch(), RunID: sandbox.NewRunID(),
 		Cache: filepath.Join(j.host.caches.dir, shortName(state.Dir())+"-"+string(role)),
 		Read:  append([]string{}, listed(grant.Read)...), Hide: j.hidden(state, role == RoleLive),
 		Environ: j.environ, Grant: listed(grant.Env), Remote: grant.Allows(protocol.CapRemote),

@@ -105,8 +105,7 @@ func (j *Job) CiteOutput(data protocol.Data, output []byte) protocol.Hash {
 
 // Store puts blob in the blob stream. It is safe for concurrent use.
 func (j *Job) Store(blob []byte) error {
-	full := &protocol.Base{Inline: [][]byte{make([]byte, work.MaxInlineEvent+1)}}
-	_, err := j.Cite(full, blob)
+	_, err := j.host.bus.Put(j.life, blob)
 	return err
 }
 
