@@ -1,15 +1,12 @@
 package harness
 
 import (
-	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"path"
 	"testing"
 
-	"github.com/tenon-runtime/tenon/shared/home"
-	"github.com/tenon-runtime/tenon/shared/natsd"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
 
@@ -19,14 +16,12 @@ type service struct {
 	http    string
 }
 
-// Split runs the six services as separate binaries on one new home, and a NATS server in the test's own process.
-// [Stack.Tenon] reaches them through TENON_SERVER.
+// Split runs the six services as separate binaries on one new home, and `tenon up` as their NATS server.
 func Split(t testing.TB, options ...Option) *Stack {
 	t.Helper()
 	s := newStack(t, options)
 	s.services = map[work.Service]*service{}
 	s.Up()
-	s.env = append(s.env, "TENON_SERVER="+s.URL)
 	for _, name := range work.Services() {
 		s.launchService(name, nil)
 	}
@@ -34,18 +29,6 @@ func Split(t testing.TB, options ...Option) *Stack {
 		s.awaitService(name)
 	}
 	return s
-}
-
-func (s *Stack) startNATS() {
-	s.t.Helper()
-	h, err := home.Open(s.Home)
-	Must(s.t, err)
-	Must(s.t, h.PrepareServer())
-	s.nats, err = natsd.Start(natsd.Config{
-		Accounts: h.AccountsDir(), Store: h.StoreDir(), Listen: address(s.URL), Log: slog.New(slog.DiscardHandler),
-	})
-	Must(s.t, err)
-	s.URL = s.nats.URL()
 }
 
 // Start starts a service of a split stack again, with further NAME=value pairs in its environment. It returns when
@@ -102,8 +85,8 @@ func (s *Stack) awaitService(name work.Service) {
 
 // reviveLedger brings back as much as an export needs.
 func (s *Stack) reviveLedger() {
-	if s.nats == nil {
-		s.startNATS()
+	if !s.server.running() {
+		s.Up()
 	}
 	if !s.Running(work.Ledger) {
 		s.Start(work.Ledger)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/client"
 	"github.com/tenon-runtime/tenon/shared/home"
-	"github.com/tenon-runtime/tenon/shared/natsd"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
@@ -49,11 +48,10 @@ type Stack struct {
 	// stack it is ledger-svc's.
 	URL, HTTP string
 
-	config config
-	server *process
-	// A split stack has these in place of server.
-	nats     *natsd.Server
-	services map[work.Service]*service
+	config   config
+	server   *process
+	upHTTP   string
+	services map[work.Service]*service // nil unless split
 }
 
 // Start runs `tenon up` on a new home.
@@ -74,24 +72,28 @@ func newStack(t testing.TB, options []Option) *Stack {
 	return s
 }
 
-// Up starts `tenon up` again, with further NAME=value pairs in its environment, or a split stack's NATS server. It
-// returns when that is ready.
+// Up starts `tenon up` again, with further NAME=value pairs in its environment, and returns when it is ready.
+// In a split stack that is the NATS server alone.
 func (s *Stack) Up(env ...string) {
 	s.t.Helper()
-	if s.server.running() || s.nats != nil {
+	if s.server.running() {
 		s.t.Fatal("the stack is up already")
 	}
+	argv := []string{s.binary, "up", "--json", "--listen", address(s.URL), "--http", address(s.upHTTP)}
 	if s.services != nil {
-		s.startNATS()
-		return
+		for _, name := range work.Services() {
+			argv = append(argv, "--without", string(name))
+		}
 	}
-	s.server = s.launch("up", []string{s.binary, "up", "--json", "--listen", address(s.URL), "--http", address(s.HTTP)}, env)
+	s.server = s.launch("up", argv, env)
 	var ready struct{ NATS, HTTP string }
 	line := s.server.firstLine()
 	if json.Unmarshal(line, &ready) != nil || ready.NATS == "" {
 		s.t.Fatalf("tenon up printed %s", line)
 	}
-	s.URL, s.HTTP = ready.NATS, ready.HTTP
+	if s.URL, s.upHTTP = ready.NATS, ready.HTTP; s.services == nil {
+		s.HTTP = ready.HTTP
+	}
 }
 
 // address returns where an earlier run listened, or else a free port.
@@ -102,14 +104,8 @@ func address(earlier string) string {
 	return "127.0.0.1:0"
 }
 
-// Down shuts down what [Stack.Up] started. A later tenon command would start a stack of its own.
-func (s *Stack) Down() {
-	s.server.stop()
-	if s.nats != nil {
-		s.nats.Stop()
-		s.nats = nil
-	}
-}
+// Down shuts down `tenon up`. A later tenon command would start a stack of its own.
+func (s *Stack) Down() { s.server.stop() }
 
 // Crash ends `tenon up` with SIGKILL.
 func (s *Stack) Crash() { s.server.kill() }
@@ -205,7 +201,7 @@ func (s *Stack) stopAll() {
 	}
 	ended := !s.server.running()
 	s.Down()
-	if ended && s.services == nil {
+	if ended {
 		s.Tenon("", "down") // a command may have started a stack since
 	}
 	if s.t.Failed() {
