@@ -22,8 +22,14 @@ func At(name string) {
 	}
 }
 
-// Fails reports whether TENON_FAIL_AT names this point.
-func Fails(name string) bool { return due("TENON_FAIL_AT", name) }
+// Fails reports whether TENON_FAIL_AT names this point. It says so on stderr, so that a test can tell it was reached.
+func Fails(name string) bool {
+	if !due("TENON_FAIL_AT", name) {
+		return false
+	}
+	_, _ = os.Stderr.WriteString("made to fail: " + name + "\n")
+	return true
+}
 
 func due(variable, name string) bool {
 	counter, _ := hits.LoadOrStore(variable+" "+name, new(atomic.Int64))
