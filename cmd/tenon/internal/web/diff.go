@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskdiff"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/web/markup"
 	"github.com/tenon-runtime/tenon/shared/change"
@@ -177,7 +178,7 @@ func describeFile(f change.File, index int, faulty []string) fileView {
 		file.Notes = append(file.Notes, after)
 	}
 	if size := taskdiff.Size(f); size > maxFileBytes {
-		file.Omitted = fmt.Sprintf("Too large to show here: %s, before and after together.", count(int(size), "byte"))
+		file.Omitted = fmt.Sprintf("Too large to show here: %s, before and after together.", display.Count(size, "byte"))
 	}
 	return file
 }
@@ -194,7 +195,7 @@ func modeOf(e *change.Entry) string {
 
 func (f *fileView) layOut(d patch.FileDiff) []row {
 	if f.Stat = d.Stat; d.Binary {
-		f.Omitted = fmt.Sprintf("Binary: %s before, %s after.", count(d.OldSize, "byte"), count(d.NewSize, "byte"))
+		f.Omitted = fmt.Sprintf("Binary: %s before, %s after.", display.Count(d.OldSize, "byte"), display.Count(d.NewSize, "byte"))
 	}
 	// Where every line ends in CRLF, one note says so. Otherwise each CR is spelled out.
 	crlf := allCRLF(d.Hunks)

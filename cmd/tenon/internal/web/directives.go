@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -66,7 +67,7 @@ func gaugesOf(d protocol.Directive) (gauges []gauge) {
 	if budget == nil {
 		return nil
 	}
-	whole := func(n float64) string { return number(int(n)) }
+	whole := func(n float64) string { return display.Number(int(n)) }
 	add := func(name string, limit, left *protocol.Amount, spent float64, write func(float64) string) {
 		if limit == nil || *limit == protocol.Unlimited {
 			return
@@ -83,7 +84,7 @@ func gaugesOf(d protocol.Directive) (gauges []gauge) {
 	}
 	add("tokens", budget.Tokens, d.Left.Tokens, float64(d.Spent.Tokens), whole)
 	add("cost", budget.USD, d.Left.USD, d.Spent.USD, dollars)
-	add("time", budget.Seconds, d.Left.Seconds, d.Spent.Seconds, seconds)
+	add("time", budget.Seconds, d.Left.Seconds, d.Spent.Seconds, display.Seconds)
 	add("turns", budget.Turns, d.Left.Turns, float64(d.Spent.Turns), whole)
 	return gauges
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/web/markup"
 	"github.com/tenon-runtime/tenon/shared/client"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -31,7 +32,7 @@ var templateFiles embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"line": markup.Line, "text": markup.Text, "plain": visible.Line, "warning": review.Sentence,
-		"relative": relative, "count": count, "number": number, "seconds": seconds, "spend": spend,
+		"relative": relative, "count": display.Count[int], "number": display.Number[int], "seconds": display.Seconds, "spend": display.Spend,
 		"words": words, "join": strings.Join, "headline": headline, "tone": tone, "label": label, "passed": passed,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -90,7 +91,7 @@ func (s *story) addAuthority(e protocol.Event, data protocol.Data) {
 			s.approval = step{Note: "rejected by " + e.Actor, Tone: toneBad, Seq: e.Seq}
 		}
 	case *protocol.TaskAccepted:
-		s.acceptance = outcome(e, "state "+d.State.Short()[:min(7, len(d.State.Short()))], nil)
+		s.acceptance = outcome(e, fmt.Sprintf("state %.7s", d.State.Hex()), nil)
 	case *protocol.TaskCompleted:
 		s.end = step{Name: "Completed", Tone: toneGood, Seq: e.Seq}
 	case *protocol.TaskStopped:
@@ -110,7 +111,7 @@ func (s *story) addProposal(e protocol.Event, data protocol.Data) {
 		w.Seq, w.Report, w.Exit, w.Observation, w.Containment, w.output = e.Seq, d.Report, d.Exit, d.Observation, d.Containment, d.Output
 		s.proposal = outcome(e, string(w.Source), d.Problem)
 	case *protocol.ChangeObserved:
-		s.change, s.approval, s.acceptance = outcome(e, count(d.Files, "file"), nil), step{}, step{}
+		s.change, s.approval, s.acceptance = outcome(e, display.Count(d.Files, "file"), nil), step{}, step{}
 	case *protocol.ChangeRebased:
 		s.change, s.acceptance = outcome(e, s.change.Note, d.Problem), step{}
 	case *protocol.ScopeResolved:

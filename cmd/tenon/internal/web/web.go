@@ -21,9 +21,6 @@ type Config struct {
 	Hosts []string
 }
 
-// Handler returns the page of a stack on loopback. It lives as long as the process.
-func Handler(natsURL string) http.Handler { return New(context.Background(), Config{NATS: natsURL}) }
-
 // New returns the page. Its sessions end with ctx.
 func New(ctx context.Context, config Config) http.Handler {
 	all := newSessions(ctx)

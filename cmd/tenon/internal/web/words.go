@@ -3,11 +3,11 @@ package web
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -23,7 +23,7 @@ func relative(t time.Time) string {
 	case size < 48*time.Hour:
 		span = fmt.Sprintf("%d h", size.Round(time.Hour)/time.Hour)
 	default:
-		span = count(int(size.Round(24*time.Hour).Hours()/24), "day")
+		span = display.Count(int(size.Round(24*time.Hour).Hours()/24), "day")
 	}
 	if d < 0 {
 		return "in " + span
@@ -31,59 +31,11 @@ func relative(t time.Time) string {
 	return span + " ago"
 }
 
-func number(n int) string {
-	digits := strconv.Itoa(n)
-	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
-
-func seconds(s float64) string {
-	switch {
-	case s < 10:
-		return fmt.Sprintf("%.1f s", s)
-	case s < 120:
-		return fmt.Sprintf("%.0f s", s)
-	case s < 7200:
-		return fmt.Sprintf("%.0f min", s/60)
-	}
-	return fmt.Sprintf("%.1f h", s/3600)
-}
-
 func dollars(usd float64) string {
 	if usd > 0 && usd < 0.01 {
 		return fmt.Sprintf("$%.4f", usd)
 	}
 	return fmt.Sprintf("$%.2f", usd)
-}
-
-// spend lists what was used. It leaves out what was not metered, rather than call that zero.
-func spend(s protocol.Spend) string {
-	var parts []string
-	if s.Tokens > 0 {
-		parts = append(parts, count(int(s.Tokens), "token"))
-	}
-	if s.USD > 0 {
-		parts = append(parts, dollars(s.USD))
-	}
-	if s.Seconds >= 0.05 {
-		parts = append(parts, seconds(s.Seconds))
-	}
-	if s.Turns > 0 {
-		parts = append(parts, count(int(s.Turns), "turn"))
-	}
-	if s.Estimated > 0 {
-		parts = append(parts, count(int(s.Estimated), "model call")+" estimated")
-	}
-	return cmp.Or(strings.Join(parts, " · "), "nothing recorded")
 }
 
 // words turns a code such as check_failed into words.
