@@ -117,21 +117,31 @@ func (f *runFlags) load(o *order, files []string, hasCommand bool) (err error) {
 		o.spec, o.origin, err = readSpec(files[0], taskfile.Task)
 		return err
 	}
+	if f.noFile || f.spec.Workspace != "" {
+		return nil
+	}
+	err = o.loadOwnFile()
+	if hasCommand || f.patch != "" {
+		o.spec.Agent, o.spec.Patch, o.spec.PatchBase64, o.spec.Files = nil, "", nil, nil
+	}
+	if f.patch != "" || f.live {
+		o.spec.Model, o.spec.Tries = "", 0
+	}
+	return err
+}
+
+// loadOwnFile reads the task file in the order's folder, if there is one, and says so.
+func (o *order) loadOwnFile() (err error) {
 	name := shortPath(filepath.Join(o.folder.path, starter.FileName))
-	if _, err := os.Stat(name); err != nil || f.noFile || f.spec.Workspace != "" {
+	if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if o.spec, o.origin, err = readSpec(name, taskfile.Task); err != nil {
 		return err
 	}
 	if field := beyondWorkspace(o.spec); field != "" {
-		return o.blame(invalid(field, "reaches beyond this workspace, so the file counts only if you name it; read it, then: tenon run %s ...", display.Command(name)))
-	}
-	if hasCommand || f.patch != "" {
-		o.spec.Agent, o.spec.Patch, o.spec.PatchBase64, o.spec.Files = nil, "", nil, nil
-	}
-	if f.patch != "" || f.live {
-		o.spec.Model, o.spec.Tries = "", 0
+		return withNext(o.blame(invalid(field, "reaches beyond this workspace, so the file counts only when you name it; read it first")),
+			"tenon run "+display.Command(name)+" -- AGENT COMMAND")
 	}
 	note(display.In(display.Faint, "using "+name+summary(o.spec)))
 	return nil

@@ -74,7 +74,7 @@ func (a *app) run(ctx context.Context, s *session, o order) error {
 // prepare completes a task with what only the caller's host knows: its shell, its folder and its files.
 func (a *app) prepare(ctx context.Context, s *session, o *order) (err error) {
 	spec := &o.spec
-	if spec.Shell, err = a.handOver(ctx, s); err != nil {
+	if spec.Shell, err = a.handOver(ctx); err != nil {
 		return err
 	}
 	me, err := s.whoAmI(ctx)
@@ -99,14 +99,11 @@ func (a *app) prepare(ctx context.Context, s *session, o *order) (err error) {
 }
 
 // handOver gives this shell's environment to the workers on this home, if there are any, and returns its handle.
-func (a *app) handOver(ctx context.Context, s *session) (string, error) {
-	h := s.local
-	if h == nil {
-		dir, _ := a.homePath()
-		h = &home.Home{Dir: absolute(dir)}
-		if _, err := os.Stat(h.RunDir()); dir == "" || err != nil {
-			return "", nil
-		}
+func (a *app) handOver(ctx context.Context) (string, error) {
+	dir, _ := a.homePath()
+	h := &home.Home{Dir: absolute(dir)}
+	if _, missing := os.Stat(h.RunDir()); dir == "" || missing != nil {
+		return "", nil
 	}
 	return stack.HandOver(ctx, h, os.Environ())
 }

@@ -1,0 +1,195 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tenon-runtime/tenon/shared/client"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+const (
+	// Clients commonly give up on a tool after a minute.
+	defaultWait = 50 * time.Second
+	maxWait     = time.Hour
+)
+
+type rights struct {
+	Actor      string               `json:"actor"`
+	Workspaces []protocol.Workspace `json:"workspaces"`
+	Directives []protocol.Directive `json:"directives"`
+}
+
+func rightsOf(ctx context.Context, c *client.Client) (rights, error) {
+	var me protocol.LedgerStatus
+	var workspaces protocol.WorkspaceList
+	var directives protocol.DirectiveList
+	err := cmp.Or(
+		c.Do(ctx, protocol.VerbLedgerStatus, protocol.Empty{}, &me),
+		c.Do(ctx, protocol.VerbWorkspaceList, protocol.Empty{}, &workspaces),
+		c.Do(ctx, protocol.VerbDirectiveList, protocol.DirectiveListRequest{}, &directives))
+	return rights{me.Actor, workspaces.Workspaces, directives.Directives}, err
+}
+
+func grant(ctx context.Context, c *client.Client, _ struct{}) (any, error) { return rightsOf(ctx, c) }
+
+// directiveOr returns named, or else the actor's widest directive if it has just one, so that opening a child for
+// itself does not leave it without a default.
+func directiveOr(ctx context.Context, c *client.Client, named string) (string, error) {
+	if named != "" {
+		return named, nil
+	}
+	r, err := rightsOf(ctx, c)
+	held := slices.DeleteFunc(r.Directives, func(d protocol.Directive) bool { return d.Holder != r.Actor || d.State != "active" })
+	for _, top := range held {
+		if !slices.ContainsFunc(held, func(d protocol.Directive) bool { return !slices.Contains(d.Chain, top.Directive) }) {
+			return top.Directive, err
+		}
+	}
+	return "", err
+}
+
+type proposal struct {
+	Objective string            `json:"objective" jsonschema:"what the change is for, in a sentence that its reviewer will read"`
+	Files     map[string]string `json:"files,omitempty" jsonschema:"the whole new text of each file, by its path from the workspace's root; give this or patch"`
+	Patch     string            `json:"patch,omitempty" jsonschema:"a unified diff, which can also remove and rename files; give this or files"`
+	Key       string            `json:"key,omitempty" jsonschema:"makes a repeat safe: the same key returns the same task; use a new key for a new change"`
+	Workspace string            `json:"workspace,omitempty" jsonschema:"needed only if you have several"`
+	Directive string            `json:"directive,omitempty" jsonschema:"needed only if you hold several, or to act under one that you opened"`
+}
+
+func (config Config) propose(ctx context.Context, c *client.Client, p proposal) (_ any, err error) {
+	spec := protocol.TaskSpec{
+		Key: p.Key, Objective: p.Objective, Workspace: cmp.Or(p.Workspace, config.Workspace),
+		Proposer: protocol.Proposer{Files: p.Files, Patch: p.Patch},
+	}
+	if (p.Patch == "") == (len(p.Files) == 0) {
+		return nil, (&protocol.Invalid{Message: "give either files or patch"}).Refusal()
+	}
+	if spec.Directive, err = directiveOr(ctx, c, p.Directive); err != nil {
+		return nil, err
+	}
+	if spec.Shell, err = config.Shell(ctx); err != nil {
+		return nil, err
+	}
+	r, err := c.Submit(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	replayed := r.Replayed
+	r, err = await(ctx, c, r, defaultWait, protocol.StatusRunning)
+	r.Replayed = replayed
+	return outcomeOf(ctx, c, r, briefOutput), err
+}
+
+// await returns a task once its status is none of these, or as it stands when the time is up.
+func await(ctx context.Context, c *client.Client, r protocol.Result, limit time.Duration, while ...protocol.Status) (protocol.Result, error) {
+	if !slices.Contains(while, r.Status) {
+		return r, nil
+	}
+	timed, stop := context.WithTimeout(ctx, limit)
+	defer stop()
+	// Each new event may have changed the status, and the first page makes up for what happened since r was read.
+	for request := (protocol.LogRequest{Task: r.Task, Limit: protocol.MaxPage, Wait: true}); slices.Contains(while, r.Status); {
+		var page struct{ Events []protocol.Event }
+		if err := c.Do(timed, protocol.VerbLogRead, request, &page); err != nil && timed.Err() != nil {
+			return c.Get(ctx, r.Task)
+		} else if err != nil {
+			return r, err
+		}
+		for _, event := range page.Events {
+			request.After = event.Seq
+		}
+		now, err := c.Get(ctx, r.Task)
+		if err != nil {
+			return r, err
+		}
+		r = now
+	}
+	return r, nil
+}
+
+type taskName struct {
+	Task protocol.TaskID `json:"task" jsonschema:"the task's id, as propose returned it"`
+}
+
+type waiting struct {
+	taskName
+	Seconds *float64 `json:"seconds,omitempty" jsonschema:"how long to wait at most: 50 unless you say, 0 to look without waiting, up to 3600"`
+}
+
+func wait(ctx context.Context, c *client.Client, w waiting) (any, error) {
+	limit := defaultWait
+	if w.Seconds != nil {
+		if *w.Seconds < 0 || *w.Seconds > maxWait.Seconds() {
+			return nil, (&protocol.Invalid{Field: "seconds", Message: "must be from 0 to 3600"}).Refusal()
+		}
+		limit = time.Duration(*w.Seconds * float64(time.Second))
+	}
+	r, err := c.Get(ctx, w.Task)
+	if err != nil {
+		return nil, err
+	}
+	r, err = await(ctx, c, r, limit, protocol.StatusRunning, protocol.StatusWaiting)
+	return outcomeOf(ctx, c, r, briefOutput), err
+}
+
+func failedChecks(ctx context.Context, c *client.Client, t taskName) (any, error) {
+	r, err := c.Get(ctx, t.Task)
+	if err != nil {
+		return nil, err
+	}
+	failed := slices.DeleteFunc(checksOf(ctx, c, r, fullOutput), func(c check) bool { return c.Verdict == "" || c.Verdict == protocol.VerdictPass })
+	return struct {
+		Task   protocol.TaskID `json:"task"`
+		Checks []check         `json:"checks"`
+	}{r.Task, failed}, nil
+}
+
+func cancel(ctx context.Context, c *client.Client, t taskName) (any, error) {
+	r, err := c.Cancel(ctx, t.Task, "withdrawn by the agent")
+	if err != nil {
+		return nil, err
+	}
+	return outcomeOf(ctx, c, r, briefOutput), nil
+}
+
+type delegation struct {
+	Objective string   `json:"objective" jsonschema:"what the directive is for"`
+	Holder    string   `json:"holder,omitempty" jsonschema:"an existing actor who will hold it; yourself unless you say"`
+	ID        string   `json:"id,omitempty" jsonschema:"a name of lower-case letters, digits, - and _"`
+	Parent    string   `json:"parent,omitempty" jsonschema:"needed only if you hold several directives"`
+	Write     []string `json:"write,omitempty" jsonschema:"the folders, files or patterns that may change, within your own"`
+	Protect   []string `json:"protect,omitempty" jsonschema:"further paths or patterns that may not change"`
+	Checks    []string `json:"checks,omitempty" jsonschema:"further shell commands that must pass; you need the capability execute to add one"`
+	Budget    *limits  `json:"budget,omitempty" jsonschema:"limits no higher than your own; what is spent counts against yours too"`
+	Expires   string   `json:"expires,omitempty" jsonschema:"a duration such as 2h, or an RFC 3339 time"`
+}
+
+// limits is a [protocol.Budget] that can describe itself in a schema.
+type limits struct {
+	Tokens  *protocol.Amount `json:"tokens,omitempty"`
+	USD     *protocol.Amount `json:"usd,omitempty"`
+	Seconds *protocol.Amount `json:"seconds,omitempty"`
+	Turns   *protocol.Amount `json:"turns,omitempty" jsonschema:"each proposal is one turn"`
+}
+
+func delegate(ctx context.Context, c *client.Client, d delegation) (_ any, err error) {
+	spec := protocol.DirectiveSpec{
+		ID: d.ID, Objective: d.Objective, Holder: d.Holder,
+		Grant: protocol.Grant{Write: d.Write, Protect: d.Protect, Budget: (*protocol.Budget)(d.Budget), Expires: d.Expires},
+	}
+	for _, command := range d.Checks {
+		spec.Checks = append(spec.Checks, protocol.Check{Run: command})
+	}
+	if spec.Parent, err = directiveOr(ctx, c, d.Parent); err != nil {
+		return nil, err
+	}
+	done, err := c.Delegate(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return c.Directive(ctx, done.Directive)
+}
