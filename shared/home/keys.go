@@ -54,20 +54,24 @@ func checkName(name string) error {
 
 // PrepareServer makes whichever keys of the services are missing, and the accounts that admit them.
 func (h *Home) PrepareServer() error {
+	return h.PrepareAccounts(h.AccountsDir(), func(work.Service) *Home { return h })
+}
+
+// PrepareAccounts is [Home.PrepareServer] for services that each have a home, and accounts that are kept in dir.
+func (h *Home) PrepareAccounts(dir string, homeOf func(work.Service) *Home) error {
 	// An operator may keep that key elsewhere. It matters here only until a ledger has recorded it.
 	operator, err := keyfile.Read(h.ActorKeyFile(protocol.Operator))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	keys, err := EnsureKeys(func(work.Service) *Home { return h })
+	keys, err := ensureKeys(homeOf)
 	if err != nil {
 		return err
 	}
-	return accounts.Prepare(h.AccountsDir(), keys, operator.Public)
+	return accounts.Prepare(dir, keys, operator.Public)
 }
 
-// EnsureKeys makes whichever keys are missing, each in the home of the service that uses it.
-func EnsureKeys(homeOf func(work.Service) *Home) (topology.Keys, error) {
+func ensureKeys(homeOf func(work.Service) *Home) (topology.Keys, error) {
 	services := work.Services()
 	files := []string{homeOf(work.Ledger).SystemKeyFile()}
 	for _, s := range services {

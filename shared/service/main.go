@@ -50,6 +50,15 @@ func exitCode(ctx context.Context, name work.Service, run Run, args []string, ge
 	return 0
 }
 
+// Once runs a job in a service's place, with the Env that the service's variables describe.
+func Once(ctx context.Context, name work.Service, job Run) error {
+	s, err := parseSettings(name, nil, os.Getenv, io.Discard)
+	if err != nil {
+		return err
+	}
+	return runAlone(ctx, name, job, s, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+}
+
 // CheckHealth returns nil if the server that listens on this host at address answers path with 200.
 func CheckHealth(ctx context.Context, address, path string) error {
 	host, port, err := net.SplitHostPort(address)

@@ -14,6 +14,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/atomicfile"
@@ -66,8 +67,10 @@ func (a *Authority) Issue(names []string, now time.Time) ([]byte, error) {
 	for _, name := range names {
 		if ip := net.ParseIP(name); ip != nil {
 			template.IPAddresses = append(template.IPAddresses, ip)
-		} else {
+		} else if name != "" && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789.-_*") == "" {
 			template.DNSNames = append(template.DNSNames, name)
+		} else {
+			return nil, fmt.Errorf("a certificate cannot name %.80q; give a host name or an IP address, without a scheme or a port", name)
 		}
 	}
 	return issue(template, &a.pair)

@@ -1,5 +1,63 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"strings"
+	"time"
 
-func (a *app) deployCommand() *cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/volumes"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/restore"
+	"github.com/tenon-runtime/tenon/shared/service"
+	"github.com/tenon-runtime/tenon/shared/work"
+)
+
+// deployCommand is hidden, and no part of the interface: only the compose files of the same version call it.
+func (a *app) deployCommand() *cobra.Command {
+	health := &cobra.Command{
+		Use: "health ADDRESS", Short: "Ask the review page whether it is alive", Args: takes("ADDRESS"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return service.CheckHealth(cmd.Context(), args[0], "/healthz")
+		},
+	}
+	return family(&cobra.Command{Use: "deploy", Short: "Steps of the compose files", Hidden: true}, a.deployInit(), a.deployRestore(), health)
+}
+
+func (a *app) deployInit() *cobra.Command {
+	var shape volumes.Shape
+	var names string
+	cmd := &cobra.Command{
+		Use: "init DIR", Short: "Make the keys and accounts that the volumes in DIR lack", Args: takes("DIR"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			shape.Names = strings.Fields(strings.ReplaceAll(names, ",", " "))
+			if err := volumes.Fill(args[0], shape, time.Now()); err != nil {
+				return withNext(err, "docker compose up --wait")
+			}
+			return a.print(struct{}{}, func(p *display.Page) {
+				p.Line("The keys and the accounts are in place.")
+				p.Next("docker compose cp setup:" + args[0] + "/operator/actors/owner.nk .")
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&shape.Cluster, "cluster", false, "also make certificates for three servers")
+	cmd.Flags().StringVar(&names, "names", "", "further host `NAMES` and addresses for the certificates, with commas between")
+	return cmd
+}
+
+func (a *app) deployRestore() *cobra.Command {
+	return &cobra.Command{
+		Use: "restore DIR", Short: "Load an export, in the place of ledger-svc", Args: takes("DIR"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			load := func(ctx context.Context, env service.Env) error { return restore.Load(ctx, env, args[0]) }
+			if err := service.Once(cmd.Context(), work.Ledger, load); err != nil {
+				return withNext(err, "docker compose ps")
+			}
+			return a.print(struct{}{}, func(p *display.Page) {
+				p.Line("The export is loaded.")
+				p.Next("docker compose up --wait")
+			})
+		},
+	}
+}
