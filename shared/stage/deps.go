@@ -114,7 +114,7 @@ func placeDeps(dir string, deps []Dep, link bool) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	made := map[string]bool{".": true}
 	for _, dep := range deps {
 		info, err := os.Lstat(dep.Host)

@@ -164,7 +164,7 @@ func readUsage(dir string) usage {
 	if err != nil {
 		return u
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	if info, err := file.Stat(); err == nil {
 		u.last = info.ModTime()
 	}

@@ -22,9 +22,6 @@ const worthAdopting = 200
 
 // reset makes the stage hold s.State and nothing else. Files that are already right are not touched.
 func (s *Stage) reset(ctx context.Context, req Request) error {
-	if err := errors.Join(os.MkdirAll(s.Dir, tree.FolderMode), os.Chmod(s.Dir, tree.FolderMode)); err != nil {
-		return err
-	}
 	have, err := s.sweep(ctx)
 	if err != nil {
 		return err
@@ -41,6 +38,9 @@ func (s *Stage) reset(ctx context.Context, req Request) error {
 
 // sweep removes all that could not be kept in a reset to s.State, and returns the rest.
 func (s *Stage) sweep(ctx context.Context) (*tree.Snapshot, error) {
+	if err := errors.Join(os.MkdirAll(s.Dir, tree.FolderMode), os.Chmod(s.Dir, tree.FolderMode)); err != nil {
+		return err
+	}
 	have, err := s.slot.scanner.Survey(ctx, s.State)
 	if err != nil {
 		return nil, err
@@ -58,12 +58,12 @@ func fill(ctx context.Context, dir string, req Request, missing change.Change) e
 	if err != nil {
 		return err
 	}
-	defer stage.Close()
+	defer func() { _ = stage.Close() }()
 	workspace, err := os.OpenRoot(req.Base.Dir())
 	if err != nil {
 		return err
 	}
-	defer workspace.Close()
+	defer func() { _ = workspace.Close() }()
 	made := map[string]bool{".": true}
 	for _, f := range missing {
 		if err := makeFolders(stage, path.Dir(f.Path), made); err != nil {
@@ -135,7 +135,7 @@ func (s *Stage) placeEmptyFolders() error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	made := map[string]bool{".": true}
 	for _, dir := range folders {
 		if err := makeFolders(root, dir, made); err != nil {
@@ -171,7 +171,7 @@ func removeAll(dir string, paths ...string) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	for _, name := range paths {
 		err := root.RemoveAll(name)
 		if errors.Is(err, fs.ErrPermission) {

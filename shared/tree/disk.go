@@ -67,7 +67,7 @@ func readFile(ctx context.Context, folder int, name string, st *unix.Stat_t, use
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd)
+	defer func() { _ = unix.Close(fd) }()
 	// An editor may have saved over the file since: describe the one that is open.
 	if err := unix.Fstat(fd, st); err != nil {
 		return err

@@ -109,7 +109,7 @@ func (s *Scanner) attempt(ctx context.Context, p *plan) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer unix.Close(fd)
+	defer func() { _ = unix.Close(fd) }()
 	w := &walker{plan: p, scanner: s, top: dir, start: time.Now(), helpers: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	defer w.judge.close()
 	at := place{fd: fd, old: s.last.Load()}

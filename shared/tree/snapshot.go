@@ -76,7 +76,7 @@ func (s *Snapshot) Read(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	content := sink(make([]byte, 0, entry.Size))
 	if err := Copy(&content, root, path, *entry); err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func Copy(w io.Writer, root *os.Root, path string, entry change.Entry) error {
 		if err != nil {
 			return err
 		}
-		defer file.Close()
+		defer func() { _ = file.Close() }()
 		content = file
 	default:
 		return moved

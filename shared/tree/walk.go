@@ -178,7 +178,7 @@ func (w *walker) descend(ctx context.Context, at place, it *item) (*record, erro
 	if err != nil {
 		return nil, err
 	}
-	defer unix.Close(fd)
+	defer func() { _ = unix.Close(fd) }()
 	_, base := at.base.find(it.Name)
 	return w.folder(ctx, place{
 		fd: fd, dir: at.dir + it.Name + "/", old: it.Folder, scope: at.scope, base: base, rules: at.rules.find(it.Name).Folder,

@@ -149,7 +149,7 @@ func readFile(at folder, name string, named fs.FileInfo) (reading, error) {
 	if err != nil {
 		return r, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	if opened, err := file.Stat(); err != nil || !os.SameFile(named, opened) {
 		return r, err
 	}
