@@ -1,0 +1,14 @@
+//go:build toolchains
+
+package cases
+
+import (
+	"testing"
+
+	"github.com/tenon-runtime/tenon/internal/harness"
+)
+
+// These need node, npm, python3 and make.
+func TestToolchains(t *testing.T) {
+	atEachLevel(t, func(t *testing.T, level harness.Option) { scripts(t, "toolchains", level) })
+}
