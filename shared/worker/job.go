@@ -73,16 +73,8 @@ func (j *Job) Propose(events ...work.Proposal) error {
 	return refusal
 }
 
-// Conclude proposes a job's last answer. If the ledger refuses what it says, the same work would come back for ever,
-// so plain gives an answer that claims nothing but that refusal.
-func (j *Job) Conclude(events []work.Proposal, plain func(*protocol.Problem) work.Proposal) {
-	refusal, refused := errors.AsType[*protocol.Problem](j.Propose(events...))
-	if !refused || refusal.Reason == protocol.ReasonOutOfTurn || refusal.Status == protocol.StatusStale {
-		return
-	}
-	j.host.env.Log.Error("the ledger refused an answer", "work", j.ID, "kind", events[0].Kind, "reason", refusal.Reason, "message", refusal.Message)
-	_ = j.Propose(plain(protocol.Problemf(protocol.ReasonWorkerError, "the ledger refused the worker's answer: %s", refusal.Message)))
-}
+// Conclude proposes a job's last answer. If that cannot stand, the ledger closes the work itself, as an error.
+func (j *Job) Conclude(events ...work.Proposal) { _ = j.Propose(events...) }
 
 // Cite makes blob available to the ledger, in data or before it, and returns its hash.
 func (j *Job) Cite(data protocol.Data, blob []byte) (protocol.Hash, error) {

@@ -114,21 +114,12 @@ func (a *action) finish(cause error) {
 	if cause != nil {
 		problem = a.Problem(cause, protocol.ReasonWorkerError)
 	}
-	events := []work.Proposal{a.completed(problem)}
+	a.done.Action = a.asked.Seq
+	a.done.Effect, a.done.Problem = conclude(a.asked.Kind, a.done.Report, a.done.Observation, problem)
+	events := []work.Proposal{{Kind: protocol.KindActionCompleted, Data: &a.done}}
 	if a.seen != nil {
 		a.seen.Action = a.asked.Seq
 		events = append(events, work.Proposal{Kind: protocol.KindChangeObserved, Data: a.seen})
 	}
-	a.Conclude(events, func(p *protocol.Problem) work.Proposal {
-		a.done = protocol.ActionCompleted{
-			Report: protocol.ReportNone, Observation: protocol.ObservationUnavailable, Before: a.done.Before, Seconds: a.done.Seconds,
-		}
-		return a.completed(p)
-	})
-}
-
-func (a *action) completed(cause *protocol.Problem) work.Proposal {
-	a.done.Action = a.asked.Seq
-	a.done.Effect, a.done.Problem = conclude(a.asked.Kind, a.done.Report, a.done.Observation, cause)
-	return work.Proposal{Kind: protocol.KindActionCompleted, Data: &a.done}
+	a.Conclude(events...)
 }

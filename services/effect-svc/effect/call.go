@@ -66,10 +66,7 @@ func (j job) serveCall(ctx context.Context) {
 	}
 	// A crash here loses the change. The next worker records the call as interrupted.
 	crash.At("call.ran")
-	c.Conclude(c.answer(), func(p *protocol.Problem) work.Proposal {
-		c.done.Problem, c.done.Output = p, ""
-		return work.Proposal{Kind: protocol.KindCallCompleted, Data: &c.done}
-	})
+	c.Conclude(c.answer()...)
 }
 
 func (c *call) interrupted() error {

@@ -70,21 +70,14 @@ func (e *examination) serve(ctx context.Context) {
 	}
 	e.done.Message = e.Message(e.done.Message)
 	e.done.Output = e.CiteOutput(&e.done, e.output)
+	e.done.Check, e.done.Name = e.run.Seq, e.run.Check.Title()
+	answer := work.Proposal{Kind: protocol.KindCheckCompleted, Data: &e.done}
 	if !command {
-		e.Send(e.proposal())
+		e.Send(answer)
 		return
 	}
 	crash.At("check.ran")
-	e.Conclude([]work.Proposal{e.proposal()}, func(p *protocol.Problem) work.Proposal {
-		e.done = protocol.CheckCompleted{State: e.done.State, Seconds: e.done.Seconds}
-		e.fail(p)
-		return e.proposal()
-	})
-}
-
-func (e *examination) proposal() work.Proposal {
-	e.done.Check, e.done.Name = e.run.Seq, e.run.Check.Title()
-	return work.Proposal{Kind: protocol.KindCheckCompleted, Data: &e.done}
+	e.Conclude(answer)
 }
 
 func (e *examination) fail(p *protocol.Problem) {
