@@ -26,6 +26,9 @@ const (
 	MaxChain           = 32      // directives from root to a leaf
 	MaxDirectives      = 100_000 // ever opened
 	MaxActors          = 1000
+	MaxWorkspaces      = 10_000
+	MaxModels          = 1000
+	MaxWorkers         = 1000
 	MaxOpenTasks       = 20_000 // not yet finished
 	MaxOpenPerActor    = 5000
 	MaxPendingPerActor = 256  // requests of one actor that have no answer yet
@@ -36,6 +39,8 @@ const (
 const (
 	// MaxPayload is the largest NATS message.
 	MaxPayload = 8 << 20
+	// MaxEventBytes bounds one line of the ledger, and all the lines of one answer together.
+	MaxEventBytes = 2 << 20
 	// BlobChunk is the most that one blob.get returns.
 	BlobChunk = 1 << 20
 	// MaxListedPaths bounds the paths in one event or result. The change itself holds them all.

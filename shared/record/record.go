@@ -16,8 +16,9 @@ type Actor struct {
 	protocol.Actor
 	// Holds lists the directives that it holds and that have not been revoked.
 	Holds []string `json:"holds,omitempty"`
-	// Held is the last one that it lost to a revocation.
-	Held string `json:"held,omitempty"`
+	// Held is the last one that it lost, in the event Lost.
+	Held string       `json:"held,omitempty"`
+	Lost protocol.Seq `json:"lost,omitempty"`
 	// Changed is the event that added or disabled it.
 	Changed protocol.Seq `json:"changed"`
 }
@@ -60,6 +61,8 @@ type Request struct {
 	Input protocol.Hash   `json:"input,omitempty"`
 	// Task is the task that it is about, or the id that a new one would get.
 	Task protocol.TaskID `json:"task,omitempty"`
+	// Key is the idempotency key of a submission.
+	Key string `json:"key,omitempty"`
 	// Version is that of the directive to be superseded, when the request arrived.
 	Version int `json:"version,omitempty"`
 }

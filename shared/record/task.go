@@ -28,6 +28,10 @@ type Task struct {
 	Pool       Pool         `json:"pool"`
 
 	Decision *Decision `json:"decision,omitempty"`
+	// Advised lists the decisions on which the task waited, which are those that a client can have seen.
+	Advised []protocol.Seq `json:"advised,omitempty"`
+	// Ran says that an agent, a model, a check or an action has been started.
+	Ran bool `json:"ran,omitempty"`
 	// Tries counts the calls that ran to an end, or are running. Interrupted counts those that a worker's death cut off.
 	Tries       int `json:"tries,omitempty"`
 	Interrupted int `json:"interrupted,omitempty"`
@@ -49,8 +53,9 @@ type Task struct {
 	Cancelled *protocol.Problem `json:"cancelled,omitempty"`
 	// Ending is why a landed change is being rolled back.
 	Ending *protocol.Problem `json:"ending,omitempty"`
-	// Ended is set once the task has completed or stopped.
-	Ended *protocol.Problem `json:"ended,omitempty"`
+	// Ended is set once the task has completed or stopped, in the event EndedAt.
+	Ended   *protocol.Problem `json:"ended,omitempty"`
+	EndedAt protocol.Seq      `json:"ended_at,omitempty"`
 }
 
 // Decision is the scheduler's latest choice.
@@ -78,17 +83,16 @@ type Call struct {
 	Feedback []Failure `json:"feedback,omitempty"`
 	// Nonce is set once a worker has started it.
 	Nonce string `json:"nonce,omitempty"`
-	// Attempts holds the model attempts that have no receipt yet, and Attempted the highest number so far.
-	Attempts  []Attempt               `json:"attempts,omitempty"`
-	Attempted int                     `json:"attempted,omitempty"`
-	Done      *protocol.CallCompleted `json:"done,omitempty"`
+	// Attempts holds the model attempts that have no receipt yet, and Numbers those of all attempts so far.
+	Attempts []Attempt               `json:"attempts,omitempty"`
+	Numbers  []int                   `json:"numbers,omitempty"`
+	Done     *protocol.CallCompleted `json:"done,omitempty"`
 }
 
-// Attempt is a model attempt in flight, with its estimate and the part of that which the budget could reserve.
+// Attempt is a model attempt in flight. Its estimate is reserved.
 type Attempt struct {
 	Number   int            `json:"number"`
 	Estimate protocol.Spend `json:"estimate"`
-	Reserved protocol.Spend `json:"reserved"`
 }
 
 // Failure is a failed check, or a try that gave no change, as the next try is told of it.
