@@ -1,0 +1,11 @@
+package scheduler
+
+import (
+	"context"
+
+	"github.com/tenon-runtime/tenon/shared/bus"
+	"github.com/tenon-runtime/tenon/shared/service"
+)
+
+// Run serves scheduler-svc until ctx ends.
+func Run(ctx context.Context, env service.Env) error { return bus.ServePure(ctx, env, Decide) }
