@@ -32,6 +32,7 @@ const (
 	MaxOpenTasks       = 20_000 // not yet finished
 	MaxOpenPerActor    = 5000
 	MaxPendingPerActor = 256  // requests of one actor that have no answer yet
+	MaxHeldPerActor    = 8192 // requests of one actor that are owed a reply, waits included
 	MaxSteps           = 1000 // steps that a client asks of one task
 )
 

@@ -102,6 +102,8 @@ const (
 	ReasonCommitFailed      Reason = "commit_failed"
 	ReasonOverloaded        Reason = "overloaded"
 	ReasonUnavailable       Reason = "unavailable"
+	// ReasonUnanswered says that a request is recorded and will still be carried out.
+	ReasonUnanswered Reason = "unanswered"
 
 	ReasonEffectUnknown Reason = "effect_unknown"
 

@@ -62,13 +62,16 @@ func (b *Book) Answer(now time.Time, from work.Principal, answer work.Answer, mi
 	}
 	a := &admission{book: b, from: from, answer: answer, id: answer.Task, request: b.inbox.bySeq[answer.Request]}
 	a.service, _ = from.Service()
-	if len(answer.Events) == 0 || answer.Request != 0 && a.request == nil || answer.Basis.Boot != "" && answer.Basis.Boot != b.boot {
+	if len(answer.Events) == 0 || answer.Request != 0 && a.request == nil {
 		return late
 	}
 	if a.request != nil {
 		a.id = a.request.Task
 	}
 	a.draft = b.draft(now, b.task(a.id))
+	if a.foreign() {
+		return late
+	}
 	p := a.admitAll()
 	if p == nil && missing != "" {
 		p = notAdmitted("the blob %.80s is cited and not stored", missing)
@@ -98,6 +101,15 @@ func (b *Book) answerQuestion(now time.Time, j *job, answer work.Answer) {
 		done.Refusal = &protocol.Refusal{Problem: *p, Refused: true}
 	}
 	b.out.Answered = append(b.out.Answered, done)
+}
+
+// foreign reports whether the answer rests on facts that an earlier run handed out before they were stored, and so may
+// have lost. Whatever has a stored start is known to have been stored itself.
+func (a *admission) foreign() bool {
+	if boot := a.answer.Basis.Boot; boot == "" || boot == a.book.boot {
+		return false
+	}
+	return a.service != work.Effect || a.before == nil || a.before.OpenAction() == nil || a.before.OpenAction().Started == nil
 }
 
 func (a *admission) admitAll() *protocol.Problem {

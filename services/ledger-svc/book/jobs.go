@@ -17,7 +17,7 @@ type job struct {
 	subject protocol.Seq
 	request *record.Request
 	abort   bool
-	// early says that it touches nothing and starts no process, so it need not wait for the disk.
+	// early says that it can touch nothing before a receipt, so it need not wait for the disk.
 	early bool
 
 	// It is sent again at due, and then after twice the wait.
@@ -85,6 +85,7 @@ func (b *Book) owed(t *record.Task, now time.Time) (jobs []*job, exclusive *job)
 	case a.Started != nil || b.authorized(t, a, now):
 		exclusive, underWay = newJob(effect, work.OpAct, t.ID, a.Seq), true
 		exclusive.abort = halted && a.Kind == protocol.ActionLive
+		exclusive.early = a.Kind == protocol.ActionApply && a.Started == nil // it acts only once its start is stored
 	default:
 		resolve = true
 	}

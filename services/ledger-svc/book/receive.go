@@ -164,3 +164,23 @@ func (b *Book) Ask(r Request) string {
 
 // Withdraw gives up on a question.
 func (b *Book) Withdraw(question string) { delete(b.errands, question) }
+
+// Submitting returns the actor's submission for a task or a key, if that task has not been created yet.
+func (b *Book) Submitting(actor string, ref protocol.TaskRef) *record.Request {
+	if ref.Key != "" {
+		ref.Task = b.inbox.byKey[Key{actor, ref.Key}]
+	}
+	if queue := b.inbox.byTask[ref.Task]; len(queue) > 0 && queue[0].Actor == actor && b.Entry(ref.Task) == nil {
+		return queue[0]
+	}
+	return nil
+}
+
+// Pending returns a request that has no answer yet, or nil.
+func (b *Book) Pending(seq protocol.Seq) *record.Request { return b.inbox.bySeq[seq] }
+
+// Works reports whether a principal is one of an open task's two workers.
+func (b *Book) Works(p work.Principal, task protocol.TaskID) bool {
+	e := b.entries[task]
+	return e != nil && (p == b.worker(work.Effect, e.Task) || p == b.worker(work.Verifier, e.Task))
+}

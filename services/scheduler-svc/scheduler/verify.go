@@ -27,8 +27,10 @@ func verify(t *record.Task, left record.Left) step {
 	if r := find(protocol.VerdictFail, ""); r != nil {
 		return retry(t, left, about(r, protocol.ReasonCheckFailed, "failed"))
 	}
-	if r := find(protocol.VerdictError, protocol.ReasonUncontained); r != nil {
-		return stop(about(r, protocol.ReasonUncontained, "could not run"))
+	for _, reason := range []protocol.Reason{protocol.ReasonUncontained, protocol.ReasonBudget} {
+		if r := find(protocol.VerdictError, reason); r != nil {
+			return stop(about(r, reason, "could not run"))
+		}
 	}
 	if r := find(protocol.VerdictError, ""); r != nil {
 		return stop(about(r, protocol.ReasonCheckError, "gave no verdict"))

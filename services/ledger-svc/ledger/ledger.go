@@ -1,0 +1,240 @@
+// Package ledger is ledger-svc, the only writer. It is the shell around [book.Book]: it stores what the book admits,
+// and holds back every reply until that is on disk.
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenon-runtime/tenon/services/ledger-svc/blobstore"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/eventview"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/hub"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/index"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/service"
+	"github.com/tenon-runtime/tenon/shared/work"
+)
+
+const (
+	tickEvery = 250 * time.Millisecond
+	// lastWrite is how long a shutdown waits for the last commit.
+	lastWrite = 5 * time.Second
+)
+
+type ledger struct {
+	env service.Env
+	// ctx lasts until the last commit is stored; fail ends it with a cause.
+	ctx  context.Context
+	fail context.CancelCauseFunc
+
+	index   *index.Index
+	keeper  *checkpoint.Keeper
+	blobs   *blobstore.Store
+	history *history
+	writer  *writer
+	view    *eventview.View
+	hub     *hub.Hub
+	metrics *metrics
+	// members carries changes of who may connect, and saves updates of the index. reading bounds the reads under way.
+	members chan membership
+	saves   chan index.Update
+	reading chan struct{}
+	cited   citedCache
+	signed  signed
+
+	// mu guards all that follows.
+	mu      sync.Mutex
+	book    *book.Book
+	now     time.Time
+	serving bool
+	busy    bool
+	// thens is what to do once the book's present state is stored.
+	thens   []func()
+	waiters waiters
+	// held counts, by actor, the requests that are owed a reply.
+	held   map[string]*atomic.Int64
+	output liveOutput
+	shells shellOwners
+	saving saving
+}
+
+// Run serves ledger-svc until ctx ends.
+func Run(ctx context.Context, env service.Env) error {
+	l := &ledger{env: env, members: make(chan membership, 1024), saves: make(chan index.Update, 1), reading: make(chan struct{}, maxReads)}
+	l.ctx, l.fail = context.WithCancelCause(context.WithoutCancel(ctx))
+	defer l.fail(nil)
+	err := l.open(ctx)
+	if err == nil {
+		err = l.serve(ctx)
+	} else if ctx.Err() != nil {
+		err = nil
+	}
+	if l.index != nil {
+		err = errors.Join(err, l.index.Close())
+	}
+	if errors.Is(err, index.ErrDamaged) && os.Remove(indexPath(env)) == nil {
+		return fmt.Errorf("%w; it has been removed, and the next start rebuilds it from the stream", err)
+	}
+	return err
+}
+
+func (l *ledger) serve(ctx context.Context) (err error) {
+	defer l.env.Ready(false)
+	if l.view, err = eventview.Start(l.ctx, l.env.Conn, l.env.Log, l.history.after); err != nil {
+		return err
+	}
+	defer l.view.Close()
+	l.view.Head(l.history.head())
+	var tasks errgroup.Group
+	for _, task := range []func() error{l.write, l.keepIndex, l.keepMembers} {
+		tasks.Go(func() error {
+			if err := task(); err != nil {
+				l.fail(err)
+			}
+			return nil
+		})
+	}
+	if err = l.begin(ctx); err == nil {
+		l.env.Log.Info("serving", "events", l.history.head())
+		l.env.Ready(true)
+		err = l.tick(ctx)
+	}
+	l.finish()
+	l.fail(nil)
+	_ = tasks.Wait()
+	if l.hub != nil {
+		l.hub.Close()
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+// begin takes up the conversations. The hub's handlers wait on the lock until there is a hub to answer through.
+func (l *ledger) begin(ctx context.Context) (err error) {
+	l.mu.Lock()
+	l.hub, err = hub.Start(l.ctx, l.env, l.blobs, hub.Handlers{
+		Request: l.request, Answer: l.answer, Output: l.chunk, Blob: l.blobPart,
+		Hello: func(from work.Principal) { l.do(func() { l.book.Hello(from) }) },
+	})
+	l.serving = err == nil
+	l.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	synced := make(chan error, 1)
+	l.do(func() { l.syncMembers(func(err error) { synced <- err }) })
+	select {
+	case err = <-synced:
+		return errors.Join(err, clearRestored(l.env))
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-l.ctx.Done():
+		return context.Cause(l.ctx)
+	}
+}
+
+func (l *ledger) tick(ctx context.Context) error {
+	ticker := time.NewTicker(tickEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-l.ctx.Done():
+			return context.Cause(l.ctx)
+		case <-ticker.C:
+			l.do(func() {
+				l.book.Tick(l.now)
+				l.waiters.expire(l.now)
+				l.output.expire(l.now)
+			})
+		}
+	}
+}
+
+// finish stores what has been admitted, and signs and indexes it. After a failure it stores nothing more.
+func (l *ledger) finish() {
+	ctx, cancel := context.WithTimeout(l.ctx, lastWrite)
+	defer cancel()
+	for range 2 { // a save may be under way already
+		l.mu.Lock()
+		l.serving = false
+		saved := l.save()
+		l.mu.Unlock()
+		select {
+		case <-saved:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// do runs f with the book, and then passes on all that came of it. It reports false once the ledger is stopping.
+func (l *ledger) do(f func()) bool {
+	l.writer.awaitRoom(l.ctx)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.serving || l.ctx.Err() != nil {
+		return false
+	}
+	l.now = time.Now()
+	f()
+	l.flush()
+	return true
+}
+
+// then has f run once all that the book has admitted so far is stored. It must not block.
+func (l *ledger) then(f func()) { l.thens = append(l.thens, f) }
+
+func (l *ledger) flush() {
+	out := l.book.Drain(l.now)
+	if err := l.index.Err(); err != nil {
+		l.fail(err)
+		return
+	}
+	for _, d := range out.Work {
+		if d.Early {
+			l.hub.Send(d.To, d.Item)
+		} else {
+			l.then(func() { l.hub.Send(d.To, d.Item) })
+		}
+	}
+	l.notify(out)
+	l.writer.add(out.Lines, l.thens)
+	l.thens = nil
+	if l.saving.due(l.now, out.Lines) {
+		l.save()
+	}
+	if busy := l.book.Busy(); busy != l.busy {
+		l.busy = busy
+		l.env.Busy(busy)
+	}
+}
+
+// answer takes a service's decision or observation.
+func (l *ledger) answer(from work.Principal, a work.Answer) {
+	missing, err := l.missingBlob(a)
+	if err != nil {
+		l.env.Log.Warn("cannot look up the blobs of an answer, which its sender will repeat", "from", from, "error", err)
+		return
+	}
+	l.do(func() {
+		p := l.book.Answer(l.now, from, a, missing)
+		if p != nil && p.Reason == protocol.ReasonNotAdmitted {
+			l.env.Log.Warn("not admitted", "from", from, "task", a.Task, "why", p.Message)
+		}
+		if a.Receipt != "" {
+			l.then(func() { l.hub.Receipt(from, a.Receipt, work.Receipt{Problem: p}) })
+		}
+	})
+}

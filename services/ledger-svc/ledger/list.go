@@ -1,0 +1,107 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/record"
+)
+
+const (
+	defaultPage = 100
+	// maxExamined bounds the work of one page, which may therefore be short and still have more after it.
+	maxExamined = 10_000
+	listedPaths = 10
+	listedText  = 500
+)
+
+func (l *ledger) listTasks(c *call, r protocol.TaskListRequest) {
+	l.hold(topic{}, c.deadline, func(last bool) bool {
+		if r.WaitAfter >= l.book.Head && !last {
+			return false
+		}
+		p := &page{request: r, sight: l.book.Sight(c.Actor), room: pageBytes, list: protocol.TaskList{Tasks: []protocol.Result{}, Head: l.book.Head}}
+		held := l.book.Held(l.now)
+		l.fetch(c, func(context.Context) (any, error) { return l.fill(p, held) })
+		return true
+	})
+}
+
+// fill merges the tasks in memory with the archived ones, newest first.
+func (l *ledger) fill(p *page, held []book.View) (protocol.TaskList, error) {
+	before := min(cmp.Or(p.request.Before, p.list.Head+1), p.list.Head+1)
+	held = slices.DeleteFunc(held, func(v book.View) bool { return v.Task.Created >= before })
+	slices.SortFunc(held, func(a, b book.View) int { return cmp.Compare(b.Task.Created, a.Task.Created) })
+	var err error
+	if p.wantsEnded() {
+		err = l.index.Older(before, func(t *record.Task) bool {
+			for len(held) > 0 && held[0].Task.Created >= t.Created {
+				view := held[0]
+				if held = held[1:]; !p.add(view) {
+					return false
+				}
+				if view.Task.ID == t.ID {
+					return true
+				}
+			}
+			return p.add(book.View{Task: t})
+		})
+	}
+	for len(held) > 0 && p.add(held[0]) {
+		held = held[1:]
+	}
+	return p.list, err
+}
+
+type page struct {
+	request  protocol.TaskListRequest
+	sight    book.Sight
+	list     protocol.TaskList
+	examined int
+	room     int
+}
+
+// wantsEnded reports whether the archive can hold a match. Open tasks are all in memory.
+func (p *page) wantsEnded() bool {
+	return len(p.request.Status) == 0 || slices.ContainsFunc(p.request.Status, func(s protocol.Status) bool {
+		return s != protocol.StatusRunning && s != protocol.StatusWaiting && s != protocol.StatusUnresolved
+	})
+}
+
+// add takes the next older task, and reports whether the page has room for more.
+func (p *page) add(v book.View) bool {
+	if p.list.More != 0 {
+		return false
+	}
+	p.examined++
+	matches := p.matches(v)
+	if p.examined > maxExamined || matches && (len(p.list.Tasks) == cmp.Or(p.request.Limit, defaultPage) || p.room < 0) {
+		p.list.More = v.Task.Created + 1
+		return false
+	}
+	if matches {
+		r := v.Result()
+		r.Claims, r.Actions = nil, nil
+		r.Changed, r.Paths = r.Changed[:min(len(r.Changed), listedPaths)], r.Paths[:min(len(r.Paths), listedPaths)]
+		r.Objective = strings.ToValidUTF8(r.Objective[:min(len(r.Objective), listedText)], "")
+		p.list.Tasks, p.room = append(p.list.Tasks, r), p.room-len(encode(r))
+	}
+	return true
+}
+
+func (p *page) matches(v book.View) bool {
+	r, t := p.request, v.Task
+	inside := func(file string) bool {
+		folder := path.Clean(r.Path)
+		return folder == "." || file == folder || strings.HasPrefix(file, folder+"/")
+	}
+	return p.sight.Sees(t) && (len(r.Status) == 0 || slices.Contains(r.Status, v.Status())) &&
+		(r.Workspace == "" || r.Workspace == t.Workspace) &&
+		strings.HasPrefix(strings.TrimPrefix(string(t.ID), "t-"), strings.TrimPrefix(r.Prefix, "t-")) &&
+		(r.Path == "" || t.Change != nil && slices.ContainsFunc(t.Change.Paths, inside))
+}

@@ -1,0 +1,82 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/work"
+)
+
+// metrics has only labels whose values are fixed: statuses, services and resources.
+type metrics struct {
+	ledger   *ledger
+	commits  prometheus.Histogram
+	refusals *prometheus.CounterVec
+
+	tasks, work, events, spent *prometheus.Desc
+}
+
+var taskStatuses = []protocol.Status{
+	protocol.StatusCompleted, protocol.StatusRunning, protocol.StatusWaiting, protocol.StatusDenied, protocol.StatusFailed,
+	protocol.StatusStale, protocol.StatusError, protocol.StatusUnresolved, protocol.StatusCancelled,
+}
+
+func newMetrics(l *ledger) *metrics {
+	m := &metrics{
+		ledger: l,
+		commits: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name: "tenon_commit_seconds", Help: "Time to store one commit on disk.", Buckets: prometheus.ExponentialBuckets(0.00025, 2, 16),
+		}),
+		refusals: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "tenon_refusals_total", Help: "Recorded refusals, by status."}, []string{"status"}),
+		tasks:    prometheus.NewDesc("tenon_tasks", "Tasks, by status.", []string{"status"}, nil),
+		work:     prometheus.NewDesc("tenon_work_pending", "Work that has been handed out and not answered, by service.", []string{"service"}, nil),
+		events:   prometheus.NewDesc("tenon_ledger_events", "Events in the ledger.", nil, nil),
+		spent:    prometheus.NewDesc("tenon_spent_total", "What all tasks have spent, by resource.", []string{"resource"}, nil),
+	}
+	m.refusals.WithLabelValues(string(protocol.StatusDenied))
+	l.env.Metrics.MustRegister(m.commits, m.refusals, m)
+	return m
+}
+
+func (m *metrics) committed(took time.Duration, lines []book.Line) {
+	m.commits.Observe(took.Seconds())
+	for _, line := range lines {
+		if refused, ok := line.Data.(*protocol.Refused); ok {
+			m.refusals.WithLabelValues(string(refused.Reason.Status())).Inc()
+		}
+	}
+}
+
+func (m *metrics) Describe(out chan<- *prometheus.Desc) {
+	for _, d := range []*prometheus.Desc{m.tasks, m.work, m.events, m.spent} {
+		out <- d
+	}
+}
+
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	l := m.ledger
+	var census book.Census
+	l.mu.Lock()
+	serving := l.serving
+	if serving {
+		census = l.book.Census()
+	}
+	l.mu.Unlock()
+	if !serving {
+		return
+	}
+	out <- prometheus.MustNewConstMetric(m.events, prometheus.GaugeValue, float64(l.history.head()))
+	for _, status := range taskStatuses {
+		out <- prometheus.MustNewConstMetric(m.tasks, prometheus.GaugeValue, float64(census.Tasks[status]), string(status))
+	}
+	for _, service := range work.Services()[1:] {
+		out <- prometheus.MustNewConstMetric(m.work, prometheus.GaugeValue, float64(census.Work[service]), string(service))
+	}
+	s := census.Spent
+	for resource, amount := range map[string]float64{"tokens": float64(s.Tokens), "usd": s.USD, "seconds": s.Seconds, "turns": float64(s.Turns)} {
+		out <- prometheus.MustNewConstMetric(m.spent, prometheus.CounterValue, amount, resource)
+	}
+}

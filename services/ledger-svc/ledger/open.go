@@ -1,0 +1,172 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tenon-runtime/tenon/services/ledger-svc/blobstore"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/index"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/journal"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/service"
+)
+
+const lostHistory = "acknowledged events would be lost, so ledger-svc will not start; " +
+	"put back NATS's data, or restore the latest export into an empty home with tenon restore"
+
+func indexPath(env service.Env) string { return filepath.Join(env.Dir, "index.db") }
+
+// restoredPath is a file whose presence allows the ledger to take new keys, once.
+func restoredPath(env service.Env) string { return filepath.Join(env.Dir, "restored") }
+
+func clearRestored(env service.Env) error {
+	if err := os.Remove(restoredPath(env)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// open brings the book up to the end of the stream, and refuses a stream that has gone back on what was acknowledged.
+func (l *ledger) open(ctx context.Context) error {
+	stream, err := journal.Open(ctx, l.env.Conn, l.env.Replicas)
+	if err != nil {
+		return err
+	}
+	if l.blobs, err = blobstore.Open(ctx, l.env.Conn, l.env.Replicas); err != nil {
+		return err
+	}
+	if l.keeper, err = checkpoint.Open(l.env.Dir); err != nil {
+		return err
+	}
+	if err = l.catchUp(ctx, stream); errors.Is(err, index.ErrDamaged) {
+		l.env.Log.Warn("rebuilding the index from the stream", "why", err)
+		if l.index != nil {
+			_ = l.index.Close()
+		}
+		if err = os.Remove(indexPath(l.env)); err == nil {
+			err = l.catchUp(ctx, stream)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	l.book.Resume()
+	l.metrics = newMetrics(l)
+	return l.adoptKeys()
+}
+
+func (l *ledger) catchUp(ctx context.Context, stream *journal.Journal) (err error) {
+	if l.index, err = index.Open(indexPath(l.env)); err != nil {
+		return err
+	}
+	mark, state, err := l.index.Load()
+	if err != nil {
+		return err
+	}
+	if err := continues(ctx, stream, mark); err != nil {
+		return err
+	}
+	signedSize, signedRoot, err := l.keeper.Last()
+	if err != nil {
+		return err
+	}
+	l.book, l.signed.size = book.New(state, l.index, rand.Text()), signedSize
+	l.history = &history{stream: stream, index: l.index, last: l.book.Head}
+	l.writer = newWriter(stream, mark)
+	l.saving = saving{}
+	agrees := func() error {
+		if f := &l.writer.frontier; signedSize > 0 && f.Size == signedSize && f.Root() != signedRoot {
+			return fmt.Errorf("the stream %s differs from the checkpoint signed at event %d: %s", protocol.StreamLedger, signedSize, lostHistory)
+		}
+		return nil
+	}
+	if err := agrees(); err != nil {
+		return err
+	}
+	err = stream.Replay(ctx, mark.Commit+1, func(number uint64, data []byte) error { return l.replay(number, data, agrees) })
+	if err == nil && int64(l.book.Head) < signedSize {
+		return fmt.Errorf("the stream %s ends at event %d, behind the checkpoint signed at event %d: %s", protocol.StreamLedger, l.book.Head, signedSize, lostHistory)
+	}
+	return err
+}
+
+// continues confirms that the stream still holds the commit that the index has reached.
+func continues(ctx context.Context, stream *journal.Journal, mark index.Mark) error {
+	if mark.Commit == 0 {
+		return nil
+	}
+	last, err := stream.Last(ctx)
+	if err != nil {
+		return err
+	}
+	if last < mark.Commit {
+		return fmt.Errorf("the stream %s ends at commit %d, behind the index, which has reached commit %d (event %d): %s",
+			protocol.StreamLedger, last, mark.Commit, mark.Summary.Head, lostHistory)
+	}
+	data, err := stream.Get(ctx, mark.Commit)
+	if err != nil {
+		return err
+	}
+	if lines := splitCommit(data); sha256.Sum256(lines[len(lines)-1]) != mark.Summary.Last {
+		return fmt.Errorf("the stream %s differs from the index at event %d: %s", protocol.StreamLedger, mark.Summary.Head, lostHistory)
+	}
+	return nil
+}
+
+func splitCommit(data []byte) [][]byte {
+	return bytes.Split(bytes.TrimSuffix(data, []byte("\n")), []byte("\n"))
+}
+
+func (l *ledger) replay(number uint64, data []byte, agrees func() error) error {
+	var lines []book.Line
+	for _, raw := range splitCommit(data) {
+		line, err := l.book.Replay(raw)
+		if err != nil {
+			return errors.Join(l.index.Err(), fmt.Errorf("commit %d of the stream %s cannot be used: %w", number, protocol.StreamLedger, err))
+		}
+		lines = append(lines, line)
+		l.writer.frontier.Append(raw)
+		if err := errors.Join(agrees(), l.index.Err()); err != nil {
+			return err
+		}
+	}
+	l.writer.commit = number
+	l.history.add(number, lines)
+	if l.saving.count(lines); l.saving.bytes < saveBytes {
+		return nil
+	}
+	l.saving = saving{}
+	update := index.Update{State: l.book.Save(), Frontier: l.writer.frontier.Clone(), Commits: l.history.unsaved()}
+	if err := l.index.Save(update); err != nil {
+		return err
+	}
+	l.book.Archived(update.State)
+	l.history.saved(number)
+	return nil
+}
+
+// adoptKeys opens a new or restored ledger under this deployment's keys, and otherwise holds them against the record.
+func (l *ledger) adoptKeys() error {
+	if l.book.LedgerKey == l.keeper.Key() {
+		return nil
+	}
+	if _, err := os.Stat(restoredPath(l.env)); err != nil && l.book.Head > 0 {
+		return fmt.Errorf("the signing key in %s is not the one that the ledger recorded; put the ledger's data folder back, "+
+			"or restore the latest export into an empty home with tenon restore", l.env.Dir)
+	}
+	if l.env.OperatorKey == "" {
+		return errors.New("a new ledger needs the operator's public key; put owner.nk back in the home's actors folder")
+	}
+	l.book.Open(time.Now(), l.keeper.Key(), l.env.OperatorKey)
+	return nil
+}

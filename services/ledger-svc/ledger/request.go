@@ -1,0 +1,184 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/hub"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/work"
+)
+
+// call is a valid request that is owed a reply.
+type call struct {
+	book.Request
+	parsed   protocol.Request
+	deadline time.Time
+	done     func(reply []byte)
+}
+
+func encode(reply any) []byte {
+	data, err := work.Encode(reply)
+	if err != nil {
+		return encode(refusal(protocol.Problemf(protocol.ReasonUnavailable, "the reply cannot be written: %v", err)))
+	}
+	return data
+}
+
+func refusal(p *protocol.Problem) *protocol.Refusal {
+	return &protocol.Refusal{Problem: *p, Refused: true}
+}
+
+func unavailable(err error) *protocol.Problem {
+	return protocol.Problemf(protocol.ReasonUnavailable, "ledger-svc cannot do that now (%v); send it again", err)
+}
+
+// reply answers a call once all that the answer rests on is stored.
+func (l *ledger) reply(c *call, reply any) { l.then(func() { c.done(encode(reply)) }) }
+
+// request takes what an actor sent. All that can be done without the book is done on the actor's own goroutine.
+func (l *ledger) request(r hub.Request) {
+	c, p := l.prepare(r)
+	served := l.do(func() {
+		if p == nil {
+			p = l.shells.claim(r.Actor, c.parsed)
+		}
+		switch {
+		case r.Published:
+			l.published(r, c, p)
+		case p != nil:
+			r.Done(encode(refusal(p)))
+		default:
+			l.dispatch(c)
+		}
+	})
+	if !served && r.Published {
+		r.Later()
+	} else if !served {
+		r.Done(encode(refusal(unavailable(errors.New("it is stopping")))))
+	}
+}
+
+func (l *ledger) prepare(r hub.Request) (*call, *protocol.Problem) {
+	c := &call{deadline: time.Now().Add(protocol.MaxWait), done: r.Done}
+	var err error
+	if c.parsed, err = protocol.ParseRequest(r.Verb, r.Body); err == nil {
+		c.Request, err = book.NewRequest(r.Actor, r.Verb, c.parsed)
+	}
+	switch invalid, ok := errors.AsType[*protocol.Invalid](err); {
+	case ok:
+		return nil, &invalid.Refusal().Problem
+	case err != nil:
+		return nil, protocol.Problemf(protocol.ReasonBadRequest, "%v", err)
+	case r.Published && r.Verb != protocol.VerbTaskSubmit:
+		return nil, protocol.Problemf(protocol.ReasonBadRequest, "only task.submit can be published; send %s as a request", r.Verb)
+	case r.Published && c.Key == "":
+		return nil, protocol.Problemf(protocol.ReasonBadRequest, "key: is required when a task is published, since it may be delivered twice").At("key")
+	case len(c.Input) > work.MaxInlineBlob:
+		if _, err := l.blobs.Put(l.ctx, c.Input); err != nil {
+			return nil, unavailable(err)
+		}
+	}
+	return c, nil
+}
+
+// published takes a request off the intake only once the ledger shows it, or shows that it is invalid.
+func (l *ledger) published(r hub.Request, c *call, p *protocol.Problem) {
+	if p == nil {
+		_, p = l.book.Receive(l.now, c.Request)
+	}
+	if p != nil && p.Status != protocol.StatusInvalid {
+		r.Later()
+		return
+	}
+	if p != nil {
+		l.book.Invalid(l.now, r.Actor, r.Verb, p)
+	}
+	l.then(func() { r.Done(nil) })
+}
+
+func (l *ledger) dispatch(c *call) {
+	if l.held == nil {
+		l.held = map[string]*atomic.Int64{}
+	}
+	if l.held[c.Actor] == nil {
+		l.held[c.Actor] = new(atomic.Int64)
+	}
+	held, done := l.held[c.Actor], c.done
+	c.done = func(reply []byte) {
+		held.Add(-1)
+		done(reply)
+	}
+	if held.Add(1) > protocol.MaxHeldPerActor {
+		c.done(encode(refusal(protocol.Problemf(protocol.ReasonOverloaded,
+			"%s has %d requests that wait for a reply; send this one again when some have had theirs", c.Actor, protocol.MaxHeldPerActor))))
+		return
+	}
+	if !book.Recorded(c.Verb) {
+		l.read(c)
+		return
+	}
+	seq, p := l.book.Receive(l.now, c.Request)
+	if c.Input, c.Body, c.parsed = nil, nil, nil; p != nil {
+		l.reply(c, refusal(p))
+		return
+	}
+	l.awaitAnswer(c, seq)
+}
+
+// awaitAnswer replies to a recorded request when a service has answered it.
+func (l *ledger) awaitAnswer(c *call, seq protocol.Seq) {
+	l.waiters.add(topic{request: seq}, waiter{c.deadline, func(a *book.Answered, _ bool) bool {
+		switch {
+		case a == nil:
+			l.reply(c, l.unanswered(seq))
+		case a.Refusal != nil:
+			l.reply(c, a.Refusal)
+		case a.Task != "":
+			l.awaitTask(c, *a)
+		case a.Recorded.Actor != "" || a.Recorded.Host != "":
+			l.syncMembers(func(err error) { c.done(encode(synced(a.Recorded, err))) })
+		default:
+			l.reply(c, a.Recorded)
+		}
+		return true
+	}})
+}
+
+// unanswered is the reply to a request that is recorded, and that its service has yet to look at.
+func (l *ledger) unanswered(seq protocol.Seq) any {
+	message := fmt.Sprintf("the request is recorded as event %d, and will be answered when the service that decides it is back", seq)
+	r := l.book.Pending(seq)
+	if r == nil || l.book.Submitting(r.Actor, protocol.TaskRef{Task: r.Task}) == nil {
+		return &protocol.Refusal{Problem: *protocol.Problemf(protocol.ReasonUnanswered, "%s; do not send it again", message), Refused: true, Seq: seq, Next: "tenon doctor"}
+	}
+	return protocol.Result{
+		Task: r.Task, Status: protocol.StatusRunning, Message: message, Next: "tenon doctor", Key: r.Key, Submitter: r.Actor,
+		Changed: []string{}, Checks: []protocol.CheckResult{}, Effect: protocol.EffectNone,
+	}
+}
+
+// awaitTask replies with a task's result when it is no longer running. A submission only waits for a manual task,
+// which has no next operation before that.
+func (l *ledger) awaitTask(c *call, a book.Answered) {
+	l.hold(topic{task: a.Task}, c.deadline, func(last bool) bool {
+		view := l.book.View(a.Task, l.now)
+		prompt := c.Verb == protocol.VerbTaskGet || c.Verb == protocol.VerbTaskSubmit && !view.Task.Manual()
+		if !last && !prompt && view.Status() == protocol.StatusRunning {
+			return false
+		}
+		l.then(func() {
+			if refused := view.Refusal(a.Action); refused != nil {
+				c.done(encode(refused))
+				return
+			}
+			result := view.Result()
+			result.Replayed = a.Replayed
+			c.done(encode(result))
+		})
+		return true
+	})
+}
