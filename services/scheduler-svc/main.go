@@ -1,0 +1,12 @@
+// Command scheduler-svc picks each task's next operation.
+package main
+
+import (
+	"github.com/tenon-runtime/tenon/services/scheduler-svc/scheduler"
+	"github.com/tenon-runtime/tenon/shared/service"
+	"github.com/tenon-runtime/tenon/shared/work"
+)
+
+func main() {
+	service.Main(work.Scheduler, scheduler.Run)
+}
