@@ -39,7 +39,7 @@ func (s *Stage) reset(ctx context.Context, req Request) error {
 // sweep removes all that could not be kept in a reset to s.State, and returns the rest.
 func (s *Stage) sweep(ctx context.Context) (*tree.Snapshot, error) {
 	if err := errors.Join(os.MkdirAll(s.Dir, tree.FolderMode), os.Chmod(s.Dir, tree.FolderMode)); err != nil {
-		return err
+		return nil, err
 	}
 	have, err := s.slot.scanner.Survey(ctx, s.State)
 	if err != nil {
