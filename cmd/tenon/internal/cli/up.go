@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"context"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"slices"
 	"strconv"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/stack"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/web"
 	"github.com/tenon-runtime/tenon/shared/home"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
@@ -46,6 +49,9 @@ Beyond loopback, NATS requires TLS. The log goes to stderr, as JSON.`,
 			if !options.Background {
 				options.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
 				options.OnReady = func(info stack.Info) { a.announce(h, info) }
+			}
+			options.Page = func(ctx context.Context, info stack.Info) http.Handler {
+				return web.New(ctx, web.Config{NATS: info.NATS, CAFile: info.CA})
 			}
 			return stack.Up(ctx, h, options)
 		},

@@ -285,8 +285,8 @@ func TestTheLedgerStopsLastAndAFailureStopsAll(t *testing.T) {
 }
 
 func TestHTTPServesMonitoringAndThePage(t *testing.T) {
-	page := func(url string) http.Handler {
-		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, url) })
+	page := func(_ context.Context, info Info) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, info.NATS) })
 	}
 	info, _ := foreground(t, newHome(t), Options{Page: page}, standIns())
 	for path, want := range map[string]string{

@@ -32,8 +32,8 @@ type Options struct {
 	Without []work.Service
 	// AllowUncontained does what TENON_ALLOW_UNCONTAINED does.
 	AllowUncontained bool
-	// Page serves every path that is not for monitoring.
-	Page func(natsURL string) http.Handler
+	// Page serves every path that is not for monitoring. Its context ends with the stack.
+	Page func(context.Context, Info) http.Handler
 	// BeforeLedger is called with the ledger's Env before any service starts.
 	BeforeLedger func(context.Context, service.Env) error
 	OnReady      func(Info)
@@ -192,7 +192,7 @@ func (s *stack) start() (stop func() error, err error) {
 	}
 	var page http.Handler
 	if s.options.Page != nil {
-		page = s.options.Page(s.info.NATS)
+		page = s.options.Page(s.life, s.info)
 	}
 	s.monitor = service.NewMonitor(s.principals()...)
 	stopHTTP = s.monitor.Serve(listener, page)
