@@ -11,10 +11,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/tenon-runtime/tenon/audit/internal/blob"
 	"github.com/tenon-runtime/tenon/audit/internal/event"
 	"github.com/tenon-runtime/tenon/audit/internal/finding"
+	"github.com/tenon-runtime/tenon/audit/internal/joints"
 	"github.com/tenon-runtime/tenon/audit/internal/seal"
 )
 
@@ -61,15 +64,44 @@ func FS(ctx context.Context, export fs.FS, options Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	chain := seal.New(trust, found)
+	chain, judge := seal.New(trust, found), joints.New(blobs, found)
 	if err := follow(ctx, ledger, chain, found, func(line *event.Line) {
 		blobs.Add(line)
+		judge.Event(line.Event)
 	}); err != nil {
 		return nil, err
 	}
 	anchor := chain.Close(own(export, "ledger.pub", seal.ParseKey, found), own(export, "checkpoint", seal.ParseCheckpoint, found))
 	report.Events, report.Anchored, report.Extends = chain.Size(), anchor.Whole, anchor.Extends
+	for _, open := range judge.Close(inFlight(export, found)) {
+		report.Unresolved = append(report.Unresolved, Unresolved{open.Kind, finding.Printable(open.Task), open.Seq, finding.Printable(open.Message)})
+	}
+	report.Tasks, report.Approvals = judge.Tally.Tasks, Approvals{judge.Tally.Signed, judge.Tally.Attested, judge.Tally.Policy}
 	return report.close(found), nil
+}
+
+// inFlight reads the requests that the export declares to have had no answer yet. With no file there are none.
+func inFlight(export fs.FS, found *finding.List) map[event.Seq]bool {
+	const name, limit = "unanswered", 8 << 20
+	var list []byte
+	f, err := blob.Open(export, name)
+	if err == nil {
+		list, err = io.ReadAll(io.LimitReader(f, limit))
+		_ = f.Close()
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		found.Addf(finding.Format, 0, "%v", err)
+	}
+	seqs := map[event.Seq]bool{}
+	for word := range strings.FieldsSeq(strings.TrimPrefix(string(list), "\uFEFF")) {
+		seq, err := strconv.ParseUint(word, 10, 64)
+		if err != nil {
+			found.Addf(finding.Format, 0, "the file %s holds %.40q, which is not the number of an event", name, word)
+			break
+		}
+		seqs[seq] = true
+	}
+	return seqs
 }
 
 // follow gives every line to the chain, and every one that can be read to judge.

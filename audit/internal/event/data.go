@@ -1,5 +1,9 @@
 package event
 
+import "time"
+
+// The types here hold only the fields that some rule reads. Any others are ignored.
+
 // Keys is the data of ledger.opened and ledger.restored.
 type Keys struct {
 	Base
@@ -7,9 +11,145 @@ type Keys struct {
 	OperatorKey string `json:"operator_key"`
 }
 
-func newData(kind string) Data {
-	if kind == "ledger.opened" || kind == "ledger.restored" {
-		return new(Keys)
-	}
-	return new(Base)
+// Problem is why something did not go on.
+type Problem struct {
+	Status string `json:"status"`
+	Reason string `json:"reason"`
+}
+
+// Refused is the data of every kind that says no.
+type Refused struct {
+	Base
+	Problem
+	Verb   string   `json:"verb"`
+	Chain  []string `json:"chain"`
+	Action Seq      `json:"action"`
+}
+
+// Registered is the data of the kinds that register an actor, a workspace, a model or a worker host.
+type Registered struct {
+	Base
+	Registration
+}
+
+// DirectiveStated is the data of directive.opened and directive.superseded.
+type DirectiveStated struct {
+	Base
+	Directive DirectiveSpec `json:"directive"`
+	Version   int           `json:"version"`
+	At        time.Time     `json:"at"`
+}
+
+// DirectiveRevoked is the data of directive.revoked.
+type DirectiveRevoked struct {
+	Base
+	ID string `json:"id"`
+}
+
+// Resolved is a task's authority as the ledger records it.
+type Resolved struct {
+	Chain     []string  `json:"chain"`
+	Grant     Effective `json:"grant"`
+	Acceptors []string  `json:"acceptors"`
+	Denied    *Problem  `json:"denied"`
+}
+
+// TaskCreated is the data of task.created.
+type TaskCreated struct {
+	Base
+	Resolved
+	Spec        TaskSpec   `json:"spec"`
+	Input       Hash       `json:"input"`
+	At          time.Time  `json:"at"`
+	Fingerprint Hash       `json:"fingerprint"`
+	Workspace   string     `json:"workspace"`
+	Checks      []Required `json:"checks"`
+}
+
+// GrantResolved is the data of grant.resolved.
+type GrantResolved struct {
+	Base
+	Resolved
+}
+
+// ScopeResolved is the data of scope.resolved.
+type ScopeResolved struct {
+	Base
+	Change Hash     `json:"change"`
+	Denied *Problem `json:"denied"`
+}
+
+// Decision is the data of decision.recorded.
+type Decision struct {
+	Base
+	Operation string   `json:"operation"`
+	Basis     Seq      `json:"basis"`
+	Problem   *Problem `json:"problem"`
+}
+
+// Governed says which decision an operation follows, or that it follows none.
+type Governed struct {
+	Decision Seq  `json:"decision"`
+	External bool `json:"external"`
+}
+
+// Outcome is the data of task.cancelled, task.stopped and acceptance.deferred.
+type Outcome struct {
+	Base
+	Problem
+}
+
+// Approval is the data of approval.recorded.
+type Approval struct {
+	Base
+	Governed
+	Change    Hash   `json:"change"`
+	Signature []byte `json:"signature"`
+}
+
+// Acceptance is the data of task.accepted.
+type Acceptance struct {
+	Base
+	Change    Hash     `json:"change"`
+	State     Hash     `json:"state"`
+	Basis     string   `json:"basis"`
+	Action    Seq      `json:"action"`
+	Checks    []Seq    `json:"checks"`
+	Approvers []string `json:"approvers"`
+}
+
+// Completion is the data of task.completed.
+type Completion struct {
+	Base
+	Change Hash `json:"change"`
+	State  Hash `json:"state"`
+}
+
+func fresh[T any, P interface {
+	*T
+	Data
+}]() Data {
+	return P(new(T))
+}
+
+var kinds = map[string]func() Data{
+	"ledger.opened": fresh[Keys], "ledger.restored": fresh[Keys], "request.received": fresh[Received],
+	"request.invalid": fresh[Refused], "request.refused": fresh[Refused], "proposal.refused": fresh[Refused],
+	"directive.refused": fresh[Refused], "task.refused": fresh[Refused], "approval.refused": fresh[Refused],
+	"action.refused": fresh[Refused], "action.denied": fresh[Refused],
+	"actor.added": fresh[Registered], "actor.rotated": fresh[Registered], "actor.disabled": fresh[Registered],
+	"workspace.added": fresh[Registered], "model.added": fresh[Registered], "worker.added": fresh[Registered],
+	"directive.opened": fresh[DirectiveStated], "directive.superseded": fresh[DirectiveStated],
+	"directive.revoked": fresh[DirectiveRevoked],
+	"task.created":      fresh[TaskCreated], "task.accepted": fresh[Acceptance], "task.completed": fresh[Completion],
+	"task.cancelled": fresh[Outcome], "task.stopped": fresh[Outcome], "acceptance.deferred": fresh[Outcome],
+	"grant.resolved": fresh[GrantResolved], "scope.resolved": fresh[ScopeResolved],
+	"decision.recorded": fresh[Decision], "approval.recorded": fresh[Approval],
+	"call.requested": fresh[CallRequested], "call.started": fresh[CallStarted], "call.completed": fresh[CallCompleted],
+	"context.compiled": fresh[ContextCompiled], "model.requested": fresh[ModelRequested], "model.completed": fresh[ModelCompleted],
+	"change.observed": fresh[ChangeObserved], "change.rebased": fresh[ChangeRebased], "claim.recorded": fresh[Claim],
+	"check.requested": fresh[CheckRequested], "check.completed": fresh[CheckCompleted],
+	"action.requested": fresh[ActionRequested], "action.authorized": fresh[ActionAuthorized],
+	"action.started": fresh[ActionStarted], "action.resumed": fresh[ActionResumed], "action.completed": fresh[ActionCompleted],
+	"action.replayed": fresh[Replayed], "action.reconciled": fresh[Reconciled], "state.observed": fresh[StateObserved],
 }

@@ -1,10 +1,11 @@
-// Package event reads the lines of a ledger. It is written from docs/ledger-format.md, not from the runtime's types.
+// Package event reads the lines of a ledger. It follows docs/ledger-format.md, and uses none of the runtime's types.
 package event
 
 import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -83,16 +84,21 @@ func Parse(line []byte) (*Event, error) {
 	if string(version) != "1" {
 		return nil, fmt.Errorf("it is in format %.20q and this auditor reads format %d; if a newer Tenon wrote it, use that release's auditor", version, Format)
 	}
-	data := newData(string(kind))
-	if data == nil {
+	newData, known := kinds[string(kind)]
+	if !known {
 		return nil, fmt.Errorf("its kind %.80q is not known; if a newer Tenon wrote it, use that release's auditor", kind)
 	}
-	e := &Event{Data: data}
+	e := &Event{Data: newData()}
 	if err := json.Unmarshal(line, e); err != nil {
 		return nil, err
 	}
-	if e.Data != data {
-		return nil, fmt.Errorf("its data is null")
+	switch d := e.Data.(type) {
+	case nil:
+		return nil, errors.New("its data is null")
+	case *Received:
+		if err := d.readBody(); err != nil {
+			return nil, fmt.Errorf("its body does not fit its verb: %w", err)
+		}
 	}
 	return e, nil
 }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// MaxLine is the longest line that a ledger can hold.
-	MaxLine = 8 << 20
+	// maxLine is twice the longest line that Tenon writes.
+	maxLine = 4 << 20
 
 	batchBytes = 128 << 10
 	batchLines = 512
@@ -60,7 +60,7 @@ func Lines(r io.Reader) iter.Seq2[*Line, error] {
 			}
 		}
 		if err := s.Err(); errors.Is(err, bufio.ErrTooLong) {
-			yield(nil, fmt.Errorf("the line is longer than any event can be (%d MiB)", MaxLine>>20))
+			yield(nil, fmt.Errorf("the line is longer than any event can be (%d MiB)", maxLine>>20))
 		} else if err != nil {
 			yield(nil, err)
 		}
@@ -75,7 +75,7 @@ type splitter struct {
 
 func newSplitter(r io.Reader) *splitter {
 	s := &splitter{Scanner: bufio.NewScanner(r)}
-	s.Buffer(make([]byte, 64<<10), MaxLine+1)
+	s.Buffer(make([]byte, 64<<10), maxLine+1)
 	s.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		if i := bytes.IndexByte(data, '\n'); i >= 0 {
 			return i + 1, data[:i], nil

@@ -203,4 +203,6 @@ func Lacks(g *event.Effective, needed ...string) string {
 }
 
 // Expired reports whether g has ended at a time.
-func Expired(g *event.Effective, at time.Time) bool { return g.Expires != nil && !at.Before(*g.Expires) }
+func Expired(g *event.Effective, at time.Time) bool {
+	return g.Expires != nil && !at.Before(*g.Expires)
+}

@@ -20,6 +20,7 @@ const (
 	ledgerFile     = "ledger.jsonl"
 	blobFolder     = "blobs"
 	keyFile        = "ledger.pub"
+	unansweredFile = "unanswered"
 	checkpointFile = "checkpoint"
 	partialFile    = "checkpoint.partial"
 )
@@ -55,7 +56,7 @@ func Write(ctx context.Context, c *client.Client, dir string, progress func(Prog
 	if progress == nil {
 		progress = func(Progress) {}
 	}
-	w := &writer{client: c, dir: dir, report: progress, done: Progress{Total: checkpoint.Size}}
+	w := &writer{client: c, dir: dir, report: progress, done: Progress{Total: checkpoint.Size}, unanswered: unanswered{}}
 	if err := w.write(ctx, checkpoint); err != nil {
 		return errors.Join(err, discard())
 	}
@@ -84,7 +85,7 @@ func claim(dir string) (discard func() error, err error) {
 		return nil, err
 	}
 	return func() (err error) {
-		for _, name := range []string{checkpointFile, partialFile, keyFile, ledgerFile, blobFolder} {
+		for _, name := range []string{checkpointFile, partialFile, keyFile, unansweredFile, ledgerFile, blobFolder} {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
 		}
 		if created {
@@ -97,6 +98,11 @@ func claim(dir string) (discard func() error, err error) {
 func (w *writer) write(ctx context.Context, checkpoint protocol.Checkpoint) error {
 	if err := w.file(ledgerFile, func(out io.Writer) error { return w.events(ctx, out, checkpoint.Size) }); err != nil {
 		return err
+	}
+	if len(w.unanswered) > 0 {
+		if err := w.text(unansweredFile, w.unanswered.String()); err != nil {
+			return err
+		}
 	}
 	// A blob is stored before the event that cites it, so a list that is made now holds all that these events need.
 	if err := w.blobs(ctx); err != nil {
@@ -129,6 +135,9 @@ func (w *writer) events(ctx context.Context, out io.Writer, size protocol.Seq) e
 				return err
 			}
 			written += n
+			if err := w.unanswered.follow(line); err != nil {
+				return err
+			}
 		}
 		after += protocol.Seq(len(page.Events))
 		w.advance(func(p *Progress) { p.Events, p.Bytes = after, p.Bytes+int64(written) })

@@ -26,6 +26,8 @@ type writer struct {
 	dir    string
 	report func(Progress)
 
+	unanswered unanswered
+
 	mu   sync.Mutex
 	done Progress
 	lost []protocol.Hash

@@ -1,0 +1,138 @@
+package event
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"slices"
+)
+
+// Received is the data of request.received.
+type Received struct {
+	Base
+	Verb  string          `json:"verb"`
+	Body  json.RawMessage `json:"body"`
+	Input Hash            `json:"input"`
+
+	// Asked is the body, in the one field that belongs to the verb.
+	Asked Asked `json:"-"`
+}
+
+// Asked is what a request says.
+type Asked struct {
+	Task         TaskSpec
+	Directive    DirectiveSpec
+	Registration Registration
+	Step         Step
+	// Fingerprint is what the request's key stands for.
+	Fingerprint Hash
+}
+
+// Proposer is where a change comes from, apart from a patch or files.
+type Proposer struct {
+	Agent []string `json:"agent"`
+	Model string   `json:"model"`
+}
+
+// TaskSpec is a task as it was submitted.
+type TaskSpec struct {
+	Key       string `json:"key"`
+	Objective string `json:"objective"`
+	Workspace string `json:"workspace"`
+	Directive string `json:"directive"`
+	Grant
+	Proposer
+	Command []string `json:"command"`
+	Observe string   `json:"observe"`
+	Drive   string   `json:"drive"`
+	Tries   int      `json:"tries"`
+	Timeout string   `json:"timeout"`
+	Commit  bool     `json:"commit"`
+}
+
+// DirectiveSpec is a directive, or a request about one.
+type DirectiveSpec struct {
+	ID        string `json:"id"`
+	Objective string `json:"objective"`
+	Holder    string `json:"holder"`
+	Parent    string `json:"parent"`
+	Grant
+	// Version is only in a request to supersede.
+	Version int `json:"version"`
+}
+
+// Registration is an actor, a workspace, a model or a worker host.
+type Registration struct {
+	Name        string  `json:"name"`
+	Key         string  `json:"key"`
+	Path        string  `json:"path"`
+	Host        string  `json:"host"`
+	API         string  `json:"api"`
+	URL         string  `json:"url"`
+	KeyEnv      string  `json:"key_env"`
+	ID          string  `json:"id"`
+	InputPrice  float64 `json:"input_price"`
+	OutputPrice float64 `json:"output_price"`
+	EffectKey   string  `json:"effect_key"`
+	VerifierKey string  `json:"verifier_key"`
+}
+
+// Step is any request about a task that exists.
+type Step struct {
+	Task      string `json:"task"`
+	Decision  Seq    `json:"decision"`
+	Key       string `json:"key"`
+	Directive string `json:"directive"`
+	Proposer
+	Command   []string `json:"command"`
+	Change    Hash     `json:"change"`
+	State     Hash     `json:"state"`
+	Check     *Check   `json:"check"`
+	Checks    []Seq    `json:"checks"`
+	Action    Seq      `json:"action"`
+	Call      Seq      `json:"call"`
+	Claim     Seq      `json:"claim"`
+	Claims    []Seq    `json:"claims"`
+	Text      string   `json:"text"`
+	Outcome   string   `json:"outcome"`
+	Signature []byte   `json:"signature"`
+}
+
+// readBody fills in Asked. A verb that only reads is recorded just to be refused, and its body bears on no rule.
+func (r *Received) readBody() (err error) {
+	switch a := &r.Asked; r.Verb {
+	case "task.submit", "task.run":
+		a.Fingerprint = HashOf(sha256.Sum256(slices.Concat(withoutShell(r.Body), []byte("\n"), []byte(r.Input))))
+		return json.Unmarshal(r.Body, &a.Task)
+	case "directive.open", "directive.supersede", "directive.revoke":
+		return json.Unmarshal(r.Body, &a.Directive)
+	case "actor.add", "actor.rotate", "actor.disable", "workspace.add", "model.add", "worker.add":
+		return json.Unmarshal(r.Body, &a.Registration)
+	case "task.accept", "task.reject", "task.cancel", "task.undo", "task.reconcile", "call.request", "claim.record", "check.request", "action.request":
+		if err = json.Unmarshal(r.Body, &a.Step); err == nil && r.Verb == "action.request" {
+			a.Fingerprint, err = a.Step.fingerprint()
+		}
+	}
+	return err
+}
+
+func withoutShell(body []byte) []byte {
+	const member = `,"shell":"`
+	at := bytes.Index(body, []byte(member))
+	if at < 0 {
+		return body
+	}
+	return slices.Concat(body[:at], body[closingQuote(body, at+len(member))+1:])
+}
+
+func (s *Step) fingerprint() (Hash, error) {
+	data, err := json.Marshal(struct {
+		Task      string   `json:"task"`
+		Key       string   `json:"key,omitempty"`
+		Directive string   `json:"directive,omitempty"`
+		Change    Hash     `json:"change,omitempty"`
+		Command   []string `json:"command,omitempty"`
+		Claims    []Seq    `json:"claims,omitempty"`
+	}{"", s.Key, s.Directive, s.Change, s.Command, s.Claims})
+	return HashOf(sha256.Sum256(data)), err
+}

@@ -1,0 +1,200 @@
+package event
+
+// CallRequested is the data of call.requested.
+type CallRequested struct {
+	Base
+	Governed
+	Proposer
+	Try    int    `json:"try"`
+	Source string `json:"source"`
+	Input  Hash   `json:"input"`
+}
+
+// CallStarted is the data of call.started.
+type CallStarted struct {
+	Base
+	Call  Seq  `json:"call"`
+	State Hash `json:"state"`
+}
+
+// ContextCompiled is the data of context.compiled.
+type ContextCompiled struct {
+	Base
+	Call    Seq  `json:"call"`
+	Context Hash `json:"context"`
+	Items   []struct {
+		Required bool `json:"required"`
+		Included bool `json:"included"`
+	} `json:"items"`
+}
+
+// ModelRequested is the data of model.requested.
+type ModelRequested struct {
+	Base
+	Call    Seq     `json:"call"`
+	Attempt int     `json:"attempt"`
+	Model   string  `json:"model"`
+	Body    Hash    `json:"body"`
+	Tokens  uint64  `json:"tokens"`
+	USD     float64 `json:"usd"`
+}
+
+// ModelCompleted is the data of model.completed.
+type ModelCompleted struct {
+	Base
+	Call    Seq  `json:"call"`
+	Attempt int  `json:"attempt"`
+	Reply   Hash `json:"reply"`
+	Usage   *struct {
+		Input  uint64 `json:"input"`
+		Output uint64 `json:"output"`
+	} `json:"usage"`
+	USD      float64 `json:"usd"`
+	Complete bool    `json:"complete"`
+}
+
+// CallCompleted is the data of call.completed.
+type CallCompleted struct {
+	Base
+	Call        Seq      `json:"call"`
+	Report      string   `json:"report"`
+	Observation string   `json:"observation"`
+	Problem     *Problem `json:"problem"`
+	State       Hash     `json:"state"`
+	Output      Hash     `json:"output"`
+	Seconds     float64  `json:"seconds"`
+}
+
+// Transition is a change with the states that it leads from and to, and the proof of those.
+type Transition struct {
+	Change    Hash `json:"change"`
+	Before    Hash `json:"before"`
+	Candidate Hash `json:"candidate"`
+	Proof     Hash `json:"proof"`
+}
+
+// ChangeObserved is the data of change.observed.
+type ChangeObserved struct {
+	Base
+	Transition
+	Call   Seq      `json:"call"`
+	Action Seq      `json:"action"`
+	Paths  []string `json:"paths"`
+	Files  int      `json:"files"`
+}
+
+// ChangeRebased is the data of change.rebased.
+type ChangeRebased struct {
+	Base
+	Transition
+	Problem *Problem `json:"problem"`
+}
+
+// Claim is the data of claim.recorded.
+type Claim struct {
+	Base
+	Call Seq    `json:"call"`
+	Text string `json:"text"`
+}
+
+// CheckRequested is the data of check.requested.
+type CheckRequested struct {
+	Base
+	Governed
+	Check     Check `json:"check"`
+	Criterion int   `json:"criterion"`
+	State     Hash  `json:"state"`
+	Change    Hash  `json:"change"`
+	Action    Seq   `json:"action"`
+	Claim     Seq   `json:"claim"`
+}
+
+// CheckCompleted is the data of check.completed.
+type CheckCompleted struct {
+	Base
+	Check   Seq     `json:"check"`
+	Verdict string  `json:"verdict"`
+	State   Hash    `json:"state"`
+	Reason  string  `json:"reason"`
+	Message string  `json:"message"`
+	Exit    *int    `json:"exit"`
+	Before  string  `json:"before"`
+	Output  Hash    `json:"output"`
+	Seconds float64 `json:"seconds"`
+}
+
+// ActionRequested is the data of action.requested.
+type ActionRequested struct {
+	Base
+	Governed
+	Kind        string   `json:"kind"`
+	Change      Hash     `json:"change"`
+	Before      Hash     `json:"before"`
+	Candidate   Hash     `json:"candidate"`
+	Command     []string `json:"command"`
+	Of          Seq      `json:"of"`
+	Directive   string   `json:"directive"`
+	Key         string   `json:"key"`
+	Fingerprint Hash     `json:"fingerprint"`
+	Claims      []Seq    `json:"claims"`
+}
+
+// ActionAuthorized is the data of action.authorized.
+type ActionAuthorized struct {
+	Base
+	Action Seq       `json:"action"`
+	Chain  []string  `json:"chain"`
+	Grant  Effective `json:"grant"`
+}
+
+// ActionStarted is the data of action.started.
+type ActionStarted struct {
+	Base
+	Action  Seq  `json:"action"`
+	State   Hash `json:"state"`
+	Reading Hash `json:"reading"`
+}
+
+// ActionResumed is the data of action.resumed.
+type ActionResumed struct {
+	Base
+	Action Seq `json:"action"`
+}
+
+// ActionCompleted is the data of action.completed.
+type ActionCompleted struct {
+	Base
+	Action      Seq      `json:"action"`
+	Report      string   `json:"report"`
+	Observation string   `json:"observation"`
+	Effect      string   `json:"effect"`
+	Before      Hash     `json:"before"`
+	After       Hash     `json:"after"`
+	Reading     Hash     `json:"reading"`
+	Problem     *Problem `json:"problem"`
+	Commit      string   `json:"commit"`
+	Exit        *int     `json:"exit"`
+	Output      Hash     `json:"output"`
+	Seconds     float64  `json:"seconds"`
+}
+
+// Replayed is the data of action.replayed.
+type Replayed struct {
+	Base
+	Original    Seq    `json:"original"`
+	Key         string `json:"key"`
+	Fingerprint Hash   `json:"fingerprint"`
+}
+
+// Reconciled is the data of action.reconciled.
+type Reconciled struct {
+	Base
+	Action  Seq    `json:"action"`
+	Outcome string `json:"outcome"`
+}
+
+// StateObserved is the data of state.observed.
+type StateObserved struct {
+	Base
+	Action Seq `json:"action"`
+}

@@ -1,0 +1,62 @@
+package joints
+
+import (
+	"fmt"
+
+	"github.com/tenon-runtime/tenon/audit/internal/event"
+)
+
+type resource int
+
+const (
+	tokens resource = iota
+	usd
+	seconds
+	turns
+)
+
+var resourceNames = [...]string{"tokens", "usd", "seconds", "turns"}
+
+// pool is what a task, or a directive with everything below it, has spent or has reserved for attempts in flight.
+type pool struct{ spent, reserved amounts }
+
+type amounts [len(resourceNames)]float64
+
+func (t *task) charge(spent, reserved amounts) {
+	add := func(p *pool) {
+		for r := range spent {
+			p.spent[r] += spent[r]
+			p.reserved[r] += reserved[r]
+		}
+	}
+	add(&t.pool)
+	for d := t.directive; d != nil; d = d.parent {
+		add(&d.pool)
+	}
+}
+
+// exhausted says which budget has nothing left of one of the resources. Reservations count if asked.
+func (t *task) exhausted(reserved bool, resources ...resource) string {
+	empty := func(b *event.Budget, p *pool) string {
+		limits := [...]event.Limit{b.Tokens, b.USD, b.Seconds, b.Turns}
+		for _, r := range resources {
+			used := p.spent[r]
+			if reserved {
+				used += p.reserved[r]
+			}
+			if used >= limits[r].Amount() {
+				return fmt.Sprintf("%.10g of %.10g %s are used", used, limits[r].Amount(), resourceNames[r])
+			}
+		}
+		return ""
+	}
+	if what := empty(&t.link.Budget, &t.pool); what != "" {
+		return "the task's budget is spent: " + what
+	}
+	for d := t.directive; d != nil; d = d.parent {
+		if what := empty(&d.link.Budget, &d.pool); what != "" {
+			return fmt.Sprintf("the budget of the directive %q is spent: %s", d.id(), what)
+		}
+	}
+	return ""
+}

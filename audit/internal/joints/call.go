@@ -1,0 +1,191 @@
+package joints
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/audit/internal/event"
+	"github.com/tenon-runtime/tenon/audit/internal/finding"
+)
+
+// What produced a change.
+const (
+	sourceSupplied = "supplied"
+	sourceAgent    = "agent"
+	sourceModel    = "model"
+	sourceLive     = "live"
+)
+
+type call struct {
+	seq               event.Seq
+	source, by, model string
+	// state is the workspace that it began from.
+	state event.Hash
+	// attempts holds those that have no receipt yet, of numbered in all.
+	attempts map[int]*event.ModelRequested
+	numbered int
+	// lacking says that its context left out a required item, and complete how the latest attempt ended.
+	started, briefed, lacking, complete, done bool
+}
+
+func (c *call) open() bool { return c != nil && !c.done }
+
+func sourceOf(p event.Proposer, input event.Hash) string {
+	switch {
+	case input != "":
+		return sourceSupplied
+	case len(p.Agent) > 0:
+		return sourceAgent
+	case p.Model != "":
+		return sourceModel
+	}
+	return ""
+}
+
+func (j *Judge) judgeCall(t *task) bool {
+	c := t.call
+	switch d := j.e.Data.(type) {
+	case *event.CallRequested:
+		j.callRequested(t, d)
+	case *event.CallStarted:
+		if j.within(c, d.Call) {
+			j.need(!c.started, finding.Call, "the call has started already")
+			j.unless(finding.Grant, j.halted(t, j.e.Time))
+			c.started, c.state, t.ran = true, d.State, true
+		}
+	case *event.ContextCompiled:
+		if j.within(c, d.Call) {
+			j.briefed(c, d)
+		}
+	case *event.ModelRequested:
+		if j.within(c, d.Call) {
+			j.attempted(t, d)
+		}
+	case *event.ModelCompleted:
+		if j.within(c, d.Call) {
+			j.receipt(t, d)
+		}
+	case *event.CallCompleted:
+		if j.within(c, d.Call) {
+			j.callCompleted(t, d)
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// within holds that an event is about the call that is open.
+func (j *Judge) within(c *call, cited event.Seq) bool {
+	j.cause = cited
+	return j.need(c.open() && c.seq == cited, finding.Call, "event %d is not the task's open call", cited)
+}
+
+func (j *Judge) callRequested(t *task, d *event.CallRequested) {
+	j.governed(d.Governed, "call")
+	j.driven(t)
+	proposer, input := t.spec.Proposer, t.input
+	if r := j.asked; r != nil && sourceOf(r.Asked.Step.Proposer, r.Input) != "" {
+		proposer, input = r.Asked.Step.Proposer, r.Input
+	}
+	source := sourceOf(proposer, input)
+	j.need(source != "" && d.Source == source && d.Input == input && d.Model == proposer.Model && slices.Equal(d.Agent, proposer.Agent),
+		finding.Call, "it calls another proposer than was asked for")
+	j.need(!t.busy() && t.landed() == nil && !t.unresolved(), finding.Call, "an earlier step has no outcome, or the task's change has landed")
+	j.need(d.Try == t.tries+1 && t.tries < max(t.spec.Tries, 1), finding.Budget, "it is try %d, after %d of the task's %d", d.Try, t.tries, max(t.spec.Tries, 1))
+	j.unless(finding.Grant, j.halted(t, j.e.Time), cannotCall(j.grantFor(t), proposer, input))
+	j.unless(finding.Budget, t.exhausted(false, turns, seconds))
+	if source != sourceSupplied {
+		j.unless(finding.Budget, t.exhausted(false, tokens, usd))
+	}
+	t.call = &call{seq: j.e.Seq, source: source, by: j.by(t), model: proposer.Model}
+	t.callers[j.e.Seq] = t.call.by
+	t.tries++
+	t.charge(amounts{turns: 1}, amounts{})
+	t.dropChange()
+}
+
+func (j *Judge) briefed(c *call, d *event.ContextCompiled) {
+	j.cites(d.Context)
+	j.need(!c.briefed && c.numbered == 0, finding.Call, "a call has one context, before its first attempt")
+	c.briefed = true
+	for _, item := range d.Items {
+		c.lacking = c.lacking || item.Required && !item.Included
+	}
+}
+
+func (j *Judge) attempted(t *task, d *event.ModelRequested) {
+	c := t.call
+	j.cites(d.Body)
+	j.need(c.started && c.briefed && !c.lacking, finding.Call, "the call has not started, or has no context with all that is required")
+	j.need(c.source != sourceModel || d.Model == c.model, finding.Call, "the call is to the model %q", c.model)
+	j.unless(finding.Grant, j.halted(t, j.e.Time), cannotCall(j.grantFor(t), event.Proposer{Model: d.Model}, ""))
+	j.unless(finding.Budget, t.exhausted(true, tokens, usd))
+	if !j.need(d.Attempt == c.numbered+1 && d.USD >= 0, finding.Call, "it is attempt %d where %d is due, or its estimate is negative", d.Attempt, c.numbered+1) {
+		return
+	}
+	if c.attempts == nil {
+		c.attempts = map[int]*event.ModelRequested{}
+	}
+	c.attempts[d.Attempt], c.numbered, c.complete = &event.ModelRequested{Model: d.Model, Tokens: d.Tokens, USD: d.USD}, d.Attempt, false
+	t.charge(amounts{}, amounts{tokens: float64(d.Tokens), usd: d.USD})
+}
+
+func (j *Judge) receipt(t *task, d *event.ModelCompleted) {
+	c := t.call
+	j.cites(d.Reply)
+	asked := c.attempts[d.Attempt]
+	if !j.need(asked != nil, finding.Call, "attempt %d is not in flight", d.Attempt) {
+		return
+	}
+	j.need(!d.Complete || d.Reply != "", finding.Call, "a complete generation is recorded without its raw reply")
+	c.complete = d.Complete && d.Attempt == c.numbered
+	if d.Usage == nil {
+		t.settle(d.Attempt, nil)
+		return
+	}
+	in, out := float64(d.Usage.Input), float64(d.Usage.Output)
+	if m, known := j.models[asked.Model]; known && m.added < c.seq && m.inputPrice > 0 && m.outputPrice > 0 {
+		cost := (in*m.inputPrice + out*m.outputPrice) / 1e6
+		j.need(math.Abs(d.USD-cost) <= 1e-9*max(cost, 1), finding.Budget, "it charges %g usd, and the model's prices give %g", d.USD, cost)
+	}
+	j.need(d.USD >= 0, finding.Budget, "its cost is negative")
+	t.settle(d.Attempt, &amounts{tokens: in + out, usd: d.USD})
+}
+
+// settle turns an attempt's reservation into spending. With no known cost it is charged its estimate.
+func (t *task) settle(number int, cost *amounts) {
+	asked := t.call.attempts[number]
+	if cost == nil {
+		cost = &amounts{tokens: float64(asked.Tokens), usd: asked.USD}
+	}
+	t.charge(*cost, amounts{tokens: -float64(asked.Tokens), usd: -asked.USD})
+	delete(t.call.attempts, number)
+}
+
+func (j *Judge) callCompleted(t *task, d *event.CallCompleted) {
+	c := t.call
+	j.cites(d.Output)
+	j.need(!c.started || d.State == "" || d.State == c.state, finding.Call, "it names another state than the call began from")
+	if d.Problem == nil {
+		j.need(d.Report == reportSucceeded && d.Observation == changed, finding.Call, "it gives a change, but no success was reported or no change observed")
+		j.need(c.source == sourceSupplied || c.started && c.briefed, finding.Call, "it gives a change, but the call has no start or no context")
+		j.need(c.source != sourceModel || c.complete && len(c.attempts) == 0, finding.Call,
+			"it gives a change, but an attempt has no receipt, or the last one was not a complete generation")
+		j.owe(finding.Call, "change.observed")
+	} else if d.Problem.Reason == "interrupted" {
+		t.tries--
+	}
+	for number := range c.attempts {
+		t.settle(number, nil)
+	}
+	j.took(t, d.Seconds)
+	c.state, c.done = d.State, true
+}
+
+// took charges the time that a command ran.
+func (j *Judge) took(t *task, spent float64) {
+	if j.need(spent >= 0, finding.Budget, "its seconds are negative") {
+		t.charge(amounts{seconds: spent}, amounts{})
+	}
+}

@@ -1,0 +1,105 @@
+package joints
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/audit/internal/event"
+	"github.com/tenon-runtime/tenon/audit/internal/finding"
+)
+
+type actor struct {
+	key      string
+	disabled bool
+}
+
+type workspace struct {
+	name, host string
+	folder     *folder
+}
+
+// folder is shared by the workspaces that name one path on one host. It remembers who acted there last.
+type folder struct {
+	path  string
+	actor *task
+}
+
+type model struct {
+	added                   event.Seq
+	inputPrice, outputPrice float64
+}
+
+// judgeRegistry takes the events that belong to no task and change the registry or a directive.
+func (j *Judge) judgeRegistry() bool {
+	switch d := j.e.Data.(type) {
+	case *event.Keys:
+		j.actors[operator] = &actor{key: d.OperatorKey}
+		j.need(publicKey(d.OperatorKey) != nil, finding.Identity, "the operator's key is malformed")
+	case *event.Registered:
+		j.registered(d.Registration)
+	case *event.DirectiveStated:
+		j.stated(d)
+	case *event.DirectiveRevoked:
+		j.revoked(d)
+	default:
+		return false
+	}
+	j.need(j.e.Task == "", finding.Cause, "it belongs to no task, but names one")
+	return true
+}
+
+func (j *Judge) registered(r event.Registration) {
+	asked := j.asked.Asked.Registration
+	if j.e.Kind == "workspace.added" {
+		asked.Path, asked.Host = path.Clean(asked.Path), cmp.Or(asked.Host, localHost)
+	}
+	j.need(r == asked, finding.Request, "it is not what was asked for")
+	j.need(j.asked.actor == operator, finding.Identity, "only the operator registers anything, and this is %q", j.asked.actor)
+	switch j.e.Kind {
+	case "workspace.added":
+		j.addWorkspace(r)
+	case "model.added":
+		j.models[r.Name] = model{j.e.Seq, r.InputPrice, r.OutputPrice}
+	case "worker.added":
+		j.hosts[r.Host] = true
+	default:
+		j.changeActor(r)
+	}
+}
+
+func (j *Judge) changeActor(r event.Registration) {
+	a, adds := j.actors[r.Name], j.e.Kind == "actor.added"
+	j.need((a == nil) == adds, finding.Identity, "an actor is added once, before any other change, and %q is not", r.Name)
+	j.need(r.Name != policy && r.Name != auto && !strings.Contains(r.Name, "-svc"), finding.Identity, "the name %q is reserved", r.Name)
+	a = cmp.Or(a, &actor{})
+	j.actors[r.Name], j.epoch = a, j.e.Seq
+	if j.e.Kind == "actor.disabled" {
+		a.disabled = true
+		return
+	}
+	j.need(publicKey(r.Key) != nil && !a.disabled, finding.Identity, "the key is malformed, or its actor is disabled")
+	for name, other := range j.actors {
+		if other.key == r.Key && other != a {
+			j.need(false, finding.Identity, "the key already belongs to %q", name)
+		}
+	}
+	a.key = r.Key
+}
+
+func (j *Judge) addWorkspace(r event.Registration) {
+	j.need(j.hosts[r.Host], finding.Identity, "its host %q is not registered", r.Host)
+	if old := j.workspaces[r.Name]; old != nil {
+		j.need(old.host == r.Host && old.folder.path == r.Path, finding.Identity, "the name %q stands for another folder", r.Name)
+		return
+	}
+	w := &workspace{r.Name, r.Host, &folder{path: r.Path}}
+	for _, other := range j.workspaces {
+		if other.host == r.Host && other.folder.path == r.Path {
+			w.folder = other.folder
+		}
+	}
+	j.workspaces[r.Name] = w
+}
+
+func (j *Judge) enabled(name string) bool { return j.actors[name] != nil && !j.actors[name].disabled }

@@ -1,0 +1,198 @@
+package joints
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/tenon-runtime/tenon/audit/internal/event"
+	"github.com/tenon-runtime/tenon/audit/internal/finding"
+	"github.com/tenon-runtime/tenon/audit/internal/grant"
+)
+
+// keyID stands for an actor's idempotency key, in a fixed size.
+type keyID [20]byte
+
+func keyOf(actor, key string) keyID {
+	sum := sha256.Sum256([]byte(actor + "\x00" + key))
+	return keyID(sum[:])
+}
+
+// submission returns the task that the present request describes, under a directive, as of a time.
+func (j *Judge) submission(d *directive, w *workspace, at time.Time) *task {
+	spec := j.asked.Asked.Task
+	t := &task{
+		spec: spec, input: j.asked.Input, fingerprint: j.asked.Asked.Fingerprint, directive: d, workspace: w,
+		link: grant.Link{Grant: spec.Grant, By: j.asked.actor, At: at, UnderRoot: d.parent == nil, Live: len(spec.Command) > 0},
+	}
+	t.checks = j.grantFor(t).Checks
+	return t
+}
+
+func (j *Judge) created(old *task, d *event.TaskCreated) {
+	e, r := j.e, j.asked
+	j.need(reflect.DeepEqual(d.Spec, r.Asked.Task) && d.Input == r.Input, finding.Request, "it is not what was asked for")
+	j.need(d.Fingerprint == r.Asked.Fingerprint, finding.Replay, "its fingerprint is not that of its request")
+	if key := keyOf(r.actor, r.Asked.Task.Key); r.Asked.Task.Key != "" {
+		_, used := j.keys[key]
+		j.need(!used, finding.Replay, "the key %q already stands for a task, so the request had to be answered from the record", r.Asked.Task.Key)
+		j.keys[key] = struct{}{}
+	}
+	if !j.need(old == nil && e.Task != "", finding.Replay, "the task exists already, or has no id") {
+		return
+	}
+	under := j.directives[root]
+	if len(d.Chain) > 0 {
+		under = j.directives[d.Chain[len(d.Chain)-1]]
+	}
+	w := j.workspaces[d.Workspace]
+	if !j.need(under != nil, finding.Delegation, "its chain %q is not in the record", d.Chain) ||
+		!j.need(w != nil, finding.Grant, "its workspace %q is not registered", d.Workspace) {
+		return
+	}
+	t := j.submission(under, w, d.At)
+	t.created, t.version, t.resolved = e.Seq, e.Seq, e.Seq
+	t.callers, t.claims, t.runs = map[event.Seq]string{}, map[event.Seq]*claim{}, map[event.Seq]*run{}
+	j.tasks[e.Task] = t
+	j.Tally.Tasks++
+
+	j.timely(d.At)
+	j.need(cmp.Or(t.spec.Directive, under.id()) == under.id() && cmp.Or(t.spec.Workspace, w.name) == w.name, finding.Request,
+		"it is under another directive, or in another workspace, than was asked for")
+	j.unless(finding.Grant, j.cannotUse(under, d.At), j.wider(under, &t.link), j.unmet(t), expired(j.grantFor(t), d.At))
+	j.need(slices.EqualFunc(d.Checks, t.checks, func(a, b event.Required) bool {
+		return a.By == b.By && a.Directive == b.Directive && grant.SameCheck(a.Check, b.Check)
+	}), finding.Check, "its frozen checks are not those that its chain and its request require")
+	j.resolvedAs(t, &d.Resolved)
+}
+
+// replayed holds a repeat against present authority, then against the fingerprint, then against the record.
+func (j *Judge) replayed(t *task, d *event.Replayed) {
+	r := j.asked
+	if !j.need(t != nil, finding.Replay, "its task %q was never created", j.e.Task) {
+		return
+	}
+	original, fingerprint, key := t.created, t.fingerprint, r.Asked.Task.Key
+	if r.Verb == "action.request" {
+		a := t.keyed(r.Asked.Step.Key)
+		if !j.need(a != nil, finding.Replay, "its key stands for no action of the task") {
+			return
+		}
+		original, fingerprint, key = a.seq, a.Fingerprint, a.Key
+		_, _, objection := j.authority(t, a, r.at)
+		j.unless(finding.Replay, j.cannotOversee(t.directive), objection)
+	} else {
+		again := j.submission(t.directive, t.workspace, t.link.At)
+		j.need(r.actor == t.submitter() && key != "", finding.Replay, "the request has no key, or the key is another actor's")
+		j.unless(finding.Replay, j.cannotUse(t.directive, r.at), j.wider(t.directive, &again.link), j.unmet(again))
+		if t.change != nil && t.change.scoped && !t.change.denied {
+			j.unless(finding.Replay, j.outOfScope(j.grantFor(again), t.change))
+		}
+	}
+	j.need(r.Asked.Fingerprint == fingerprint, finding.Replay, "the request differs from the one that its key stands for, so it is a conflict")
+	j.need(d.Original == original && d.Fingerprint == fingerprint && d.Key == key, finding.Replay, "it does not cite event %d, with that one's key and fingerprint", original)
+}
+
+// grantFor resolves a task's grant through its chain as that stands now.
+func (j *Judge) grantFor(t *task) *event.Effective {
+	if t.grant == nil || t.asOf != j.epoch {
+		t.grant, t.asOf = grant.Narrow(j.grantOf(t.directive), &t.link), j.epoch
+	}
+	return t.grant
+}
+
+func (j *Judge) grantResolved(t *task, d *event.GrantResolved) {
+	j.resolvedAs(t, &d.Resolved)
+	if t.resolved = j.e.Seq; t.change != nil {
+		t.change.scoped = false
+	}
+	if t.landed() == nil && !t.acting() {
+		t.acceptance = nil
+	}
+}
+
+// resolvedAs holds a recorded resolution against the derived one.
+func (j *Judge) resolvedAs(t *task, r *event.Resolved) {
+	j.need(slices.Equal(r.Chain, t.directive.chain), finding.Delegation, "its chain is %q, and the record gives %q", r.Chain, t.directive.chain)
+	j.unless(finding.Grant, misresolved(&r.Grant, j.grantFor(t)))
+	j.need(slices.Equal(r.Acceptors, j.acceptors(t)), finding.Grant, "its acceptors are %q, and its grant gives %q", r.Acceptors, j.acceptors(t))
+	if j.e.Kind == "grant.resolved" && r.Denied == nil {
+		j.unless(finding.Grant, j.dispossessed(t), j.unmet(t))
+	}
+}
+
+func misresolved(recorded, derived *event.Effective) string {
+	if field := grant.Differs(recorded, derived); field != "" {
+		return "the grant that it records differs in " + field + " from the one that its chain gives"
+	}
+	return ""
+}
+
+// dispossessed says why the submitter no longer has the task's directive.
+func (j *Judge) dispossessed(t *task) string {
+	if !j.enabled(t.submitter()) || t.directive.heldBy(t.submitter()) == nil {
+		return fmt.Sprintf("%q is disabled, or no longer holds the directive %q", t.submitter(), t.directive.id())
+	}
+	return j.withdrawn(t.directive)
+}
+
+// halted says why nothing new may begin for a task at a time.
+func (j *Judge) halted(t *task, at time.Time) string {
+	if t.cancelled {
+		return "the task was cancelled"
+	}
+	return cmp.Or(j.dispossessed(t), j.unmet(t), expired(j.grantFor(t), at))
+}
+
+// unmet says what a task asks that its grant does not give. A manual task's steps are judged one by one.
+func (j *Judge) unmet(t *task) string {
+	g := j.grantFor(t)
+	objection := cmp.Or(elsewhere(g, t.workspace), lacks(g, grant.Read))
+	if !t.manual() {
+		objection = cmp.Or(objection, lacks(g, grant.Write), cannotCall(g, t.spec.Proposer, t.input))
+		if t.link.Live {
+			objection = cmp.Or(objection, cannotRunLive(g))
+		}
+	}
+	if slices.ContainsFunc(t.checks, func(c event.Required) bool { return c.Directive == "" && c.Run != "" }) {
+		objection = cmp.Or(objection, lacks(g, grant.Execute))
+	}
+	if t.spec.Commit {
+		objection = cmp.Or(objection, lacks(g, grant.VersionControl))
+	}
+	return objection
+}
+
+func lacks(g *event.Effective, needed ...string) string {
+	if capability := grant.Lacks(g, needed...); capability != "" {
+		return "the grant lacks the capability " + capability
+	}
+	return ""
+}
+
+func elsewhere(g *event.Effective, w *workspace) string {
+	if !grant.Names(g.Workspaces, w.name) {
+		return fmt.Sprintf("the workspace %q is not granted", w.name)
+	}
+	return ""
+}
+
+func cannotCall(g *event.Effective, p event.Proposer, input event.Hash) string {
+	if p.Model != "" && !grant.Names(g.Models, p.Model) {
+		return fmt.Sprintf("the model %q is not granted", p.Model)
+	}
+	if sourceOf(p, input) == sourceAgent {
+		return lacks(g, grant.Execute)
+	}
+	return ""
+}
+
+func cannotRunLive(g *event.Effective) string {
+	if g.Land != grant.BeforeAccept {
+		return "a live command needs land: before-accept"
+	}
+	return lacks(g, grant.Destructive, grant.Execute, grant.Write)
+}
