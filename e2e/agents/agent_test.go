@@ -164,3 +164,30 @@ func TestUncontainedCommandsAreRefused(t *testing.T) {
 	w.run(supplied, "")
 	w.wantNotes(dir, "done\n")
 }
+
+func TestAFailureNamesVariablesThatARestartLost(t *testing.T) {
+	w := start(t)
+	dir := w.workspace()
+	cmd := w.Command(dir, "tenon", "run", "--json", "--env", "REGION", "--check", `test -n "$REGION"`, "--", "sh", "-c", "echo done >notes.txt")
+	cmd.Env = append(cmd.Env, "REGION=north")
+	task := w.Run(cmd).Want(3).Result().Task
+	w.Down()
+	w.Up()
+	harness.WriteFiles(t, dir, map[string]string{"other.txt": "so that the check runs again\n"})
+	w.want(w.Tenon(dir, "accept", "--json", string(task)).Result(), protocol.ReasonCheckFailed, "without $REGION")
+}
+
+func TestActorsShareNoCache(t *testing.T) {
+	w := start(t)
+	w.workspace()
+	w.AddActor("bot")
+	_, err := w.Client("owner").Delegate(t.Context(), protocol.DirectiveSpec{ID: "bots", Holder: "bot"})
+	harness.Must(t, err)
+	spec := w.shellTask(`mkdir -p "$XDG_CACHE_HOME"; cd "$XDG_CACHE_HOME"; test -e planted && exit 7; touch planted; exit 1`)
+	spec.Accept = nil
+	planted, err := w.Client("bot").Run(t.Context(), spec)
+	harness.Must(t, err)
+	w.want(planted, protocol.ReasonAgentFailed, "exited 1")
+	w.run(spec, protocol.ReasonAgentFailed, "exited 1")
+	w.run(spec, protocol.ReasonAgentFailed, "exited 7")
+}

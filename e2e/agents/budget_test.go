@@ -60,10 +60,12 @@ func TestFreshKeysAndRestartsDoNotRefillABudget(t *testing.T) {
 }
 
 func TestSiblingsShareOneBudget(t *testing.T) {
-	const siblings = 6
+	const siblings = 12
 	w := start(t)
 	w.workspace()
-	model, spec := w.endpoint(protocol.APIAnthropic, costs400), w.agentTask(1, 1)
+	held, release := costs400, make(chan struct{})
+	held.Hold = release
+	model, spec := w.endpoint(protocol.APIAnthropic, held), w.agentTask(1, 1)
 	spec.Tries = 20
 	var tasks []protocol.TaskID
 	for _, spec.Directive = range w.pool(siblings) {
@@ -71,14 +73,16 @@ func TestSiblingsShareOneBudget(t *testing.T) {
 		harness.Must(t, err)
 		tasks = append(tasks, submitted.Task)
 	}
+	harness.Eventually(t, "calls side by side", func() bool { return len(model.Calls()) >= 4 })
+	close(release)
 	for _, task := range tasks {
 		result, err := w.Client("owner").Wait(t.Context(), task)
 		harness.Must(t, err)
 		w.want(result, protocol.ReasonBudget, "overshot by")
 	}
-	// Each running task can have one call in flight when the budget runs out.
-	if spent := w.poolSpent(); spent != model.Tokens() || spent > 800+siblings*400 {
-		t.Errorf("the endpoint counted %d tokens, and the ledger %d", model.Tokens(), spent)
+	// Each call reserves an estimate of over 100 tokens, so the budget has no room for all of the siblings to begin.
+	if spent := w.poolSpent(); spent != model.Tokens() || len(model.Calls()) > 10 {
+		t.Errorf("the endpoint counted %d tokens in %d calls, and the ledger %d", model.Tokens(), len(model.Calls()), spent)
 	}
 }
 

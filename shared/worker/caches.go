@@ -18,7 +18,7 @@ const (
 	sweptFile     = ".swept"
 )
 
-// caches are the folders that keep build tools warm, one for each workspace and kind of command.
+// caches are the folders that keep build tools warm, one for each workspace, actor and kind of command.
 type caches struct {
 	dir    string
 	log    *slog.Logger

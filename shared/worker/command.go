@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -15,7 +16,8 @@ import (
 	"github.com/tenon-runtime/tenon/shared/tree"
 )
 
-// Role is what a command is for. Commands of two roles never share a cache, so one cannot plant what another runs.
+// Role is what a command is for. Commands of two roles, or of two actors, never share a cache, so one cannot plant
+// what the other runs.
 type Role string
 
 // The roles.
@@ -69,7 +71,7 @@ func (j *Job) spec(role Role, state *tree.Snapshot, deps []stage.Dep) (sandbox.S
 	grant := j.Task.Grant
 	spec := sandbox.Spec{
 		Workspace: state.Dir(), Scratch: j.host.scratch(), RunID: sandbox.NewRunID(),
-		Cache: filepath.Join(j.host.caches.dir, shortName(state.Dir())+"-"+string(role)),
+		Cache: filepath.Join(j.host.caches.dir, shortName(state.Dir())+"-"+j.Task.Submitter+"-"+string(role)),
 		Read:  append([]string{}, listed(grant.Read)...), Hide: j.hidden(state, role == RoleLive),
 		Environ: j.environ, Grant: listed(grant.Env), Remote: grant.Allows(protocol.CapRemote),
 	}
@@ -115,6 +117,7 @@ type Ran struct {
 
 	spec      sandbox.Spec
 	allowance Allowance
+	lost      []string
 }
 
 // Run runs a command in its sandbox. What it writes to spec's Stdout and Stderr has no secret in it.
@@ -129,7 +132,7 @@ func (j *Job) Run(ctx context.Context, spec sandbox.Spec, allowance Allowance) R
 	}
 	spec.Timeout = allowance.Time
 	result, err := j.host.sandbox.Run(ctx, spec)
-	return Ran{Result: result, Err: err, spec: spec, allowance: allowance}
+	return Ran{Result: result, Err: err, spec: spec, allowance: allowance, lost: j.lost}
 }
 
 // Report returns what the command said of itself by how it ended.
@@ -185,8 +188,12 @@ func (r Ran) Failure(who string, reason protocol.Reason, output []byte) *protoco
 	return protocol.Problemf(reason, "%s %s%s", who, how, r.Hint(output))
 }
 
-// Hint returns a sentence to append to a message, if the output suggests that containment was in the way.
+// Hint returns a sentence to append to a message, if it seems that Tenon was in the command's way.
 func (r Ran) Hint(output []byte) string {
+	if len(r.lost) > 0 {
+		return fmt.Sprintf(". It ran without $%s, because the worker no longer holds the variables of the shell that submitted the task; "+
+			"submit it again, or set them for tenon up.", strings.Join(r.lost, ", $"))
+	}
 	if r.Level == protocol.ContainmentNone {
 		return ""
 	}

@@ -24,7 +24,9 @@ func (j *Job) readEnvironment() {
 		if j.secrets == nil {
 			j.secrets = map[string]string{}
 		}
-		j.secrets[name] = j.Getenv(name)
+		if j.secrets[name] = j.Getenv(name); j.secrets[name] == "" && !given && j.Task.Spec.Shell != "" {
+			j.lost = append(j.lost, name)
+		}
 	}
 }
 

@@ -22,6 +22,8 @@ type Job struct {
 	life    context.Context
 	environ []string
 	secrets map[string]string
+	lost    []string // granted variables that went with the caller's environment
+	folder  string   // the workspace, once found
 }
 
 func newJob(life context.Context, h *host, item *work.Item) *Job {

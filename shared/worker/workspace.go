@@ -56,10 +56,14 @@ func (j *Job) Folder() (string, error) {
 	if j.Workspace == nil {
 		return "", protocol.Problemf(protocol.ReasonWorkerError, "the workspace %s is not registered; add it with tenon workspace add", j.Task.Workspace)
 	}
+	if j.folder != "" {
+		return j.folder, nil
+	}
 	folder, err := realPath(j.Workspace.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", j.unusable("its folder %s does not exist on the worker's host; put it back, or register the new place with tenon workspace add", j.Workspace.Path)
 	}
+	j.folder = folder
 	return folder, err
 }
 

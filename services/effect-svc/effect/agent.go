@@ -16,8 +16,12 @@ import (
 	"github.com/tenon-runtime/tenon/shared/worker"
 )
 
-// feedbackFile lies in the agent's private home.
-const feedbackFile = "tenon-feedback.txt"
+const (
+	// feedbackFile lies in the agent's private home.
+	feedbackFile = "tenon-feedback.txt"
+	// unbudgetedCalls is how many model calls an agent may have in flight when there is no budget to overshoot.
+	unbudgetedCalls = 8
+)
 
 func (c *call) runAgent(ctx context.Context) error {
 	endpoints, err := c.endpoints()
@@ -36,7 +40,11 @@ func (c *call) runAgent(ctx context.Context) error {
 		return fmt.Errorf("open the model gateway: %w", err)
 	}
 	meter := &meter{call: c}
-	models := gateway.New(gateway.Config{Endpoints: endpoints, Meter: meter, HostedTools: spec.Remote})
+	config := gateway.Config{Endpoints: endpoints, Meter: meter, HostedTools: spec.Remote}
+	if c.Left.Tokens == nil && c.Left.USD == nil {
+		config.Concurrency = unbudgetedCalls
+	}
+	models := gateway.New(config)
 	defer func() { _, _ = models.Close(), spec.Gateway.Close() }()
 
 	objective := c.Task.Spec.Objective
