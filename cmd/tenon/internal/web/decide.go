@@ -11,9 +11,14 @@ import (
 )
 
 // offers are the buttons worth showing. They grant nothing: the ledger's services judge each request.
-type offers struct{ Approve, Reject, Cancel, Undo, Reconcile bool }
+type offers struct {
+	Approve, Reject, Cancel, Undo, Reconcile bool
+	// StandIn says that the viewer would approve as the operator, in an acceptor's place.
+	StandIn bool
+}
 
-func (v viewer) mayApprove(t protocol.Result) bool {
+// awaited reports whether the task waits for an approval, and names the viewer as an acceptor.
+func (v viewer) awaited(t protocol.Result) bool {
 	due := t.Reason == protocol.ReasonApprovalNeeded || t.Reason == protocol.ReasonStepNeeded && passed(t.Checks) == len(t.Checks)
 	return due && t.Change != "" && slices.Contains(t.Acceptors, v.Name) && !slices.Contains(t.Approvals, v.Name)
 }
@@ -21,8 +26,11 @@ func (v viewer) mayApprove(t protocol.Result) bool {
 // offersOn takes whether the viewer holds the task's directive, or one above it.
 func (v viewer) offersOn(t protocol.Result, holds bool) offers {
 	live := slices.ContainsFunc(t.Actions, func(a protocol.ActionResult) bool { return a.Kind == protocol.ActionLive })
+	standIn := v.Operator && t.Reason == protocol.ReasonApprovalNeeded && t.Submitter != v.Name &&
+		!slices.Contains(t.Acceptors, v.Name) && !slices.Contains(t.Approvals, v.Name)
 	return offers{
-		Approve:   v.mayApprove(t),
+		Approve:   v.awaited(t) || standIn,
+		StandIn:   standIn,
 		Reject:    t.Status == protocol.StatusWaiting && t.Change != "" && (v.Operator || slices.Contains(t.Acceptors, v.Name)),
 		Cancel:    holds && (t.Status == protocol.StatusWaiting || t.Status == protocol.StatusRunning),
 		Undo:      holds && t.Status == protocol.StatusCompleted && t.Landed && !live,

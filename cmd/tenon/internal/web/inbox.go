@@ -29,7 +29,7 @@ type shelf struct {
 
 var (
 	forYou = shelf{
-		"yours", "Waiting for you", "Nothing waits for you.", []protocol.Status{protocol.StatusWaiting}, viewer.mayApprove, pageSize,
+		"yours", "Waiting for you", "Nothing waits for you.", []protocol.Status{protocol.StatusWaiting}, viewer.awaited, pageSize,
 	}
 	shelves = []shelf{
 		forYou,
@@ -41,7 +41,7 @@ var (
 		{"running", "Running", "No task is running.", []protocol.Status{protocol.StatusRunning}, nil, 5},
 		{
 			"others", "Waiting for others", "Nothing waits for anyone else.", []protocol.Status{protocol.StatusWaiting},
-			func(v viewer, t protocol.Result) bool { return !v.mayApprove(t) }, 5,
+			func(v viewer, t protocol.Result) bool { return !v.awaited(t) }, 5,
 		},
 		{"completed", "Completed", "No task has completed.", []protocol.Status{protocol.StatusCompleted}, nil, 5},
 		{"all", "All tasks", "There are no tasks.", nil, nil, 0},
