@@ -41,8 +41,9 @@ so stop the old deployment first.`,
 			}
 			err = load(cmd.Context(), h, args[0])
 			if errors.Is(err, restore.ErrNotEmpty) {
+				a.homeDir = "NEW-HOME" // the next command is shown with this
 				refusal := protocol.Problemf(protocol.ReasonNameInUse, "the home %s has a ledger already, which was left as it is; restore into a new home", h.Dir)
-				return withNext(refusal.At("home"), display.Command("tenon", "restore", args[0], "--home", "NEW"))
+				return withNext(refusal.At("home"), display.Command("tenon", "restore", args[0]))
 			} else if err != nil {
 				return err
 			}
