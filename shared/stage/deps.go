@@ -104,35 +104,3 @@ next:
 	slices.SortFunc(deps, func(a, b Dep) int { return strings.Compare(a.Path, b.Path) })
 	return deps, nil
 }
-
-// placeDeps makes a link or a mount point for each dep.
-func placeDeps(dir string, deps []Dep, link bool) error {
-	if len(deps) == 0 {
-		return nil
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	made := map[string]bool{".": true}
-	for _, dep := range deps {
-		info, err := os.Lstat(dep.Host)
-		if err == nil {
-			err = makeFolders(root, path.Dir(dep.Path), made)
-		}
-		switch {
-		case err != nil:
-		case link:
-			err = root.Symlink(dep.Host, dep.Path)
-		case info.IsDir():
-			err = makeFolders(root, dep.Path, made)
-		default:
-			err = root.WriteFile(dep.Path, nil, 0o644)
-		}
-		if err != nil {
-			return fmt.Errorf("place the dep %q: %w", dep.Path, err)
-		}
-	}
-	return nil
-}

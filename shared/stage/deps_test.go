@@ -3,6 +3,7 @@ package stage_test
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -50,17 +51,15 @@ func TestDepsResolveToIgnoredPathsOnly(t *testing.T) {
 
 func TestDepsAreInNoChangeAndNoLaterStage(t *testing.T) {
 	state, pool := withDeps(t), newPool(t, stage.DefaultMaxBytes)
-	for _, link := range []bool{true, false} {
-		st := acquire(t, pool, stage.Request{Base: state, Deps: []string{"**/node_modules", ".env", ".venv"}, LinkDeps: link})
-		if text, _ := os.ReadFile(st.Dir + "/web/node_modules/y/i.js"); (string(text) == "y") != link || !exists(st.Dir+"/.env") {
-			t.Errorf("with links %t, read %q", link, text)
-		}
-		expectChanged(t, st)
-		if got := Git(t, st.Dir, "status", "--short"); got != "" {
-			t.Errorf("status %q", got)
-		}
-		Must(t, st.Release())
+	st := acquire(t, pool, stage.Request{Base: state, Deps: []string{"**/node_modules", ".env", ".venv"}})
+	for _, dep := range st.Deps {
+		Must(t, os.Symlink(dep.Host, filepath.Join(st.Dir, dep.Path))) // as a sandbox that cannot mount does
 	}
+	expectChanged(t, st)
+	if got := Git(t, st.Dir, "status", "--short"); got != "" || len(st.Deps) != 4 {
+		t.Errorf("with the deps %v, the status is %q", st.Deps, got)
+	}
+	Must(t, st.Release())
 	if st := acquire(t, pool, stage.Request{Base: state}); exists(st.Dir+"/node_modules") || !exists(state.Dir()+"/node_modules/x/i.js") {
 		t.Error("the deps should be in the workspace alone")
 	}

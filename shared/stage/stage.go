@@ -30,16 +30,13 @@ type Request struct {
 	// Deps are ignored paths of the workspace, or doublestar patterns for them, that the command may read.
 	// Those that do not exist are left out.
 	Deps []string
-	// LinkDeps makes each dep a symbolic link to the workspace's, for a sandbox that cannot mount.
-	// Otherwise each is an empty mount point.
-	LinkDeps bool
 }
 
 // Stage is a folder that belongs to one caller until Release.
 type Stage struct {
 	Dir      string         // absolute and free of links; the only part of the pool that a command may reach
 	State    *tree.Snapshot // what Dir held when it was handed out: Base with Change applied
-	Deps     []Dep          // to bind read-only; with LinkDeps, to let the command read at Host
+	Deps     []Dep          // for the sandbox to show read-only; the stage leaves their places free
 	Readable []string       // host folders that the stage's .git borrows objects from, to let the command read
 
 	base  *tree.Snapshot
@@ -86,9 +83,6 @@ func (s *Stage) prepare(ctx context.Context, req Request) (err error) {
 		return err
 	}
 	if s.Readable, err = s.makeGit(ctx); err != nil {
-		return err
-	}
-	if err := placeDeps(s.Dir, s.Deps, req.LinkDeps); err != nil {
 		return err
 	}
 	return s.placeEmptyFolders()

@@ -121,10 +121,7 @@ func (j *Job) Stage(ctx context.Context, base *tree.Snapshot, c change.Change) (
 	if err := j.Contained(); err != nil {
 		return nil, err
 	}
-	return j.host.stages.Acquire(ctx, stage.Request{
-		Base: base, Change: c, Fetch: j.Fetch,
-		Deps: j.Task.Grant.Deps, LinkDeps: j.host.sandbox.Support().Level != protocol.ContainmentFull,
-	})
+	return j.host.stages.Acquire(ctx, stage.Request{Base: base, Change: c, Fetch: j.Fetch, Deps: j.Task.Grant.Deps})
 }
 
 // Release gives a stage back, if there is one. It is reset before its next use, so a failure here spoils no result.
