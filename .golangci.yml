@@ -1,0 +1,14 @@
+version: "2"
+run:
+  tests: true
+  build-tags: [agentcli, browser, crashpoints, docker, guards, large, natscli, root, soak, toolchains]
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, durationcheck, errorlint, intrange, unconvert, usestdlibvars, wastedassign]
+  exclusions:
+    presets: [std-error-handling]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+formatters:
+  enable: [gofmt]
