@@ -105,6 +105,23 @@ func TestDepsAreReadOnlyAndLeaveNoTrace(t *testing.T) {
 	})
 }
 
+func TestAVirtualEnvironmentBringsItsPythonAndNothingElse(t *testing.T) {
+	atBothLevels(t, func(w *world) {
+		w.write(w.user+"/pythons/3.13.1/lib/python3.13/os.py", "")
+		w.write(w.user+"/pythons/3.13.1/bin/python3.13", "#!/bin/sh\ncat "+w.user+"/pythons/3.13.1/lib/python3.13/os.py")
+		w.write(w.user+"/tools/bin/deploy", "#!/bin/sh\necho secret")
+		must(w, os.Symlink("3.13.1", w.user+"/pythons/3.13"))
+		for venv, python := range map[string]string{".venv": "/pythons/3.13/bin/python3.13", "planted": "/tools/bin/deploy"} {
+			w.write(filepath.Join(w.live, venv, "pyvenv.cfg"), "")
+			w.write(filepath.Join(w.live, venv, "bin/activate"), "")
+			must(w, os.Symlink(w.user+python, filepath.Join(w.live, venv, "bin/python")))
+			w.Hide, w.Deps = append(w.Hide, filepath.Join(w.live, venv)), append(w.Deps, Bind{filepath.Join(w.live, venv), venv})
+		}
+		w.works(`.venv/bin/python`)
+		w.refuses(`cat planted/bin/python`, `cat $USERS/tools/bin/deploy`)
+	})
+}
+
 func TestLinksCannotWidenDeps(t *testing.T) {
 	atBothLevels(t, func(w *world) {
 		for _, dir := range []string{w.live, w.Dir} { // as an accepted change would leave it

@@ -103,6 +103,15 @@ func (spec Spec) caller() map[string]string {
 	return env
 }
 
+// granted lists the host paths that the command may read by its grant.
+func (spec Spec) granted() []string {
+	paths := slices.Clone(spec.Read)
+	for _, d := range spec.Deps {
+		paths = append(paths, d.Source)
+	}
+	return paths
+}
+
 func parseEnv(environ []string) map[string]string {
 	env := map[string]string{}
 	for _, kv := range environ {

@@ -35,7 +35,7 @@ func (s *Sandbox) run(ctx context.Context, level protocol.Containment, spec Spec
 		return res, fmt.Errorf("%w: this program does not call sandbox.Init first", ErrSetup)
 	}
 	spec.MaxProcesses = cmp.Or(spec.MaxProcesses, DefaultMaxProcesses)
-	tools := s.toolchains.Find(spec.caller())
+	tools := s.toolchains.Find(spec.caller(), spec.granted()...)
 	var f folders
 	defer f.remove()
 	err := spec.validate()

@@ -15,8 +15,8 @@ import (
 
 // action is one action on a workspace, as far as it has come.
 //
-// Each kind has a function that acts and one that recovers. The first returns an error only while nothing has been
-// touched; once start has succeeded, both fill in done and call finish.
+// Each kind has a function that acts and one that recovers. They return an error only while they have touched
+// nothing. Otherwise they fill in done and call finish.
 type action struct {
 	job
 	asked *record.Action
@@ -81,15 +81,23 @@ func (a *action) recover() {
 	// A crash here, or anywhere in recovery, leaves the same question for the next worker.
 	crash.At("action.resumed")
 	a.done.Before, a.done.Report, a.done.Observation = a.asked.Started.State, protocol.ReportNone, protocol.ObservationUnavailable
-	switch {
-	case err != nil:
+	if err == nil {
+		err = a.Guard(func() error { return a.reconcile(folder) })
+	}
+	if err != nil {
 		a.finish(err)
-	case a.asked.Kind == protocol.ActionLive:
+	}
+}
+
+func (a *action) reconcile(folder string) error {
+	switch a.asked.Kind {
+	case protocol.ActionLive:
 		a.recoverLive()
-	case a.asked.Kind == protocol.ActionCommit:
-		a.recoverCommit(folder)
+		return nil
+	case protocol.ActionCommit:
+		return a.recoverCommit(folder)
 	default:
-		a.recoverStep(folder)
+		return a.recoverStep(folder)
 	}
 }
 

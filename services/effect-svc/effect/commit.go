@@ -38,21 +38,22 @@ func (a *action) commitRequest(folder string) (gitcommit.Request, error) {
 }
 
 // recoverCommit makes no branch: it only confirms that one which is there holds the change.
-func (a *action) recoverCommit(folder string) {
+func (a *action) recoverCommit(folder string) error {
 	req, err := a.commitRequest(folder)
-	var tip string
-	if err == nil {
-		tip, err = a.branchTip(folder)
+	if err != nil {
+		return err
 	}
-	switch {
-	case err != nil:
-		a.finish(err)
-	case tip == "":
-		a.settleCommit(folder, gitcommit.Result{}, protocol.Problemf(protocol.ReasonInterrupted, "the worker stopped before it had made the branch"))
-	default:
-		made, err := gitcommit.Commit(a.Lasting(), req)
-		a.settleCommit(folder, made, err)
+	tip, err := a.branchTip(folder)
+	if err != nil {
+		return err
 	}
+	var made gitcommit.Result
+	err = protocol.Problemf(protocol.ReasonInterrupted, "the worker stopped before it had made the branch")
+	if tip != "" {
+		made, err = gitcommit.Commit(a.Lasting(), req)
+	}
+	a.settleCommit(folder, made, err)
+	return nil
 }
 
 // settleCommit reads the branch, which is where a commit's effect lies.

@@ -69,7 +69,11 @@ func (j job) serveLook() {
 }
 
 func (j job) serveRebase() {
-	rebased, err := j.rebase()
+	var rebased *protocol.ChangeRebased
+	err := j.Guard(func() (err error) {
+		rebased, err = j.rebase()
+		return err
+	})
 	if j.Lasting().Err() != nil {
 		return
 	}

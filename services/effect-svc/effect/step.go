@@ -70,11 +70,10 @@ func (a *action) fits(ctx context.Context, now *tree.Snapshot, c change.Change) 
 	return unfit(err)
 }
 
-func (a *action) recoverStep(folder string) {
+func (a *action) recoverStep(folder string) error {
 	c, err := a.stepChange()
 	if err != nil {
-		a.finish(err)
-		return
+		return err
 	}
 	var applied bool
 	a.folders.write(a.Task.Workspace, func() { applied, err = apply.Recover(folder, c, a.Fetch) })
@@ -82,6 +81,7 @@ func (a *action) recoverStep(folder string) {
 		err = protocol.Problemf(protocol.ReasonInterrupted, "the worker stopped during the %s, and none of it is in the workspace", a.asked.Kind)
 	}
 	a.settleStep(c, err)
+	return nil
 }
 
 // settleStep reads the workspace after a step that ended in failure, or with none, and publishes what it sees.

@@ -59,12 +59,13 @@ type Finder struct {
 
 const remembered = 2 * time.Second
 
-// Find looks at PATH, HOME and the variables that name toolchain folders.
-func (f *Finder) Find(env map[string]string) Set {
+// Find looks at PATH, HOME and the variables that name toolchain folders, and
+// for the Python behind each granted folder that is a virtual environment.
+func (f *Finder) Find(env map[string]string, granted ...string) Set {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if key := fmt.Sprintf("%q", env); key != f.key || time.Since(f.found) > remembered {
-		f.key, f.set, f.found = key, find(env), time.Now()
+	if key := fmt.Sprintf("%q %q", env, granted); key != f.key || time.Since(f.found) > remembered {
+		f.key, f.set, f.found = key, find(env, granted), time.Now()
 	}
 	return f.set
 }
@@ -77,7 +78,7 @@ type search struct {
 	seen map[string]bool
 }
 
-func find(env map[string]string) Set {
+func find(env map[string]string, granted []string) Set {
 	s := &search{Set: Set{vars: map[string]string{}, HomeFiles: map[string][]byte{}}, env: env, seen: map[string]bool{}}
 	if filepath.IsAbs(env["HOME"]) {
 		s.home = resolved(env["HOME"])
@@ -94,6 +95,9 @@ func find(env map[string]string) Set {
 		}
 	}
 	s.addPackages()
+	for _, dir := range granted {
+		s.addBasePython(dir)
+	}
 	// A login shell resets PATH, and then reads this.
 	s.HomeFiles[".profile"] = []byte("export PATH='" + strings.ReplaceAll(env["PATH"], "'", `'\''`) + "'\n")
 	for _, name := range homeFiles {
@@ -193,6 +197,20 @@ func (s *search) addProgram(link string) {
 	} else {
 		s.addPrefix(filepath.Dir(filepath.Dir(file)))
 	}
+}
+
+// addBasePython shows the installation that a virtual environment was made from.
+// A live command may have written the link, so it opens nothing but a Python.
+func (s *search) addBasePython(venv string) {
+	if _, err := os.Stat(venv + "/pyvenv.cfg"); err != nil {
+		return
+	}
+	link := venv + "/bin/python"
+	prefix := filepath.Dir(filepath.Dir(resolved(link)))
+	if len(glob(prefix, "lib/python3*/os.py")) == 0 || !s.add(prefix) {
+		return
+	}
+	s.add(link) // for the links on the way
 }
 
 func (s *search) addPrefix(dir string) bool {
