@@ -271,6 +271,10 @@ func foldAction(t *record.Task, e *event) bool {
 		if a.Kind == protocol.ActionLive {
 			t.Pool.Spent.Seconds += d.Seconds
 		}
+		// An acceptance outlasts its grant only for the apply that had already started.
+		if a.Kind == protocol.ActionApply && d.Effect == protocol.EffectNone && t.Acceptance != nil && t.Acceptance.Seq < t.ResolvedAt {
+			t.Acceptance = nil
+		}
 	case *protocol.ActionReconciled:
 		a.Reconciled, a.ReconciledAt = d.Outcome, e.seq
 	default:

@@ -56,7 +56,7 @@ func (b *Book) worker(s work.Service, t *record.Task) work.Principal {
 
 // authorized reports whether an action may start now. A rollback rides on its apply's authorisation.
 func (b *Book) authorized(t *record.Task, a *record.Action, now time.Time) bool {
-	return a.Kind == protocol.ActionRollback || a.Authorized != 0 && (a.Until == nil || now.Before(*a.Until)) &&
+	return a.Kind == protocol.ActionRollback || a.Authorized > t.ResolvedAt && (a.Until == nil || now.Before(*a.Until)) &&
 		!b.staleGrant(t) && !b.changedSince(a.Authorized, a.Chain, a.By, t.Submitter)
 }
 
