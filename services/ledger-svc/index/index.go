@@ -3,6 +3,7 @@
 package index
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -130,18 +131,36 @@ func sum(key, data []byte) uint32 {
 	return crc32.Update(crc32.ChecksumIEEE(key), crc32.IEEETable, data)
 }
 
-// get leaves v alone if there is no such key.
+// get leaves v alone if there is no such key. A miss that damage causes would let a key run twice, and a search that
+// was misled ends beside the damage, so the records on both sides of a miss must be sound.
 func get(b *bolt.Bucket, key []byte, v any) error {
-	if value := b.Get(key); value != nil {
+	c := b.Cursor()
+	next, value := c.Seek(key)
+	if bytes.Equal(next, key) {
 		return decode(key, value, v)
+	}
+	step := c.Last
+	if next != nil {
+		if step = c.Prev; bytes.Compare(next, key) < 0 || !intact(next, value) {
+			return errChecksum
+		}
+	}
+	if previous, value := step(); previous != nil && (bytes.Compare(previous, key) >= 0 || !intact(previous, value)) {
+		return errChecksum
 	}
 	return nil
 }
 
+var errChecksum = fmt.Errorf("%w: a record does not match its checksum", ErrDamaged)
+
+func intact(key, value []byte) bool {
+	end := len(value) - crc32.Size
+	return end >= 0 && sum(key, value[:end]) == binary.BigEndian.Uint32(value[end:])
+}
+
 func decode(key, value []byte, v any) error {
-	end := len(value) - 4
-	if end < 0 || sum(key, value[:end]) != binary.BigEndian.Uint32(value[end:]) || json.Unmarshal(value[:end], v) != nil {
-		return fmt.Errorf("%w: a record does not match its checksum", ErrDamaged)
+	if !intact(key, value) || json.Unmarshal(value[:len(value)-crc32.Size], v) != nil {
+		return errChecksum
 	}
 	return nil
 }
