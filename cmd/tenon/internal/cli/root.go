@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // app holds the flags that every command takes.
@@ -75,7 +76,10 @@ that exact state, waits for acceptance, lands the change, and records it all.`,
   tenon run --write src --check 'go test ./...' -- claude -p "fix the parser"
   tenon inbox`,
 		SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			a.parsed = true
+			return noEmptyFlag(cmd.Flags())
+		},
 	})
 	a.globalFlags(root)
 	group(root, "Tasks", a.runCommand(), a.inboxCommand(), a.showCommand(), a.diffCommand(), a.acceptCommand(),
@@ -86,6 +90,18 @@ that exact state, waits for acceptance, lands the change, and records it all.`,
 		a.downCommand(), a.deployCommand(), a.mcpCommand())
 	a.addAbout(root)
 	return root
+}
+
+// noEmptyFlag keeps an unset shell variable from passing for a flag that was left out: --as "$BOT" would act as the
+// operator.
+func noEmptyFlag(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		list, isList := flag.Value.(pflag.SliceValue)
+		if flag.Value.String() == "" || isList && len(list.GetSlice()) == 0 {
+			err = invalid(flag.Name, "--%s was given nothing; give it a value, or leave it out", flag.Name)
+		}
+	})
+	return err
 }
 
 func (a *app) globalFlags(root *cobra.Command) {

@@ -51,15 +51,9 @@ func (f *runFlags) register(cmd *cobra.Command) {
 }
 
 // apply writes the flags over what the task file said.
-func (f *runFlags) apply(flags *pflag.FlagSet, o *order) (err error) {
-	flags.Visit(func(flag *pflag.Flag) {
-		// An unset shell variable must not pass for a flag that was left out.
-		if value := flag.Value.String(); value == "" || value == "[]" || value == "0" && flag.Value.Type() == "int" {
-			err = invalid(flag.Name, "--%s was given %s; give it a value, or leave it out", flag.Name, cmp.Or(strings.Trim(value, "[]"), "nothing"))
-		}
-	})
-	if err != nil {
-		return err
+func (f *runFlags) apply(flags *pflag.FlagSet, o *order) error {
+	if flags.Changed("tries") && f.spec.Tries < 1 {
+		return invalid("tries", "must be 1 or more")
 	}
 	s, given := &o.spec, &f.spec
 	replace := func(field string, set func()) {
@@ -106,7 +100,7 @@ func (f *runFlags) applyBudget(o *order) error {
 		kind, value, _ := strings.Cut(limit, "=")
 		field, known := map[string]**protocol.Amount{"tokens": &b.Tokens, "usd": &b.USD, "seconds": &b.Seconds, "turns": &b.Turns}[kind]
 		amount := protocol.Unlimited
-		if !known || value != "unlimited" && json.Unmarshal([]byte(value), &amount) != nil {
+		if !known || value != "unlimited" && json.Unmarshal([]byte(value), &amount) != nil || value == "null" {
 			return invalid("budget", "%.80q is not a limit; write tokens=50000, usd=2.5, seconds=600 or turns=3, with no commas in the number", limit)
 		}
 		*field = &amount
