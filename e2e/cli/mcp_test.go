@@ -30,6 +30,7 @@ type answer struct {
 func connectMCP(t *testing.T, s *harness.Stack, dir string, flags ...string) (*mcp.ClientSession, func(string, arguments) answer) {
 	t.Helper()
 	transport := &mcp.CommandTransport{Command: s.Command(dir, "tenon", append([]string{"mcp"}, flags...)...)}
+	transport.Command.Stderr = t.Output()
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
 	harness.Must(t, err)
 	t.Cleanup(func() { _ = session.Close() })
@@ -37,6 +38,9 @@ func connectMCP(t *testing.T, s *harness.Stack, dir string, flags ...string) (*m
 		t.Helper()
 		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: args})
 		harness.Must(t, err)
+		if len(result.Content) == 0 {
+			t.Fatalf("%s answered with no text", tool)
+		}
 		// A model reads the text, so that is what must hold the answer.
 		text := result.Content[0].(*mcp.TextContent).Text
 		t.Logf("%s: %s", tool, text)

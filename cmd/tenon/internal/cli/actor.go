@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -64,15 +65,20 @@ func (s *session) recordKey(ctx context.Context, verb protocol.Verb, name, file 
 		return keyed{}, err
 	}
 	done, err := ask[protocol.Recorded](ctx, s, verb, protocol.ActorKey{Name: name, Key: key.Public})
-	if missing != nil && err != nil && wasRefused(err) {
+	if missing != nil && err != nil && s.neverRecorded(ctx, key.Public, err) {
 		_ = os.Remove(file) // at worst, a key that opens nothing stays behind
 	}
 	return keyed{done, key.Public, file}, err
 }
 
-func wasRefused(err error) bool {
+// neverRecorded reports whether a request with this key was refused for good, and no caller that raced it got through.
+func (s *session) neverRecorded(ctx context.Context, public string, err error) bool {
 	refusal, _ := explain(err)
-	return refusal.Refused
+	if refusal.Status != protocol.StatusConflict {
+		return refusal.Status == protocol.StatusInvalid || refusal.Status == protocol.StatusDenied
+	}
+	list, err := ask[protocol.ActorList](ctx, s, protocol.VerbActorList, protocol.Empty{})
+	return err == nil && !slices.ContainsFunc(list.Actors, func(actor protocol.Actor) bool { return actor.Key == public })
 }
 
 func (a *app) actorAdd() *cobra.Command {

@@ -80,7 +80,8 @@ func usableActor(name string) bool {
 // enrol adds an agent's actor and its directive, unless they exist: what the operator has since changed, revoked or
 // disabled stays so.
 func (a *app) enrol(ctx context.Context, s *session, name, workspace string, f folder) error {
-	if _, err := s.Directive(ctx, name); !refusedFor(err, protocol.ReasonNotFound) {
+	list, err := s.directives(ctx)
+	if err != nil || slices.ContainsFunc(list.Directives, func(d protocol.Directive) bool { return d.Directive == name }) {
 		return err
 	}
 	o := order{folder: f}

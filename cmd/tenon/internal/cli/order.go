@@ -46,6 +46,9 @@ func (o origin) blame(err error) error {
 // open opens a file that the caller named, or stdin for "-".
 func open(name, field string) (io.ReadCloser, error) {
 	if name == "-" {
+		if isTerminal(os.Stdin) {
+			note("reading from the terminal; end with Ctrl-D")
+		}
 		return io.NopCloser(os.Stdin), nil
 	}
 	f, err := os.Open(name)

@@ -18,14 +18,12 @@ func (a *app) mayAsk(ctx context.Context, s *session, r protocol.Result) bool {
 		return false
 	}
 	me, err := s.whoAmI(ctx)
-	ownChange := r.Call != nil && r.Call.Source == protocol.SourceSupplied && r.Submitter == me.Actor
-	return err == nil && !ownChange && slices.Contains(r.Acceptors, me.Actor) && !slices.Contains(r.Approvals, me.Actor)
+	return err == nil && slices.Contains(r.Acceptors, me.Actor) && !slices.Contains(r.Approvals, me.Actor)
 }
 
 // review shows a waiting task's change, and asks what to do with it. The answer holds for that change alone.
 func (a *app) review(ctx context.Context, s *session, r protocol.Result) error {
 	p := pageOn(os.Stdout)
-	p.Line()
 	if err := s.showDiff(ctx, r); err != nil {
 		return withNext(err, "tenon diff "+string(r.Task))
 	}

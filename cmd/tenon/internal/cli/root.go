@@ -37,6 +37,7 @@ func Main(args []string) int {
 	// The first signal asks the command to end in good order. A second one ends the process.
 	context.AfterFunc(ctx, stop)
 
+	cobra.EnableCommandSorting = false
 	a := &app{}
 	root := a.root()
 	root.SetArgs(args)

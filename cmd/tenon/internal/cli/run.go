@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -57,12 +56,16 @@ func (a *app) run(ctx context.Context, s *session, o order) error {
 	// Once it is sent, only the answer tells which task Ctrl-C must cancel.
 	result, err := s.Submit(context.WithoutCancel(ctx), o.spec)
 	if err != nil {
-		return o.blame(nameTheFlag(err, o.spec))
+		return o.blame(err)
 	}
 	if result.Status == protocol.StatusRunning {
 		note(display.In(display.Faint, fmt.Sprintf("%s  running in workspace %s", result.Task, result.Workspace)))
+		warnOfAcceptors(o.spec, result)
 		if result, err = a.follow(ctx, s, result); err != nil {
 			return err
+		}
+		if !a.json {
+			note()
 		}
 	}
 	if a.mayAsk(ctx, s, result) {
@@ -108,13 +111,14 @@ func (a *app) handOver(ctx context.Context) (string, error) {
 	return stack.HandOver(ctx, h, os.Environ())
 }
 
-// nameTheFlag adds to the denial of a commit the flag that would allow it.
-func nameTheFlag(err error, spec protocol.TaskSpec) error {
-	asked := slices.Contains(slices.Concat(spec.Allow, spec.AlsoAllow), protocol.CapVersionControl)
-	if spec.Commit && !asked && refusedFor(err, protocol.ReasonCapability) && !strings.Contains(err.Error(), "--allow") {
-		return fmt.Errorf("%w; to commit, add --allow version_control", err)
+// warnOfAcceptors tells of a misspelt acceptor before the agent has spent anything.
+func warnOfAcceptors(spec protocol.TaskSpec, r protocol.Result) {
+	for _, name := range spec.Accept {
+		if slices.Contains(r.Acceptors, name) || name == protocol.Auto || name == r.Submitter || r.Workspace == "" {
+			continue
+		}
+		note(display.In(display.Yellow, "warning: "+name+" cannot approve this task as things stand; see tenon actor list"))
 	}
-	return err
 }
 
 func hostFiles(spec protocol.TaskSpec) []string {

@@ -101,7 +101,7 @@ func (a *app) downCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "down",
 		Short:   "Stop the stack that runs on this home",
-		Long:    "Stop the stack that runs on this home. Its tasks are kept, and go on when a command starts it again.",
+		Long:    "Stop the stack that runs on this home. Its tasks are kept, and go on when a command starts it again.\nAn agent that was at work then starts afresh; a live command is left unresolved.",
 		Example: "  tenon down",
 		Args:    takes(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {

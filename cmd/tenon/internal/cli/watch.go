@@ -34,12 +34,12 @@ func watch(ctx context.Context, s *session, task protocol.TaskID, withOutput boo
 	if withOutput {
 		chunks = s.output(background, task)
 	}
-	doing := s.doing(background, task)
+	running := s.whileRunning(background, task)
 
 	live := display.NewLive(pageOn(os.Stderr))
 	defer live.Close()
 	began := time.Now()
-	lastShown := began
+	lastShown, try := began, 1
 	var giveUp <-chan time.Time
 	for settled := settled; settled != nil || chunks != nil; {
 		select {
@@ -57,8 +57,12 @@ func watch(ctx context.Context, s *session, task protocol.TaskID, withOutput boo
 			}
 			live.Chunk(chunk)
 			lastShown = time.Now()
-		case text := <-doing:
-			text = fmt.Sprintf("%s (%s)", text, time.Since(began).Round(time.Second))
+		case r := <-running:
+			if r.Tries > try && withOutput {
+				try = r.Tries
+				live.Note(fmt.Sprintf("try %d is under way", try))
+			}
+			text := fmt.Sprintf("%s (%s)", display.Doing(r), time.Since(began).Round(time.Second))
 			if columns, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && columns > 0 && takesCodes(os.Stderr) {
 				live.Status(text, columns)
 			} else if time.Since(lastShown) > quietFor {
@@ -88,9 +92,9 @@ func (s *session) output(ctx context.Context, task protocol.TaskID) <-chan proto
 	return chunks
 }
 
-// doing sends, each second, what a task that is still running is at.
-func (s *session) doing(ctx context.Context, task protocol.TaskID) <-chan string {
-	texts := make(chan string)
+// whileRunning sends a task each second, as long as it is running.
+func (s *session) whileRunning(ctx context.Context, task protocol.TaskID) <-chan protocol.Result {
+	results := make(chan protocol.Result)
 	go func() {
 		for tick := time.Tick(time.Second); ; {
 			select {
@@ -100,11 +104,11 @@ func (s *session) doing(ctx context.Context, task protocol.TaskID) <-chan string
 			}
 			if r, err := s.Get(ctx, task); err == nil && r.Status == protocol.StatusRunning {
 				select {
-				case texts <- display.Doing(r):
+				case results <- r:
 				case <-ctx.Done():
 				}
 			}
 		}
 	}()
-	return texts
+	return results
 }

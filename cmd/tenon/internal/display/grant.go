@@ -56,12 +56,14 @@ func Terms(g protocol.Effective) []Term {
 		{"allow", every(g.Allow)}, {"workspaces", every(g.Workspaces)},
 		{"write", cmp.Or(strings.Join(write, ", and within that "), "any")}, {"protect", strings.Join(g.Protect, ", ")},
 		{"checks", strings.Join(checks, ", ")}, {"accept", accept}, {"land", string(g.Land)}, {"models", every(g.Models)},
-		{"read", strings.Join(g.Read, ", ")}, {"deps", strings.Join(g.Deps, ", ")}, {"env", strings.Join(g.Env, ", ")},
+		{"read", some(g.Read)}, {"deps", some(g.Deps)}, {"env", some(g.Env)},
 		{"budget", Budget(g.Budget)}, {"expires", expires},
 	}, func(t Term) bool { return t.Value == "" })
 }
 
-func every[S ~string](items []S) string {
+func every[S ~string](items []S) string { return cmp.Or(some(items), "none") }
+
+func some[S ~string](items []S) string {
 	if len(items) == 1 && items[0] == protocol.Any {
 		return "any"
 	}
@@ -69,7 +71,7 @@ func every[S ~string](items []S) string {
 	for i, item := range items {
 		names[i] = string(item)
 	}
-	return cmp.Or(strings.Join(names, ", "), "none")
+	return strings.Join(names, ", ")
 }
 
 // Budget lists the limits that b states.

@@ -78,7 +78,7 @@ func reported(p *Page, r protocol.Result, d Detail) {
 		p.Field(string(call.Source)+" said", report(call.Report), aside(strings.Join(cost, ", ")))
 		for _, claim := range r.Claims {
 			if claim.Call == call.Seq && d.Outputs[call.Output] == nil {
-				p.Field("", In(Faint, "“"), Brief(claim.Text, 200), In(Faint, "”"), claimStanding(claim.Standing))
+				claimed(p, claim)
 			}
 		}
 		output(p, d, call.Output)
@@ -110,11 +110,19 @@ func report(r protocol.Report) string {
 	}
 }
 
-func claimStanding(s protocol.Standing) Text {
-	if s == protocol.StandingUnresolved {
-		return nil
+// claimed writes both ends of a claim: an agent sums up first, and a script last.
+func claimed(p *Page, claim protocol.ClaimResult) {
+	const end = 3
+	lines := slices.DeleteFunc(strings.Split(claim.Text, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	if skipped := len(lines) - 2*end; skipped > 1 {
+		lines = slices.Replace(lines, end, end+skipped, "("+Count(skipped, "more line")+")")
 	}
-	return aside(string(s))
+	for _, line := range lines {
+		p.Field("", In(Faint, gutter), verbatim(Plain, Brief(line, 200)))
+	}
+	if claim.Standing != protocol.StandingUnresolved {
+		p.Field("", "  its checks leave that claim ", claim.Standing)
+	}
 }
 
 func aside(s string) Text {

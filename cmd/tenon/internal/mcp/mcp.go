@@ -5,6 +5,7 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -83,7 +84,11 @@ func add[In any](server *sdk.Server, config Config, run func(context.Context, *c
 		if refusal, ok := errors.AsType[*protocol.Refusal](err); ok {
 			out, err = refused(refusal), nil
 		}
-		o, isOutcome := out.(outcome)
-		return &sdk.CallToolResult{IsError: isOutcome && o.bad()}, out, err
+		if o, ok := out.(outcome); ok && err == nil && o.bad() {
+			// The SDK writes out only the answers that are not errors.
+			text, err := json.Marshal(o)
+			return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: string(text)}}, StructuredContent: o}, nil, err
+		}
+		return nil, out, err
 	})
 }

@@ -109,6 +109,8 @@ func advice(status protocol.Status, reason protocol.Reason, task protocol.TaskID
 		return "Someone took the change back out. Ask the user before you propose it again."
 	case protocol.ReasonRejected:
 		return "A reviewer refused it; the message has their reason. Propose again only with that met."
+	case protocol.ReasonUnanswered:
+		return "The request is recorded and will be carried out, so do not send it again. Ask the user to run `tenon doctor`."
 	case protocol.ReasonOverloaded, protocol.ReasonUnavailable:
 		return "Try again shortly, with a key."
 	}

@@ -1,6 +1,7 @@
 package why
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,7 +19,9 @@ func say(q Question, format string, args ...any) []statement {
 
 func ref(seq protocol.Seq) string { return fmt.Sprintf("#%d", seq) }
 
-func quoted(s string) string { return "“" + display.Brief(s, maxQuoted) + "”" }
+func quoted(s string) string {
+	return "“" + display.Brief(strings.Join(strings.Fields(s), " "), maxQuoted) + "”"
+}
 
 func list[S ~string](items []S) string { return display.List(items, len(items)) }
 
@@ -72,10 +75,15 @@ func ofAuthority(e protocol.Event, data protocol.Data) []statement {
 	switch d := data.(type) {
 	case *protocol.TaskCreated:
 		s := d.Spec
+		checks := make([]string, len(d.Checks))
+		for i, c := range d.Checks {
+			checks[i] = quoted(c.Title()) + when(c.Directive != "", " (from %s)", c.Directive)
+		}
 		return slices.Concat(
-			say(Asked, "%s asked%s in workspace %s%s%s", e.Actor, when(s.Objective != "", " for %s", quoted(s.Objective)), d.Workspace,
+			say(Asked, "%s asked for %s in workspace %s%s%s", e.Actor, cmp.Or(when(s.Objective != "", "%s", quoted(s.Objective)), "a change"), d.Workspace,
 				when(s.Key != "", ", with the key %s", quoted(s.Key)), when(s.Drive == protocol.DriveManual, ", to step it by hand")),
-			say(Grant, "%s", resolved(d.Resolved)))
+			say(Grant, "%s", resolved(d.Resolved)),
+			say(Grant, "the frozen checks: %s", cmp.Or(list(checks), "none")))
 	case *protocol.GrantResolved:
 		if d.Denied != nil {
 			return say(Refused, "the grant, resolved again: %s", problem(d.Denied))
