@@ -48,23 +48,23 @@ type deployment struct {
 	t             *testing.T
 	file, project string
 	environ       []string // for compose
-	uid           int      // of the containers
+	uid, gid      int      // of the containers
 	dir           string   // the operator's own folder
 	workspaces    string
 	urls          []string
 	page, ca      string
 }
 
-// newDeployment builds the images, and starts nothing.
+// newDeployment starts nothing yet.
 func newDeployment(t *testing.T, file string, nodes int) *deployment {
 	d := &deployment{
 		t: t, file: filepath.Join(harness.Root(t), "deploy", file), project: fmt.Sprint("tenon-test-", nodes),
-		uid: cmp.Or(os.Getuid(), 1000), dir: harness.TempDir(t), workspaces: harness.TempDir(t),
+		uid: cmp.Or(os.Getuid(), 1000), gid: cmp.Or(os.Getgid(), 1000), dir: harness.TempDir(t), workspaces: harness.TempDir(t),
 	}
 	ports := freePorts(t, 1+nodes)
 	d.page = "http://127.0.0.1:" + ports[0]
 	d.environ = append(standIns(t), "TENON_WORKSPACES="+d.workspaces, "TENON_PAGE_PORT="+ports[0],
-		fmt.Sprint("TENON_UID=", d.uid), fmt.Sprint("TENON_GID=", cmp.Or(os.Getgid(), 1000)))
+		fmt.Sprint("TENON_UID=", d.uid), fmt.Sprint("TENON_GID=", d.gid))
 	scheme := "nats"
 	if nodes > 1 {
 		scheme, d.ca = "tls", filepath.Join(d.dir, "ca.pem")
@@ -82,8 +82,6 @@ func newDeployment(t *testing.T, file string, nodes int) *deployment {
 		}
 		d.compose("down", "--volumes")
 	})
-	d.compose("build", "setup")
-	d.compose("build", "effect-svc")
 	return d
 }
 
@@ -110,7 +108,7 @@ func (d *deployment) compose(args ...string) string {
 // up starts everything and fetches the operator's files, with the manual's commands.
 func (d *deployment) up() {
 	d.t.Helper()
-	d.compose("up", "--wait")
+	d.compose("up", "--build", "--wait")
 	d.compose("cp", "setup:/volumes/operator/actors/owner.nk", d.dir)
 	if d.ca != "" {
 		d.compose("cp", "setup:/volumes/trust/ca.pem", d.dir)
@@ -120,7 +118,7 @@ func (d *deployment) up() {
 // own gives a tree to the containers' user, who is the test's own unless that is root.
 func (d *deployment) own(dir string) {
 	harness.Must(d.t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		return cmp.Or(err, os.Lchown(path, d.uid, -1))
+		return cmp.Or(err, os.Lchown(path, d.uid, d.gid))
 	}))
 }
 

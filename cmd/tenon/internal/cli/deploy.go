@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-runtime/tenon/audit"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/volumes"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/restore"
@@ -47,11 +49,18 @@ func (a *app) deployInit() *cobra.Command {
 }
 
 func (a *app) deployRestore() *cobra.Command {
-	return &cobra.Command{
+	var anchors audit.Options
+	cmd := &cobra.Command{
 		Use: "restore DIR", Short: "Load an export, in the place of ledger-svc", Args: takes("DIR"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if _, err := a.passAudit(cmd, args[0], anchors); err != nil {
+				return err
+			}
 			load := func(ctx context.Context, env service.Env) error { return restore.Load(ctx, env, args[0]) }
-			if err := service.Once(cmd.Context(), work.Ledger, load); err != nil {
+			if err := service.Once(cmd.Context(), work.Ledger, load); errors.Is(err, restore.ErrNotEmpty) {
+				return withNext(invalid("", "this project has a ledger already, which was left as it is; restore under a new COMPOSE_PROJECT_NAME"),
+					"docker compose ls --all")
+			} else if err != nil {
 				return withNext(err, "docker compose ps")
 			}
 			return a.print(struct{}{}, func(p *display.Page) {
@@ -60,4 +69,6 @@ func (a *app) deployRestore() *cobra.Command {
 			})
 		},
 	}
+	anchorFlags(cmd, &anchors)
+	return cmd
 }
