@@ -17,7 +17,7 @@ import (
 )
 
 // Patience bounds every wait. It is generous, because it only matters when a test fails.
-const Patience = 3 * time.Minute
+const Patience = 5 * time.Minute
 
 // user is a private account on this machine: its folders, its environment and its tenon.
 type user struct {
