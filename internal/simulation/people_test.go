@@ -47,7 +47,7 @@ func (w *world) grant() protocol.Grant {
 	g := protocol.Grant{
 		AlsoAllow: []protocol.Capability{protocol.CapDestructive}, Land: protocol.LandBeforeAccept,
 		Write: pick(w, nil, []string{"src"}, []string{"src", "docs"}), Protect: pick(w, nil, []string{"**/*_test"}),
-		Checks: []protocol.Check{{File: "src/a"}}, Expires: pick(w, "", "", "", "40s"),
+		Checks: []protocol.Check{{Run: "test"}}, Expires: pick(w, "", "", "", "40s"),
 		Accept: pick(w, []string{"auto"}, []string{"auto", "first"}, []string{"first", "second"}, []string{"first"}),
 		Budget: pick(w, nil, nil, &protocol.Budget{Tokens: new(protocol.Amount(1000))}, &protocol.Budget{Turns: new(protocol.Amount(8))}),
 	}
@@ -88,7 +88,7 @@ func (w *world) act() {
 func (w *world) submit() {
 	spec := protocol.TaskSpec{
 		Key: pick(w, "", fmt.Sprint("k", w.rng.IntN(40))), Workspace: pick(w, "a", "b"), Directive: w.directive(), Tries: pick(w, 0, 3),
-		Grant: protocol.Grant{Land: pick(w, "", "", protocol.LandBeforeAccept), Checks: pick(w, nil, []protocol.Check{{File: "src/b"}})},
+		Grant: protocol.Grant{Land: pick(w, "", "", protocol.LandBeforeAccept), Checks: pick(w, nil, []protocol.Check{{Run: "lint"}, {File: "absent"}}[:pick(w, 1, 1, 1, 2)])},
 	}
 	switch n := w.rng.IntN(10); {
 	case n < 1:

@@ -196,10 +196,14 @@ func (j job) check() {
 	switch {
 	case now.Hash() != run.State:
 		done.Verdict, done.Reason, done.Message = protocol.VerdictError, protocol.ReasonStateMismatch, "the state is gone"
+	case run.Check.File != "":
+		done.Verdict, done.Message = protocol.VerdictFail, "there is no such file"
 	case j.chance(12):
-		done.Verdict, done.Message = protocol.VerdictFail, "it failed"
+		done.Verdict, done.Message, done.Exit = protocol.VerdictFail, "it failed", new(1)
 	case j.chance(3):
 		done.Verdict, done.Reason, done.Message = protocol.VerdictError, protocol.ReasonCheckError, "it crashed"
+	default:
+		done.Exit = new(0)
 	}
 	j.reply(event(protocol.KindCheckCompleted, done))
 }
@@ -284,6 +288,9 @@ func (j job) complete(a *record.Action, report protocol.Report, seen protocol.Ob
 	done := &protocol.ActionCompleted{Action: a.Seq, Report: report, Observation: seen, Effect: record.EffectOf(a.Kind, report, seen), Before: a.Started.State}
 	if seen != protocol.ObservationUnavailable {
 		done.After = j.folder().Hash()
+	}
+	if a.Kind == protocol.ActionLive && report == protocol.ReportSucceeded {
+		done.Exit = new(0)
 	}
 	if done.Effect != protocol.EffectObserved {
 		done.Problem = protocol.Problemf(reason, "it was not observed")

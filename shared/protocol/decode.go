@@ -128,6 +128,9 @@ func memberType(t reflect.Type, key, at string) (reflect.Type, error) {
 	if member, ok := fields[key]; ok {
 		return member, nil
 	}
+	if len(fields) == 0 {
+		return nil, invalidf(at, "unknown field; this request has none, so send {}")
+	}
 	return nil, invalidf(at, "unknown field; the fields are: %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 }
 

@@ -99,7 +99,10 @@ type Many[T string | int] []T
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (m *Many[T]) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' && data[0] != 'n' {
+	if string(data) == "null" {
+		return nil
+	}
+	if data[0] != '[' {
 		data = slices.Concat([]byte("["), data, []byte("]"))
 	}
 	return json.Unmarshal(data, (*[]T)(m))

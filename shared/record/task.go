@@ -16,7 +16,7 @@ type Task struct {
 	UpdatedAt time.Time    `json:"updated_at"`
 
 	Submitter   string                   `json:"submitter"`
-	Spec        protocol.TaskSpec        `json:"spec"`
+	Spec        Spec                     `json:"spec"`
 	Input       protocol.Hash            `json:"input,omitempty"`
 	Fingerprint protocol.Hash            `json:"fingerprint"`
 	Workspace   string                   `json:"workspace"`
@@ -57,6 +57,10 @@ type Task struct {
 	Ended   *protocol.Problem `json:"ended,omitempty"`
 	EndedAt protocol.Seq      `json:"ended_at,omitempty"`
 }
+
+// Spec is a task as it was sent. It sheds the tidy and slow encoding of its type, since it rides in every work item:
+// here a list that was omitted is written as null.
+type Spec protocol.TaskSpec
 
 // Decision is the scheduler's latest choice.
 type Decision struct {
@@ -167,6 +171,8 @@ type Action struct {
 	// Resumed is the nonce of the worker that is reconciling it.
 	Resumed string                    `json:"resumed,omitempty"`
 	Done    *protocol.ActionCompleted `json:"done,omitempty"`
+	// ClosedAt is the event that refused or completed it.
+	ClosedAt protocol.Seq `json:"closed_at,omitempty"`
 	// Reconciled is a person's word on it, in the event ReconciledAt.
 	Reconciled   protocol.Outcome `json:"reconciled,omitempty"`
 	ReconciledAt protocol.Seq     `json:"reconciled_at,omitempty"`

@@ -1,8 +1,10 @@
 package work
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/segmentio/encoding/json"
 
@@ -42,14 +44,45 @@ func Attach(data protocol.Data, blob []byte) protocol.Hash {
 	return protocol.HashOf(blob)
 }
 
-// Encode returns a service message as JSON.
-func Encode(v any) ([]byte, error) { return json.Append(nil, v, json.SortMapKeys) }
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
-// Decode reads a service message. The fast decoder recurses without a limit, so the depth is checked first.
+// Encode returns a service message as JSON.
+func Encode(v any) ([]byte, error) {
+	const keep = 64 << 10
+	buffer, _ := scratch.Get().(*[]byte)
+	data, err := json.Append((*buffer)[:0], v, json.SortMapKeys)
+	if err != nil || cap(data) > keep {
+		return data, err
+	}
+	defer scratch.Put(buffer)
+	*buffer = data
+	return bytes.Clone(data), nil
+}
+
+// Decode reads a service message. An [Item] goes on to share the bytes of data, which must not change.
 func Decode(data []byte, v any) error {
-	const maxDepth = 32
+	if tooDeep(data) {
+		return errors.New("the message is nested too deep")
+	}
+	var flags json.ParseFlags
+	if _, item := v.(*Item); item {
+		flags = json.ZeroCopy
+	}
+	rest, err := json.Parse(data, v, flags)
+	if err == nil && len(rest) > 0 {
+		return errors.New("there is more after the message")
+	}
+	return err
+}
+
+// tooDeep guards the fast decoder, which recurses without a limit.
+func tooDeep(data []byte) bool {
+	const maxDepth = 128
+	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= maxDepth {
+		return false
+	}
 	depth, quoted := 0, false
-	for i := 0; i < len(data); i++ {
+	for i := 0; i < len(data) && depth <= maxDepth; i++ {
 		switch c := data[i]; {
 		case quoted && c == '\\':
 			i++
@@ -57,12 +90,10 @@ func Decode(data []byte, v any) error {
 			quoted = !quoted
 		case quoted:
 		case c == '{' || c == '[':
-			if depth++; depth > maxDepth {
-				return errors.New("the message is nested too deep")
-			}
+			depth++
 		case c == '}' || c == ']':
 			depth--
 		}
 	}
-	return json.Unmarshal(data, v)
+	return depth > maxDepth
 }

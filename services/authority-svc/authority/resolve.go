@@ -17,7 +17,7 @@ func (f facts) resolveTask() []work.Proposal {
 		c := f.chain(t.Directive())
 		g = f.taskGrant()
 		r := f.resolved(c, g, t.Checks, t.Submitter)
-		r.Denied = cmp.Or(f.disabled(t.Submitter), f.revoked(c), f.lostDirective(c), needs(g, t.Checks, t.Spec, t.Input, t.Workspace))
+		r.Denied = cmp.Or(f.disabled(t.Submitter), f.revoked(c), f.lostDirective(c), needs(g, t.Checks, protocol.TaskSpec(t.Spec), t.Input, t.Workspace))
 		events = propose(protocol.KindGrantResolved, &protocol.GrantResolved{Resolved: r})
 	}
 	if t.Change != nil && t.Ended == nil && (f.StaleGrant || !t.Change.Scoped) {
@@ -33,7 +33,7 @@ func (f facts) resolveTask() []work.Proposal {
 func (f facts) taskGrant() protocol.Effective {
 	t := f.Task
 	c := f.chain(t.Directive())
-	return narrow(c.grant(), c.taskLink(t.Spec, t.Submitter, t.CreatedAt))
+	return narrow(c.grant(), c.taskLink(protocol.TaskSpec(t.Spec), t.Submitter, t.CreatedAt))
 }
 
 // lostDirective notices a supersession that gave the task's directive to someone else.

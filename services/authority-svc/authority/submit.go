@@ -58,7 +58,7 @@ func (f facts) replay(g protocol.Effective, c chain) []work.Proposal {
 }
 
 func (f facts) conflict(spec protocol.TaskSpec, c chain) []work.Proposal {
-	old := f.Task.Spec
+	old := protocol.TaskSpec(f.Task.Spec)
 	old.Shell, spec.Shell = "", ""
 	field := differing(old, spec)
 	if field == "" {

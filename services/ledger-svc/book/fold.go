@@ -46,7 +46,7 @@ func bare[T any, P interface {
 func fold(t *record.Task, e *event) *record.Task {
 	if d, ok := e.data.(*protocol.TaskCreated); ok {
 		return &record.Task{
-			ID: e.task, Created: e.seq, Version: e.seq, CreatedAt: d.At, UpdatedAt: e.time, Submitter: e.actor, Spec: d.Spec, Input: d.Input,
+			ID: e.task, Created: e.seq, Version: e.seq, CreatedAt: d.At, UpdatedAt: e.time, Submitter: e.actor, Spec: record.Spec(d.Spec), Input: d.Input,
 			Fingerprint: d.Fingerprint, Workspace: d.Workspace, Checks: d.Checks, Resolved: d.Resolved, ResolvedAt: e.seq,
 		}
 	}
@@ -91,7 +91,7 @@ func foldProgress(t *record.Task, e *event) bool {
 		message := strings.TrimSuffix(e.actor+" "+string(d.Reason)+" the task: "+d.Words, ": ")
 		t.Cancelled = cmp.Or(t.Cancelled, protocol.Problemf(d.Reason, "%s", message))
 		if a := t.OpenAction(); a != nil && a.Started == nil && (a.Kind == protocol.ActionApply || a.Kind == protocol.ActionLive) {
-			a.Refused = t.Cancelled
+			a.Refused, a.ClosedAt = t.Cancelled, e.seq
 		}
 	case *protocol.TaskCompleted:
 		end(t, e.seq, &protocol.Problem{Status: protocol.StatusCompleted})
@@ -257,7 +257,7 @@ func foldAction(t *record.Task, e *event) bool {
 		if d.Action == 0 {
 			return false
 		}
-		if a.Refused = &d.Problem; e.kind == protocol.KindActionDenied {
+		if a.Refused, a.ClosedAt = &d.Problem, e.seq; e.kind == protocol.KindActionDenied {
 			a.Denied, a.Unread, a.Chain = true, true, d.Chain
 		}
 	case *protocol.StateObserved:
@@ -267,7 +267,7 @@ func foldAction(t *record.Task, e *event) bool {
 			dropChange(t)
 		}
 	case *protocol.ActionCompleted:
-		a.Done, t.Deferred = bare(d), nil
+		a.Done, a.ClosedAt, t.Deferred = bare(d), e.seq, nil
 		if a.Kind == protocol.ActionLive {
 			t.Pool.Spent.Seconds += d.Seconds
 		}

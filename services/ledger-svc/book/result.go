@@ -181,5 +181,5 @@ func (v View) Refusal(action protocol.Seq) *protocol.Refusal {
 	if p == nil || !a.Denied && a.Kind != protocol.ActionUndo && (a.Refused == nil || t.Ended != nil) {
 		return nil
 	}
-	return &protocol.Refusal{Problem: *p, Refused: true, Task: t.ID, Chain: a.Chain, Seq: a.Seq, Next: "tenon why " + string(t.ID)}
+	return &protocol.Refusal{Problem: *p, Refused: true, Task: t.ID, Chain: a.Chain, Seq: a.ClosedAt, Next: "tenon why " + string(t.ID)}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,7 @@ import (
 )
 
 const (
+	heapFloor = 32 << 20
 	tickEvery = 250 * time.Millisecond
 	// lastWrite is how long a shutdown waits for the last commit.
 	lastWrite = 5 * time.Second
@@ -72,6 +74,9 @@ func Run(ctx context.Context, env service.Env) error {
 	l := &ledger{env: env, members: make(chan membership, 1024), saves: make(chan index.Update, 1), reading: make(chan struct{}, maxReads)}
 	l.ctx, l.fail = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer l.fail(nil)
+	// The live heap is a few megabytes, so without this the collector would run every few tasks. Pages that are never
+	// touched take no memory.
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	err := l.open(ctx)
 	if err == nil {
 		err = l.serve(ctx)
