@@ -30,8 +30,14 @@ type Asked struct {
 
 // Proposer is where a change comes from, apart from a patch or files.
 type Proposer struct {
-	Agent []string `json:"agent"`
-	Model string   `json:"model"`
+	Agent   []string `json:"agent"`
+	Model   string   `json:"model"`
+	Context *struct {
+		Files        []string `json:"files"`
+		Optional     []string `json:"optional"`
+		Tokens       int      `json:"tokens"`
+		OutputTokens int      `json:"output_tokens"`
+	} `json:"context"`
 }
 
 // TaskSpec is a task as it was submitted.

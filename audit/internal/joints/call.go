@@ -1,8 +1,9 @@
 package joints
 
 import (
+	"cmp"
 	"math"
-	"slices"
+	"reflect"
 
 	"github.com/tenon-runtime/tenon/audit/internal/event"
 	"github.com/tenon-runtime/tenon/audit/internal/finding"
@@ -49,7 +50,7 @@ func (j *Judge) judgeCall(t *task) bool {
 		j.callRequested(t, d)
 	case *event.CallStarted:
 		if j.within(c, d.Call) {
-			j.need(!c.started, finding.Call, "the call has started already")
+			j.need(!c.started && !c.briefed, finding.Call, "the call has started already")
 			j.unless(finding.Grant, j.halted(t, j.e.Time))
 			c.started, c.state, t.ran = true, d.State, true
 		}
@@ -87,9 +88,11 @@ func (j *Judge) callRequested(t *task, d *event.CallRequested) {
 	proposer, input := t.spec.Proposer, t.input
 	if r := j.asked; r != nil && sourceOf(r.Asked.Step.Proposer, r.Input) != "" {
 		proposer, input = r.Asked.Step.Proposer, r.Input
+	} else if r != nil {
+		proposer.Context = cmp.Or(r.Asked.Step.Context, proposer.Context)
 	}
 	source := sourceOf(proposer, input)
-	j.need(source != "" && d.Source == source && d.Input == input && d.Model == proposer.Model && slices.Equal(d.Agent, proposer.Agent),
+	j.need(source != "" && d.Source == source && d.Input == input && reflect.DeepEqual(d.Proposer, proposer),
 		finding.Call, "it calls another proposer than was asked for")
 	j.need(!t.busy() && t.landed() == nil && !t.unresolved(), finding.Call, "an earlier step has no outcome, or the task's change has landed")
 	j.need(d.Try == t.tries+1 && t.tries < max(t.spec.Tries, 1), finding.Budget, "it is try %d, after %d of the task's %d", d.Try, t.tries, max(t.spec.Tries, 1))

@@ -21,13 +21,19 @@ var blames = map[string]string{"check_failed": verdictFail, "check_error": verdi
 func (j *Judge) decided(t *task, d *event.Decision) {
 	j.need(d.Basis == t.version, finding.Decision, "it rests on the task as of event %d, but the task is at event %d", d.Basis, t.version)
 	j.unless(finding.Decision, outdated(t))
+	j.need(t.change == nil || t.change.scoped, finding.Scope, "the task's change has not been held against its grant")
+	if t.busy() || t.decided() != nil {
+		j.need(j.halted(t, j.e.Time) != "", finding.Decision, "the step before it has no outcome, and nothing has halted the task")
+	}
 	next, known := sets[d.Operation]
 	j.need(known, finding.Decision, "%q is not an operation", d.Operation)
 	j.need(!t.unresolved() || d.Operation == "ask_human", finding.Effect, "an action is unresolved, so only a person can move the task")
-	if d.Problem != nil && blames[d.Problem.Reason] != "" {
-		j.need(slices.Contains(t.verdicts, blames[d.Problem.Reason]), finding.Decision, "its reason is %s, but no check had that verdict", d.Problem.Reason)
+	if p := d.Problem; p != nil {
+		j.need(saysNo(*p) && (p.Status == "unresolved") == t.unresolved(), finding.Decision, "the task cannot be %q here", p.Status)
+		j.need(blames[p.Reason] == "" || slices.Contains(t.verdicts, blames[p.Reason]), finding.Decision, "its reason is %s, but no check had that verdict", p.Reason)
+	} else {
+		j.need(d.Operation != "stop" && d.Operation != "ask_human", finding.Decision, "it gives no reason")
 	}
-	j.need(d.Problem != nil || d.Operation != "stop" && d.Operation != "ask_human", finding.Decision, "it gives no reason")
 	t.decision = &decision{j.e.Seq, d.Operation, d.Problem}
 	j.answer.decision = t.decision
 	if forClient := t.manual() && d.Problem != nil && d.Problem.Status == "waiting"; next != "" && !forClient {
@@ -111,7 +117,7 @@ func (j *Judge) stopped(t *task, d *event.Outcome) {
 		decided := j.answer.decision.problem
 		j.need(decided != nil && *decided == d.Problem, finding.Decision, "its status and reason are not those of its decision")
 	}
-	j.need(!slices.Contains([]string{"", "completed", "running", "waiting", "unresolved"}, d.Status), finding.Completion, "a task cannot stop as %q", d.Status)
+	j.need(saysNo(d.Problem) && d.Status != "waiting" && d.Status != "unresolved", finding.Completion, "a task cannot stop as %q", d.Status)
 	j.need(!t.last().open() && !t.unresolved(), finding.Effect, "an action has no known outcome")
 	j.need(!t.call.open() || !t.call.started, finding.Call, "a call has started and has no outcome")
 	if a := t.landed(); a != nil && a.Kind == apply {

@@ -26,7 +26,7 @@ func (j *Judge) started(t *task, a *action, d *event.ActionStarted) {
 	j.cites(d.Reading)
 	// A rollback rides on the authorisation of its apply.
 	if a.Kind != rollback {
-		j.need(a.authorized != 0, finding.Action, "the action was never authorised")
+		j.need(a.authorized > t.resolved, finding.Action, "the action was never authorised, or not under the present grant")
 		_, _, objection := j.authority(t, a, j.e.Time)
 		j.unless(finding.Grant, objection)
 	}
@@ -73,6 +73,10 @@ func (j *Judge) actionCompleted(t *task, a *action, d *event.ActionCompleted) {
 		j.need(d.Observation != unchanged || d.After == d.Before, finding.Effect, "its observation is unchanged, but its readings differ")
 		j.need(d.Report != reportSucceeded || d.Exit != nil && *d.Exit == 0, finding.Effect, "it reports success, but the command did not exit 0")
 		j.took(t, d.Seconds)
+	}
+	// An acceptance outlasts its grant only for an apply that had already started.
+	if a.Kind == apply && effect == effectNone && t.acceptance != nil && t.acceptance.seq < t.resolved {
+		t.acceptance = nil
 	}
 	a.effect, a.after = effect, d.After
 }

@@ -91,11 +91,15 @@ func (j *Judge) lost(seq event.Seq) {
 
 // refusal holds the form of an event that says no. Whether the refusal was deserved is not judged.
 func (j *Judge) refusal(d *event.Refused) {
-	j.need(d.Reason != "" && d.Status != "" && d.Status != "completed" && d.Status != "running", finding.Request, "a refusal needs a status and a reason that say no")
+	j.need(saysNo(d.Problem), finding.Request, "a refusal needs a status and a reason that say no")
 	if len(d.Chain) > 0 {
 		named := j.directives[d.Chain[len(d.Chain)-1]]
 		j.need(named != nil && slices.Equal(d.Chain, named.chain), finding.Delegation, "its chain %q is not in the record", d.Chain)
 	}
+}
+
+func saysNo(p event.Problem) bool {
+	return p.Reason != "" && p.Status != "" && p.Status != "completed" && p.Status != "running"
 }
 
 // Open is something that has no outcome at the end of the ledger.
