@@ -137,7 +137,7 @@ func TestDamageIsNamed(t *testing.T) {
 		{"an empty ledger", "format", "empty", holding("")},
 		{"a flood of blank lines", "format", "not a JSON object", holding(strings.Repeat("\n", 1<<22))},
 		{"another program's log", "format", "not an event", holding(`{"level":"info","msg":"hello"}` + "\n")},
-		{"deep nesting", "format", "nested", holding(`{"v":` + strings.Repeat("[", 1<<20) + "\n")},
+		{"deep nesting", "format", "nested", holding(`{"data":` + strings.Repeat("[", 1<<20) + "\n")},
 		{"a later format", "format", "newer Tenon", edit(`"v":1`, `"v":2`)},
 		{"a later kind", "format", "newer Tenon", edit(`"actor.added"`, `"actor.renamed"`)},
 		{"a field given twice", "format", "twice", edit(`"verdict":`, `"verdict":"fail","verdict":`)},

@@ -9,10 +9,11 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
-// Format is the newest format that this package reads.
-const Format = 1
+// format is the newest format that this package reads.
+const format = 1
 
 // Seq is the position of an event, from 1. Zero cites nothing.
 type Seq = uint64
@@ -52,6 +53,12 @@ func ParseSum(digits string) (sum Sum, ok bool) {
 
 // Event is one line.
 type Event struct {
+	Header
+	Data Data
+}
+
+// Header is what a line holds besides its data.
+type Header struct {
 	V     int       `json:"v"`
 	Seq   Seq       `json:"seq"`
 	Prev  string    `json:"prev"`
@@ -60,7 +67,6 @@ type Event struct {
 	Actor string    `json:"actor"`
 	Task  string    `json:"task"`
 	Cause Seq       `json:"cause"`
-	Data  Data      `json:"data"`
 }
 
 // Data points to the data of an event, in the type that belongs to its kind.
@@ -77,26 +83,32 @@ func (b *Base) Common() *Base { return b }
 
 // Parse reads one line, without its newline.
 func Parse(line []byte) (*Event, error) {
-	version, kind, err := scan(line)
-	if err != nil {
+	if len(line) == 0 || line[0] != '{' || !utf8.Valid(line) {
+		return nil, errors.New("it is not a JSON object in UTF-8")
+	}
+	var outer struct {
+		Header
+		Data json.RawMessage `json:"data"`
+	}
+	err := decode(line, &outer)
+	newData, known := kinds[outer.Kind]
+	const advice = "if a newer Tenon wrote it, use that release's auditor"
+	switch {
+	case outer.V > format:
+		return nil, fmt.Errorf("it is in format %d, and this auditor reads format %d; %s", outer.V, format, advice)
+	case err != nil:
+		return nil, err
+	case outer.V != format || outer.Kind == "" || outer.Data == nil:
+		return nil, errors.New("it is not an event of a Tenon ledger: it lacks v, kind or data")
+	case !known:
+		return nil, fmt.Errorf("its kind %.80q is not known; %s", outer.Kind, advice)
+	}
+	e := &Event{outer.Header, newData()}
+	if err := decode(outer.Data, e.Data); err != nil {
 		return nil, err
 	}
-	if string(version) != "1" {
-		return nil, fmt.Errorf("it is in format %.20q and this auditor reads format %d; if a newer Tenon wrote it, use that release's auditor", version, Format)
-	}
-	newData, known := kinds[string(kind)]
-	if !known {
-		return nil, fmt.Errorf("its kind %.80q is not known; if a newer Tenon wrote it, use that release's auditor", kind)
-	}
-	e := &Event{Data: newData()}
-	if err := json.Unmarshal(line, e); err != nil {
-		return nil, err
-	}
-	switch d := e.Data.(type) {
-	case nil:
-		return nil, errors.New("its data is null")
-	case *Received:
-		if err := d.readBody(); err != nil {
+	if r, ok := e.Data.(*Received); ok {
+		if err := r.readBody(); err != nil {
 			return nil, fmt.Errorf("its body does not fit its verb: %w", err)
 		}
 	}

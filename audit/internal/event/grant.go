@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"math"
@@ -9,22 +10,25 @@ import (
 
 // Grant is what a directive or a task states for itself. A nil list is omitted; an empty one allows nothing.
 type Grant struct {
-	Allow      []string `json:"allow"`
-	AlsoAllow  []string `json:"also_allow"`
-	Workspaces []string `json:"workspaces"`
-	Write      []string `json:"write"`
-	Protect    []string `json:"protect"`
-	Checks     []Check  `json:"checks"`
-	Accept     []string `json:"accept"`
-	Quorum     int      `json:"quorum"`
-	Budget     Budget   `json:"budget"`
-	Expires    string   `json:"expires"`
-	Land       string   `json:"land"`
-	Models     []string `json:"models"`
-	Read       []string `json:"read"`
-	Deps       []string `json:"deps"`
-	Env        []string `json:"env"`
+	Allow      []string `json:"allow,omitzero"`
+	AlsoAllow  []string `json:"also_allow,omitempty"`
+	Workspaces []string `json:"workspaces,omitzero"`
+	Write      []string `json:"write,omitzero"`
+	Protect    []string `json:"protect,omitempty"`
+	Checks     []Check  `json:"checks,omitempty"`
+	Accept     []string `json:"accept,omitzero"`
+	Quorum     int      `json:"quorum,omitempty"`
+	Budget     *Budget  `json:"budget,omitempty"`
+	Expires    string   `json:"expires,omitempty"`
+	Land       string   `json:"land,omitempty"`
+	Models     []string `json:"models,omitzero"`
+	Read       []string `json:"read,omitzero"`
+	Deps       []string `json:"deps,omitzero"`
+	Env        []string `json:"env,omitzero"`
 }
+
+// Limits returns the budget that g states, which may be none.
+func (g *Grant) Limits() *Budget { return cmp.Or(g.Budget, &Budget{}) }
 
 // Effective is a grant resolved through its whole chain.
 type Effective struct {
@@ -46,21 +50,21 @@ type Effective struct {
 
 // Check is one criterion.
 type Check struct {
-	Name        string   `json:"name"`
-	Run         string   `json:"run"`
-	Timeout     string   `json:"timeout"`
-	Exit        *ExitMap `json:"exit"`
-	File        string   `json:"file"`
-	Contains    string   `json:"contains"`
-	Lacks       string   `json:"lacks"`
-	FailsBefore bool     `json:"fails_before"`
+	Name        string   `json:"name,omitempty"`
+	Run         string   `json:"run,omitempty"`
+	Timeout     string   `json:"timeout,omitempty"`
+	Exit        *ExitMap `json:"exit,omitempty"`
+	File        string   `json:"file,omitempty"`
+	Contains    string   `json:"contains,omitempty"`
+	Lacks       string   `json:"lacks,omitempty"`
+	FailsBefore bool     `json:"fails_before,omitempty"`
 }
 
 // ExitMap declares what a command's exit codes mean.
 type ExitMap struct {
-	Pass         []int `json:"pass"`
-	Fail         []int `json:"fail"`
-	Inconclusive []int `json:"inconclusive"`
+	Pass         []int `json:"pass,omitempty"`
+	Fail         []int `json:"fail,omitempty"`
+	Inconclusive []int `json:"inconclusive,omitempty"`
 }
 
 // Required is a check with who required it. Directive is empty for a task's own.
@@ -72,10 +76,10 @@ type Required struct {
 
 // Budget holds a limit for each resource.
 type Budget struct {
-	Tokens  Limit `json:"tokens"`
-	USD     Limit `json:"usd"`
-	Seconds Limit `json:"seconds"`
-	Turns   Limit `json:"turns"`
+	Tokens  Limit `json:"tokens,omitzero"`
+	USD     Limit `json:"usd,omitzero"`
+	Seconds Limit `json:"seconds,omitzero"`
+	Turns   Limit `json:"turns,omitzero"`
 }
 
 // Limit is one amount in a budget. The zero Limit is not stated.
@@ -90,6 +94,14 @@ func (l Limit) Amount() float64 {
 		return math.Inf(1)
 	}
 	return l.amount
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (l Limit) MarshalJSON() ([]byte, error) {
+	if math.IsInf(l.Amount(), 1) {
+		return []byte(`"unlimited"`), nil
+	}
+	return json.Marshal(l.amount)
 }
 
 // UnmarshalJSON implements [json.Unmarshaler].

@@ -46,7 +46,7 @@ func Lines(r io.Reader) iter.Seq2[*Line, error] {
 		for window := min(2*runtime.GOMAXPROCS(0), maxAhead); ; ahead = ahead[1:] {
 			for len(ahead) < window && !s.done {
 				batch, decoded := s.batch(), make(chan []Line, 1)
-				go func() { decoded <- decode(batch) }()
+				go func() { decoded <- digest(batch) }()
 				ahead = append(ahead, decoded)
 			}
 			if len(ahead) == 0 {
@@ -99,7 +99,7 @@ func (s *splitter) batch() (lines []Line) {
 	return lines
 }
 
-func decode(batch []Line) []Line {
+func digest(batch []Line) []Line {
 	for i := range batch {
 		l := &batch[i]
 		l.Sum, l.Leaf = sha256.Sum256(l.Text), tlog.RecordHash(l.Text)

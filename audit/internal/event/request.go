@@ -1,10 +1,8 @@
 package event
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
-	"slices"
 )
 
 // Received is the data of request.received.
@@ -30,30 +28,30 @@ type Asked struct {
 
 // Proposer is where a change comes from, apart from a patch or files.
 type Proposer struct {
-	Agent   []string `json:"agent"`
-	Model   string   `json:"model"`
+	Agent   []string `json:"agent,omitempty"`
+	Model   string   `json:"model,omitempty"`
 	Context *struct {
-		Files        []string `json:"files"`
-		Optional     []string `json:"optional"`
-		Tokens       int      `json:"tokens"`
-		OutputTokens int      `json:"output_tokens"`
-	} `json:"context"`
+		Files        []string `json:"files,omitempty"`
+		Optional     []string `json:"optional,omitempty"`
+		Tokens       int      `json:"tokens,omitempty"`
+		OutputTokens int      `json:"output_tokens,omitempty"`
+	} `json:"context,omitempty"`
 }
 
-// TaskSpec is a task as it was submitted.
+// TaskSpec is a task as it was submitted, less its shell. Its encoding, in this order, is what a fingerprint covers.
 type TaskSpec struct {
-	Key       string `json:"key"`
-	Objective string `json:"objective"`
-	Workspace string `json:"workspace"`
-	Directive string `json:"directive"`
+	Key       string `json:"key,omitempty"`
+	Objective string `json:"objective,omitempty"`
+	Workspace string `json:"workspace,omitempty"`
+	Directive string `json:"directive,omitempty"`
 	Grant
 	Proposer
-	Command []string `json:"command"`
-	Observe string   `json:"observe"`
-	Drive   string   `json:"drive"`
-	Tries   int      `json:"tries"`
-	Timeout string   `json:"timeout"`
-	Commit  bool     `json:"commit"`
+	Command []string `json:"command,omitempty"`
+	Observe string   `json:"observe,omitempty"`
+	Drive   string   `json:"drive,omitempty"`
+	Tries   int      `json:"tries,omitempty"`
+	Timeout string   `json:"timeout,omitempty"`
+	Commit  bool     `json:"commit,omitempty"`
 }
 
 // DirectiveSpec is a directive, or a request about one.
@@ -108,27 +106,24 @@ type Step struct {
 func (r *Received) readBody() (err error) {
 	switch a := &r.Asked; r.Verb {
 	case "task.submit", "task.run":
-		a.Fingerprint = HashOf(sha256.Sum256(slices.Concat(withoutShell(r.Body), []byte("\n"), []byte(r.Input))))
-		return json.Unmarshal(r.Body, &a.Task)
+		if err = decode(r.Body, &a.Task); err == nil {
+			a.Fingerprint, err = a.Task.fingerprint(r.Input)
+		}
 	case "directive.open", "directive.supersede", "directive.revoke":
-		return json.Unmarshal(r.Body, &a.Directive)
+		return decode(r.Body, &a.Directive)
 	case "actor.add", "actor.rotate", "actor.disable", "workspace.add", "model.add", "worker.add":
-		return json.Unmarshal(r.Body, &a.Registration)
+		return decode(r.Body, &a.Registration)
 	case "task.accept", "task.reject", "task.cancel", "task.undo", "task.reconcile", "call.request", "claim.record", "check.request", "action.request":
-		if err = json.Unmarshal(r.Body, &a.Step); err == nil && r.Verb == "action.request" {
+		if err = decode(r.Body, &a.Step); err == nil && r.Verb == "action.request" {
 			a.Fingerprint, err = a.Step.fingerprint()
 		}
 	}
 	return err
 }
 
-func withoutShell(body []byte) []byte {
-	const member = `,"shell":"`
-	at := bytes.Index(body, []byte(member))
-	if at < 0 {
-		return body
-	}
-	return slices.Concat(body[:at], body[closingQuote(body, at+len(member))+1:])
+func (s *TaskSpec) fingerprint(input Hash) (Hash, error) {
+	data, err := json.Marshal(s)
+	return HashOf(sha256.Sum256(append(append(data, '\n'), input...))), err
 }
 
 func (s *Step) fingerprint() (Hash, error) {

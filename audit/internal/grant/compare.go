@@ -10,7 +10,7 @@ import (
 func (m *Matcher) Wider(parent *event.Effective, l *Link) string {
 	end, over := l.end(), false
 	above := limits(&parent.Budget)
-	for i, own := range limits(&l.Budget) {
+	for i, own := range limits(l.Limits()) {
 		over = over || own.Stated && own.Amount() > above[i].Amount()
 	}
 	return first(

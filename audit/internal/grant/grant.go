@@ -79,7 +79,7 @@ func Narrow(parent *event.Effective, l *Link) *event.Effective {
 		}
 	}
 	g.Quorum = max(g.Quorum, l.Quorum)
-	own := limits(&l.Budget)
+	own := limits(l.Limits())
 	for i, limit := range limits(&g.Budget) {
 		if own[i].Amount() < limit.Amount() {
 			*limit = *own[i]

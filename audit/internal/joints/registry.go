@@ -9,6 +9,9 @@ import (
 	"github.com/tenon-runtime/tenon/audit/internal/finding"
 )
 
+// maxRegistered is above Tenon's limits on actors and workspaces together, and bounds the work that one event can cause.
+const maxRegistered = 20_000
+
 type actor struct {
 	key      string
 	disabled bool
@@ -56,6 +59,9 @@ func (j *Judge) registered(r event.Registration) {
 	}
 	j.need(r == asked, finding.Request, "it is not what was asked for")
 	j.need(j.asked.actor == operator, finding.Identity, "only the operator registers anything, and this is %q", j.asked.actor)
+	if !j.need(len(j.actors)+len(j.workspaces) < maxRegistered, finding.Identity, "more is registered than a ledger takes") {
+		return
+	}
 	switch j.e.Kind {
 	case "workspace.added":
 		j.addWorkspace(r)

@@ -1,0 +1,132 @@
+package event
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// Limits on the shape of a line. They bound what decoding it can allocate.
+const (
+	maxDepth  = 32
+	maxValues = 500_000
+)
+
+// reader walks JSON. It keeps its first error, and reads nothing after that.
+type reader struct {
+	text          []byte
+	at            int
+	depth, values int
+	err           error
+}
+
+func (r *reader) failf(format string, args ...any) {
+	if r.err == nil {
+		r.err = fmt.Errorf(format, args...)
+	}
+	r.at = len(r.text)
+}
+
+func (r *reader) malformed() { r.failf("it is not well-formed JSON, at byte %d", r.at) }
+
+// peek returns the next byte that is not white space, or zero at the end.
+func (r *reader) peek() byte {
+	for ; r.at < len(r.text); r.at++ {
+		if c := r.text[r.at]; c != ' ' && c != '\t' && c != '\r' && c != '\n' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (r *reader) take(c byte) bool {
+	found := r.peek() == c
+	if found {
+		r.at++
+	}
+	return found
+}
+
+// each reads a list or an object, whose opening bracket is next, and calls part for each element or member.
+func (r *reader) each(closing byte, part func()) {
+	r.at++
+	if r.depth++; r.depth > maxDepth {
+		r.failf("it is nested more than %d deep", maxDepth)
+	}
+	for first := true; r.err == nil && !r.take(closing); first = false {
+		if r.values++; r.values > maxValues {
+			r.failf("it holds more than %d values", maxValues)
+		} else if first || r.take(',') {
+			part()
+		} else {
+			r.malformed()
+		}
+	}
+	r.depth--
+}
+
+// members reads an object. It refuses a name that is not plain lower case, which some readers would take for another.
+func (r *reader) members(member func(name []byte)) {
+	r.each('}', func() {
+		name := r.quoted()
+		for _, c := range name {
+			if (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '_' {
+				r.failf("the name %.80q is not in plain lower case", name)
+			}
+		}
+		if r.take(':') {
+			member(name)
+		} else {
+			r.malformed()
+		}
+	})
+}
+
+// quoted reads a string, and returns what stands between its quotes.
+func (r *reader) quoted() []byte {
+	if r.take('"') {
+		for i, escapes := r.at, false; i < len(r.text) && r.text[i] >= ' '; i++ {
+			if c := r.text[i]; c == '\\' {
+				i, escapes = i+1, true
+			} else if c == '"' && escapes && !json.Valid(r.text[r.at-1:i+1]) {
+				break
+			} else if c == '"' {
+				inner := r.text[r.at:i]
+				r.at = i + 1
+				return inner
+			}
+		}
+	}
+	r.malformed()
+	return nil
+}
+
+// word reads a number, true, false or null.
+func (r *reader) word() []byte {
+	r.peek()
+	start, digits := r.at, true
+	for ; r.at < len(r.text) && r.text[r.at] > ' ' && r.text[r.at] != ',' && r.text[r.at] != ']' && r.text[r.at] != '}'; r.at++ {
+		digits = digits && r.text[r.at] >= '0' && r.text[r.at] <= '9'
+	}
+	word := r.text[start:r.at]
+	if plain := digits && len(word) > 0 && word[0] != '0'; !plain && !json.Valid(word) {
+		r.malformed()
+	}
+	return word
+}
+
+// skip reads any value, and returns its text.
+func (r *reader) skip() []byte {
+	c := r.peek()
+	start := r.at
+	switch c {
+	case '{':
+		r.members(func([]byte) { r.skip() })
+	case '[':
+		r.each(']', func() { r.skip() })
+	case '"':
+		r.quoted()
+	default:
+		r.word()
+	}
+	return r.text[start:r.at]
+}
