@@ -97,7 +97,7 @@ func playHistory(t *testing.T, s *harness.Stack) {
 
 	p.send("bot", protocol.VerbTaskRun, protocol.ReasonOutOfScope, `{"files":{"docs/guide.txt":"mine\n"}}`)
 	early := p.send("bot", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, `{"land":"before-accept","files":{"src/early.txt":"early\n"}}`)
-	p.send("reviewer", protocol.VerbTaskReject, protocol.ReasonRejected, `{"task":%q,"reason":"not now"}`, early.Task)
+	p.send("reviewer", protocol.VerbTaskReject, protocol.ReasonRejected, `{"task":%q,"reason":"not now"}`, early.Task[len("t-"):9])
 
 	asked := p.send("bot", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, `{"objective":"Propose a file","model":"small"}`)
 	p.send("owner", protocol.VerbDirectiveSupersede, "", `{%s,"reason":"one approval is enough"}`, nightly)
@@ -109,7 +109,7 @@ func playHistory(t *testing.T, s *harness.Stack) {
 	live := p.send("owner", protocol.VerbTaskRun, protocol.ReasonEffectUnknown, `{"command":["true"]}`)
 	p.send("owner", protocol.VerbTaskReconcile, protocol.ReasonNoChange, `{"task":%q,"outcome":"no-effect","reason":"it does nothing"}`, live.Task)
 
-	p.send("bot", protocol.VerbDirectiveOpen, "", `{"id":"brief","holder":"ci","accept":["reviewer"],"expires":"3650d"}`)
+	p.send("bot", protocol.VerbDirectiveOpen, "", `{"id":"brief","holder":"ci","accept":["reviewer","reviewer"],"expires":"3650d"}`)
 	brief := p.send("ci", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, `{"files":{"src/brief.txt":"brief\n"}}`)
 	p.send("bot", protocol.VerbDirectiveRevoke, "", `{"id":"brief","reason":"done"}`)
 	p.send("bot", protocol.VerbTaskWait, protocol.ReasonRevoked, `{"task":%q}`, brief.Task)

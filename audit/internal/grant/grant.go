@@ -171,7 +171,7 @@ func (k listKind) both(above, own []string) []string {
 	}
 	var list []string
 	for _, entry := range own {
-		if k.covers(above, entry) {
+		if k.covers(above, entry) && !slices.Contains(list, entry) {
 			list = append(list, entry)
 		}
 	}

@@ -49,7 +49,7 @@ func (j *Judge) judgeRequest(t *task) bool {
 func (j *Judge) received(d *event.Received) {
 	e := j.e
 	j.cites(d.Input)
-	j.need(e.Task == "" || strings.HasPrefix(e.Task, d.Asked.Step.Task), finding.Request, "it is filed under another task than it names")
+	j.need(e.Task == "" || strings.HasPrefix(e.Task, "t-"+strings.TrimPrefix(d.Asked.Step.Task, "t-")), finding.Request, "it is filed under another task than it names")
 	if !j.need(len(j.requests) < maxUnanswered, finding.Request, "more requests wait for an answer than a ledger takes") {
 		return
 	}
