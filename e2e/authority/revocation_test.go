@@ -12,7 +12,7 @@ import (
 
 // Each directive has several writers that land changes until it is revoked under them.
 func TestNoActionStartsAfterItsRevocation(t *testing.T) {
-	const directives, writers, maxTasks = 8, 4, 200
+	const directives, writers, maxTasks = 32, 4, 200
 	s := start(t, "bot")
 	owner, bot := s.Client("owner"), s.Client("bot")
 	dirs := map[string]string{}
@@ -44,7 +44,7 @@ func TestNoActionStartsAfterItsRevocation(t *testing.T) {
 				}
 			})
 		}
-		for range d + 1 {
+		for range d%writers + 1 {
 			<-landed
 		}
 		_, err := owner.Revoke(t.Context(), parent, "the race")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"path/filepath"
 
@@ -27,11 +28,20 @@ key or network. With DIR, which must be new or empty, it leaves the ledger's exp
 			if errors.Is(err, export.ErrOccupied) {
 				return invalid("dir", "%v", err)
 			} else if err != nil {
-				return err
+				return a.scratchFailure(cmd.Context(), err)
 			}
 			return a.print(report, func(p *display.Page) { tellDemo(p, report) })
 		},
 	}
+}
+
+// scratchFailure spares an interrupted scenario the usual advice, since nothing of a scratch stack goes on.
+func (a *app) scratchFailure(ctx context.Context, err error) error {
+	if ctx.Err() == nil || a.json {
+		return err
+	}
+	note("interrupted")
+	return exitCode(exitInterrupted)
 }
 
 func tellDemo(p *display.Page, r demo.Report) {

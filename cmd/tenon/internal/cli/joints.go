@@ -34,7 +34,7 @@ run even on a host that cannot contain them.`,
 			}
 			results, err := joints.Run(cmd.Context(), chosen)
 			if err != nil {
-				return err
+				return a.scratchFailure(cmd.Context(), err)
 			}
 			report := jointsReport{!slices.ContainsFunc(results, weak), results}
 			if err := a.print(report, func(p *display.Page) { tellJoints(p, results, len(letters) > 0) }); err != nil || report.OK {
