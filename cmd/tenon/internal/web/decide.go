@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/visible"
 )
 
 // offers are the buttons worth showing. They grant nothing: the ledger's services judge each request.
@@ -58,15 +57,11 @@ func decide(s *session, r *http.Request) error {
 	default:
 		return failure{http.StatusBadRequest, "Say what to do: approve, reject, cancel, undo or reconcile."}
 	}
-	var result protocol.Result
-	err := s.client.Do(r.Context(), verb, request, &result)
+	err := s.client.Do(r.Context(), verb, request, nil)
 	if _, refused := errors.AsType[*protocol.Refusal](err); refused && change != "" {
 		if now, err := s.client.Get(r.Context(), task); err == nil && now.Change != change {
 			return failure{http.StatusConflict, "Refused: the change on screen has been replaced. Reload the page to review the new one."}
 		}
-	}
-	if err == nil && verb == protocol.VerbTaskUndo && result.Status != protocol.StatusRunning && result.Landed {
-		return failure{http.StatusConflict, "The change was not undone. " + sentence(visible.Line(result.Message))}
 	}
 	return err
 }

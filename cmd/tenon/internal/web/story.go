@@ -79,9 +79,6 @@ func (s *story) addAuthority(e protocol.Event, data protocol.Data) {
 		if len(d.Spec.Command) > 0 {
 			s.Work = work{Source: protocol.SourceLive, Command: d.Spec.Command}
 		}
-		if s.task.Seq < s.First {
-			s.task.Seq = e.Seq // the request is not among this task's events
-		}
 	case *protocol.GrantResolved:
 		s.directive = outcome(e, "", d.Denied)
 	case *protocol.ApprovalRecorded:

@@ -44,9 +44,9 @@ type output struct {
 	Cut           bool
 }
 
-// Brief returns the objective, if there is more to it than the headline.
+// Brief returns the objective, if there may be more to it than the headline has room for.
 func (t taskView) Brief() string {
-	if objective := strings.TrimSpace(t.Objective); objective != headline(t.Result) {
+	if objective := strings.TrimSpace(t.Objective); objective != headline(t.Result) || len(objective) > 64 {
 		return strings.ReplaceAll(objective, "\r\n", "\n")
 	}
 	return ""

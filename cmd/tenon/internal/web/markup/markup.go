@@ -54,9 +54,12 @@ func spell(segments []visible.Segment) styled {
 	return t
 }
 
+// mark leaves a spelled-out character in one piece.
 func (t styled) mark(from, to int, s style) {
 	for i := from; i < to; i++ {
-		t.styles[i] |= s
+		if t.styles[i] != hidden {
+			t.styles[i] |= s
+		}
 	}
 }
 

@@ -26,6 +26,7 @@ func TestMarks(t *testing.T) {
 		{Text("\u05d0 \u05d1 = 1 - 2 \u05d2"), "<span class=\"rtl\">\u05d0 \u05d1</span> = 1 - 2 <span class=\"rtl\">\u05d2</span>"},
 		{code.Code(`if n > 10 { // "x"`), `<span class="key">if</span> n &gt; <span class="lit">10</span> { <span class="com">// &#34;x&#34;</span>`},
 		{code.Code(`"a \" // b" iffy`), `<span class="lit">&#34;a \&#34; // b&#34;</span> iffy`},
+		{code.Code("\u202e"), `<span class="hid">&lt;U+202E&gt;</span>`},
 		{SyntaxOf("notes.txt").Code(`if "x"`), `if &#34;x&#34;`},
 		{code.Edit("total += price", "total += prize"), `total += <span class="chg">price</span>`},
 		{code.Edit("a wholly new line", "x"), `a wholly new line`},
