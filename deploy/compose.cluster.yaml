@@ -41,19 +41,19 @@ services:
 
   nats-1:
     <<: *node
-    environment: {NODE: nats-1}
+    environment: {NODE: nats-1, ROUTE: "nats-1:6222"}
     ports: !override ["${TENON_BIND:-127.0.0.1}:${TENON_NATS_PORT:-4222}:4222"]
     volumes: [*node-config, *trust]
 
   nats-2:
     <<: *node
-    environment: {NODE: nats-2}
+    environment: {NODE: nats-2, ROUTE: "nats-2:6222"}
     ports: !override ["${TENON_BIND:-127.0.0.1}:${TENON_NATS_PORT_2:-4223}:4222"]
     volumes: [*node-config, *trust, "nats-2:/var/lib/nats"]
 
   nats-3:
     <<: *node
-    environment: {NODE: nats-3}
+    environment: {NODE: nats-3, ROUTE: "nats-3:6222"}
     ports: !override ["${TENON_BIND:-127.0.0.1}:${TENON_NATS_PORT_3:-4224}:4222"]
     volumes: [*node-config, *trust, "nats-3:/var/lib/nats"]
 

@@ -34,6 +34,10 @@ func TestCluster(t *testing.T) {
 	d.tenon(nil, "actor", "add", "early")
 	d.wantAdmittedEverywhere("early")
 
+	if logs := d.compose("logs", "nats-1", "nats-2", "nats-3"); strings.Contains(logs, "route handshake error: remote error") {
+		t.Error("the servers refuse each other's certificates")
+	}
+
 	load := d.startLoad(8)
 	load.await("the load has begun")
 

@@ -77,7 +77,7 @@ func newDeployment(t *testing.T, file string, nodes int) *deployment {
 	d.compose("down", "--volumes") // what an interrupted run left
 	t.Cleanup(func() {
 		if t.Failed() {
-			logs, _ := d.command("logs", "--tail", "40").CombinedOutput()
+			logs, _ := d.command("logs", "--tail", "25").CombinedOutput()
 			t.Logf("%s", logs)
 		}
 		d.compose("down", "--volumes")
