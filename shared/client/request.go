@@ -23,7 +23,11 @@ const (
 	maxPause    = 500 * time.Millisecond
 )
 
-var errNoAnswer = errors.New("the connection broke, or the answer did not come in time")
+var (
+	errNoAnswer = errors.New("the connection broke, or the answer did not come in time")
+	errNoLedger = errors.New("NATS is up and ledger-svc is not")
+	errNoServer = errors.New("the NATS server has gone away")
+)
 
 // Do sends any verb, and decodes the answer into reply unless that is nil. The request is the verb's own type (see
 // [protocol.NewRequest]), or anything else that encodes as its JSON.
@@ -126,8 +130,10 @@ func (c *Client) exchange(ctx context.Context, subject string, body []byte, safe
 			switch {
 			case o.err == nil:
 				return o.msg.Data, refusalIn(o.msg.Data)
-			case errors.Is(o.err, nats.ErrNoResponders), errors.Is(o.err, nats.ErrReconnectBufExceeded):
-				return nil, o.err
+			case errors.Is(o.err, nats.ErrNoResponders):
+				return nil, errNoLedger
+			case errors.Is(o.err, nats.ErrReconnectBufExceeded):
+				return nil, errNoServer
 			default:
 				return nil, errNoAnswer
 			}

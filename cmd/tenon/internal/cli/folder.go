@@ -35,6 +35,19 @@ func shortPath(path string) string {
 	return path
 }
 
+// withoutLinks resolves the folders above path, as far as they exist. It leaves the last name as it is.
+func withoutLinks(path string) string {
+	dir := filepath.Dir(path)
+	if dir == path {
+		return path
+	}
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		resolved = withoutLinks(dir)
+	}
+	return filepath.Join(resolved, filepath.Base(path))
+}
+
 func realFolder(dir, field string) (string, error) {
 	path, err := filepath.EvalSymlinks(absolute(dir))
 	if err != nil {
@@ -57,6 +70,24 @@ func findFolder(dir string) (folder, error) {
 		path = repo.Top
 	}
 	return folder{path: path}, err
+}
+
+// program returns a path such as ../agent.sh, typed here, as a command that starts in the folder must spell it.
+func (f folder) program(typed string) string {
+	if filepath.IsAbs(typed) || !strings.Contains(typed, "/") {
+		return typed
+	}
+	if _, err := os.Stat(filepath.Join(f.path, typed)); err == nil && filepath.IsLocal(typed) {
+		return typed
+	}
+	path := withoutLinks(absolute(typed))
+	if _, err := os.Stat(path); err != nil {
+		return typed
+	}
+	if rel, err := filepath.Rel(f.path, path); err == nil && filepath.IsLocal(rel) {
+		return "./" + rel
+	}
+	return path
 }
 
 func (s *session) workspaces(ctx context.Context) (protocol.WorkspaceList, error) {

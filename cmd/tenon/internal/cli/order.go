@@ -189,6 +189,9 @@ func summary(s protocol.TaskSpec) string {
 
 // propose sets where the change comes from.
 func (f *runFlags) propose(o *order, words []string) error {
+	if len(words) > 0 {
+		words[0] = o.folder.program(words[0])
+	}
 	switch {
 	case f.live && len(words) == 0 && len(o.spec.Command) == 0:
 		return invalid("live", "needs a command: tenon run --live -- COMMAND")

@@ -138,7 +138,7 @@ func (a *app) follow(ctx context.Context, s *session, started protocol.Result) (
 		}
 	}
 	if err != nil {
-		return result, withNext(fmt.Errorf("lost sight of %s, which goes on: %w", task, err), "tenon show "+string(task))
+		return result, withNext(fmt.Errorf("lost sight of %s, which goes on whenever Tenon runs: %w", task, err), "tenon show "+string(task))
 	}
 	result.Replayed = started.Replayed
 	return result, nil

@@ -3,8 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -101,6 +103,11 @@ func (a *app) connectWith(ctx context.Context, seed []byte) (s *session, err err
 	s = &session{config: client.Config{URL: a.serverURL(), Seed: seed, CAFile: a.ca}}
 	if s.config.URL != "" {
 		s.config.CAFile = cmp.Or(a.ca, os.Getenv("TENON_CA"))
+		if err := checkCA(s.config.CAFile); err != nil {
+			return nil, err
+		}
+	} else if a.ca != "" {
+		return nil, invalid("ca", "goes with --server; this home's own stack needs none")
 	} else {
 		if s.local, err = a.home(); err != nil {
 			return nil, err
@@ -110,11 +117,10 @@ func (a *app) connectWith(ctx context.Context, seed []byte) (s *session, err err
 		}
 		s.config.URL, s.config.CAFile = s.stack.NATS, s.stack.CA
 	}
-	if _, err := os.Stat(s.config.CAFile); s.config.CAFile != "" && err != nil {
-		return nil, invalid("ca", "%v", err)
-	}
 	s.Client, err = client.Connect(s.config)
-	switch {
+	switch _, malformed := errors.AsType[*url.Error](err); {
+	case malformed:
+		return nil, invalid("server", "is not a URL such as nats://127.0.0.1:4222")
 	case errors.Is(err, client.ErrNotAdmitted):
 		return nil, fmt.Errorf("%w: its actor was never added there, is disabled, or has a newer key", err)
 	case err != nil && s.local == nil:
@@ -123,6 +129,20 @@ func (a *app) connectWith(ctx context.Context, seed []byte) (s *session, err err
 		return nil, err
 	}
 	return s, nil
+}
+
+func checkCA(file string) error {
+	if file == "" {
+		return nil
+	}
+	pem, err := os.ReadFile(file)
+	if err != nil {
+		return invalid("ca", "%v", err)
+	}
+	if !x509.NewCertPool().AppendCertsFromPEM(pem) {
+		return invalid("ca", "%s holds no PEM certificate", file)
+	}
+	return nil
 }
 
 // connected returns a command's RunE, which calls run with a session and closes it afterwards.

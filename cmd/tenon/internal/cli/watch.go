@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -15,6 +16,8 @@ import (
 const (
 	// quietFor is how long a log that is not a terminal goes without a sign of life.
 	quietFor = 30 * time.Second
+	// answerWithin is how long Tenon may be silent before the status line says so.
+	answerWithin = 3 * time.Second
 	// drainFor bounds the wait for the last of the output, once the task has settled.
 	drainFor = 2 * time.Second
 )
@@ -102,7 +105,12 @@ func (s *session) whileRunning(ctx context.Context, task protocol.TaskID) <-chan
 			case <-ctx.Done():
 				return
 			}
-			if r, err := s.Get(ctx, task); err == nil && r.Status == protocol.StatusRunning {
+			timed, cancel := context.WithTimeout(ctx, answerWithin)
+			r, err := s.Get(timed, task)
+			if cancel(); errors.Is(err, context.DeadlineExceeded) {
+				r = protocol.Result{Status: protocol.StatusRunning, Message: "Tenon does not answer; still trying"}
+			}
+			if r.Status == protocol.StatusRunning {
 				select {
 				case results <- r:
 				case <-ctx.Done():

@@ -146,19 +146,6 @@ func (s *session) locate(ctx context.Context, arg string) (workspace, path strin
 	return workspace, path, nil
 }
 
-// withoutLinks resolves the folders above path, as far as they exist. The last name may be a link that a task made.
-func withoutLinks(path string) string {
-	dir := filepath.Dir(path)
-	if dir == path {
-		return path
-	}
-	resolved, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		resolved = withoutLinks(dir)
-	}
-	return filepath.Join(resolved, filepath.Base(path))
-}
-
 func (a *app) writeHistory(p *display.Page, h history) {
 	if len(h.Tasks) == 0 {
 		p.Line("No task has changed ", h.Path, " in workspace ", h.Workspace, ".")

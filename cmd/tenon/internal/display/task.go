@@ -191,7 +191,7 @@ func whereabouts(r protocol.Result) string {
 	case last == nil:
 		return files + " changed in its stage; your workspace is untouched"
 	case last.Reconciled != "":
-		return fmt.Sprintf("Tenon could not tell what the %s did; a person recorded: %s", actionName(last.Kind), last.Reconciled)
+		return fmt.Sprintf("Tenon could not tell whether the %s took effect; a person recorded: %s", actionName(last.Kind), last.Reconciled)
 	case last.Effect == "":
 		return "nothing yet; the " + actionName(last.Kind) + " is under way"
 	case last.Observation == protocol.ObservationUnavailable:
