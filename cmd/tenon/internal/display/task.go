@@ -186,8 +186,10 @@ func whereabouts(r protocol.Result) string {
 		return "nothing yet"
 	case last == nil && r.Change == "" && r.Call != nil && r.Call.Observation == protocol.ObservationChanged:
 		return "its stage changed, but that gave no usable change; your workspace is untouched"
-	case last == nil && r.Change == "":
+	case last == nil && r.Change == "" && r.Call != nil && r.Call.Observation == protocol.ObservationUnchanged:
 		return "no change; your workspace is untouched"
+	case last == nil && r.Change == "":
+		return "nothing; your workspace is untouched"
 	case last == nil:
 		return files + " changed in its stage; your workspace is untouched"
 	case last.Reconciled != "":
