@@ -72,6 +72,8 @@ func Connect(config Config) (*Client, error) {
 	options := []nats.Option{
 		nats.Name("tenon client"), nats.Nkey(public, sign), nats.Timeout(10 * time.Second),
 		nats.MaxReconnects(-1), nats.ReconnectWait(200 * time.Millisecond),
+		// A server that is cut off closes nothing. The defaults would take six minutes to notice.
+		nats.PingInterval(5 * time.Second), nats.MaxPingsOutstanding(3),
 		// With no buffer, a request made while disconnected fails at once, and so is known not to have been sent.
 		nats.ReconnectBufSize(-1),
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.markBroken() }),
