@@ -175,6 +175,10 @@ func TestAThousandTasksAndALongDiff(t *testing.T) {
 	b := newTab(t)
 	b.open(s.link("reviewer"))
 	b.look("thousand")
+	if n := b.count("#tasks section"); n != 1 {
+		t.Errorf("the overview has %d sections", n)
+	}
+	b.click("#all-yours")
 	b.click("#older-yours")
 	b.has("#newest-yours")
 	reviewer, seen := stranger(t).signIn(s.link("reviewer")), map[string]int{}
@@ -197,4 +201,6 @@ func TestAThousandTasksAndALongDiff(t *testing.T) {
 		t.Errorf("the page shows %d lines", lines)
 	}
 	b.look("long-diff")
+	b.do(chromedp.ScrollIntoView(chromedp.CSS(".lines:last-child .add:last-child")))
+	b.has(".lines:last-child .add:last-child", "prices[2499]")
 }

@@ -61,6 +61,9 @@ type fileView struct {
 	Rows    []row
 }
 
+// Blocks returns the rows in runs, which a browser lays out only as they come into view.
+func (f fileView) Blocks() [][]row { return slices.Collect(slices.Chunk(f.Rows, 200)) }
+
 // A row is a line of a hunk, or with no Op, its header.
 type row struct {
 	patch.Line

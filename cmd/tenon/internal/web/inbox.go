@@ -14,8 +14,9 @@ import (
 
 const (
 	pageSize = 50
-	// maxScan bounds the pages that are read to fill a shelf that keeps only some of their tasks.
-	maxScan = 40
+	// A shelf that keeps only some tasks reads up to maxScans lists, of up to scanSize, to find them.
+	maxScans = 12
+	scanSize = 250
 )
 
 // A shelf is one way to list tasks.
@@ -29,11 +30,12 @@ type shelf struct {
 
 var (
 	forYou = shelf{
-		"yours", "Waiting for you", "Nothing waits for you.", []protocol.Status{protocol.StatusWaiting}, viewer.awaited, pageSize,
+		"yours", "Waiting for you", "Nothing waits for you.", []protocol.Status{protocol.StatusWaiting}, viewer.awaited, 25,
 	}
 	shelves = []shelf{
+		// An unresolved task holds its workspace, so nothing may bury it.
+		{"unresolved", "Unresolved", "No effect is in doubt.", []protocol.Status{protocol.StatusUnresolved}, nil, 10},
 		forYou,
-		{"unresolved", "Unresolved", "No effect is in doubt.", []protocol.Status{protocol.StatusUnresolved}, nil, pageSize},
 		{"stopped", "Stopped", "No task has stopped.", []protocol.Status{
 			protocol.StatusDenied, protocol.StatusFailed, protocol.StatusStale, protocol.StatusConflict,
 			protocol.StatusError, protocol.StatusCancelled,
@@ -96,6 +98,8 @@ type section struct {
 	Tasks []protocol.Result
 	// More continues the list, if older tasks may match too.
 	More protocol.Seq
+	// Partial says that the shelf may hold more than Tasks.
+	Partial bool
 }
 
 func inboxPage(s *session, r *http.Request, after protocol.Seq) (view, error) {
@@ -120,7 +124,10 @@ func inboxPage(s *session, r *http.Request, after protocol.Seq) (view, error) {
 		if err != nil {
 			return view{}, err
 		}
-		page.Sections, page.Blank = append(page.Sections, found), page.Blank && len(found.Tasks) == 0 && found.More == 0
+		if found.Partial = found.More > 0; page.Filter.View == "" && len(found.Tasks) > size {
+			found.Tasks, found.Partial = found.Tasks[:size], true
+		}
+		page.Sections, page.Blank = append(page.Sections, found), page.Blank && len(found.Tasks) == 0 && !found.Partial
 	}
 	if len(page.Sections) == 0 {
 		return view{}, failure{http.StatusNotFound, "The inbox has no such view."}
@@ -139,7 +146,7 @@ func headAfter(ctx context.Context, c *client.Client, after protocol.Seq) (proto
 func (s *session) gather(ctx context.Context, from shelf, request protocol.TaskListRequest, size int) (section, error) {
 	found := section{shelf: from}
 	request.Status, request.Limit = from.statuses, size
-	for range maxScan {
+	for range maxScans {
 		list, err := s.client.List(ctx, request)
 		if err != nil {
 			return found, err
@@ -149,7 +156,9 @@ func (s *session) gather(ctx context.Context, from shelf, request protocol.TaskL
 		if len(found.Tasks) >= size || list.More == 0 {
 			break
 		}
-		request.Before = list.More
+		if request.Before = list.More; len(kept) == 0 {
+			request.Limit = scanSize
+		}
 	}
 	return found, nil
 }
