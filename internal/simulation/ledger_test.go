@@ -139,6 +139,6 @@ func (w *world) request(actor string, verb protocol.Verb, request protocol.Reque
 	if r.Input != nil {
 		w.blobs[protocol.HashOf(r.Input)] = r.Input
 	}
-	w.book.Receive(w.now, r)
+	_, _ = w.book.Receive(w.now, r)
 	w.drain()
 }

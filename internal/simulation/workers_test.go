@@ -75,7 +75,9 @@ func (w *world) work(as work.Principal, item *work.Item) {
 	}
 }
 
-func event(kind protocol.Kind, data protocol.Data) work.Proposal { return work.Proposal{Kind: kind, Data: data} }
+func event(kind protocol.Kind, data protocol.Data) work.Proposal {
+	return work.Proposal{Kind: kind, Data: data}
+}
 
 func (j job) folder() *tree.Snapshot { return j.folders[j.Task.Workspace] }
 

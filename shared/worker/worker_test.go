@@ -39,7 +39,7 @@ func jobIn(t *testing.T, home, workspace string) *Job {
 	shell := func(string) ([]string, bool) { return []string{"TOKEN=hunter2hunter2"}, true }
 	h, err := open(service.Env{Dir: t.TempDir(), Home: home, Log: quiet, Shell: shell}, 1)
 	must(t, err)
-	task := &record.Task{Spec: protocol.TaskSpec{Shell: "handle"}}
+	task := &record.Task{Spec: record.Spec{Shell: "handle"}}
 	task.Grant.Env = []string{"TOKEN"}
 	return newJob(t.Context(), h, &work.Item{Task: task, Workspace: &protocol.Workspace{Name: "w", Path: workspace}})
 }

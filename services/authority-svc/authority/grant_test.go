@@ -116,10 +116,10 @@ func TestNoDirectiveEverHasMoreThanAnAncestor(t *testing.T) {
 			actor, id := rapid.SampledFrom([]string{protocol.Operator, "bot"}).Draw(t, "actor"), rapid.SampledFrom(ids).Draw(t, "id")
 			switch n := rapid.IntRange(0, 9).Draw(t, "verb"); {
 			case n == 0:
-				o.ask(actor, protocol.VerbDirectiveRevoke, protocol.RevokeRequest{ID: id})
+				_ = o.ask(actor, protocol.VerbDirectiveRevoke, protocol.RevokeRequest{ID: id})
 			case n < 5:
 				spec := protocol.DirectiveSpec{ID: id, Grant: anyGrant(t)}
-				o.ask(actor, protocol.VerbDirectiveSupersede, protocol.SupersedeRequest{DirectiveSpec: spec, Version: o.directives[id].Version})
+				_ = o.ask(actor, protocol.VerbDirectiveSupersede, protocol.SupersedeRequest{DirectiveSpec: spec, Version: o.directives[id].Version})
 			default:
 				// Stored without asking, as if a supersession had since cut its parent down: resolution must hold by itself.
 				spec := protocol.DirectiveSpec{ID: fmt.Sprint("d", step), Parent: id, Holder: "bot", Grant: anyGrant(t)}

@@ -89,7 +89,7 @@ func (d *draft) apply(text []byte) (repairs []string, err error) {
 	if bad, ok := errors.AsType[*patch.Error](err); ok {
 		p := protocol.Problemf(protocol.ReasonBadPatch, "%v", bad)
 		if bad.Path != "" {
-			p.On([]string{bad.Path})
+			p = p.On([]string{bad.Path})
 		}
 		return nil, p
 	}
