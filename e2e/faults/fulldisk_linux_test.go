@@ -8,9 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/tenon-runtime/tenon/internal/harness"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -75,43 +75,45 @@ func TestAFullWorkspaceIsLeftAsItWas(t *testing.T) {
 	w.complete(t, supplied)
 }
 
-func TestAFullHomeLosesNothingThatWasAcknowledged(t *testing.T) {
+func TestAFullHomeStopsTenonAndLosesNothing(t *testing.T) {
 	if !inOwnMounts(t) {
 		return
 	}
-	var s *harness.Stack
-	t.Cleanup(func() { _ = syscall.Unmount(s.Home, syscall.MNT_DETACH) })
-	s = harness.Start(t)
+	s := harness.Start(t, harness.NoAudit()) // It is audited below, while its disk is there.
 	s.Down()
 	smallDisk(t, s.Home)
+	defer func() { harness.Must(t, syscall.Unmount(s.Home, syscall.MNT_DETACH)) }()
 	s.Up()
 	w := newSite(s, "w", 3)
 	before := w.complete(t, supplied)
 
-	free := fill(t, s.Home)
-	during := w.next(supplied)
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
-	defer cancel()
-	go func() {
-		select {
-		case <-s.Exited():
+	for _, k := range []kind{supplied, live} { // The one writes a blob first, and the other a commit.
+		s.Down() // so that no checkpoint is due, whose failure would stop it sooner
+		s.Up()
+		free, during, logged := fill(t, s.Home), w.next(k), len(s.Log("up"))
+		ctx, cancel := context.WithCancel(t.Context())
+		exited := s.Exited()
+		go func() {
+			<-exited
 			cancel()
-		case <-ctx.Done():
+		}()
+		if _, err := w.run(ctx, during); err == nil || ctx.Err() == nil {
+			t.Fatalf("Tenon did not stop on a full disk: %v", err)
 		}
-	}()
-	began := time.Now()
-	result, err := w.run(ctx, during)
-	t.Logf("after %v on a full disk: %s %v\n%s", time.Since(began), result.Status, err, s.Log("up"))
-	if result.Status == protocol.StatusCompleted {
-		t.Fatal("a task completed on a full disk")
-	}
-	s.Crash()
+		said := strings.TrimSpace(s.Log("up")[logged:])
+		if last := said[strings.LastIndexByte(said, '\n')+1:]; !strings.Contains(last, "space") {
+			t.Errorf("its last words are %s", last)
+		}
 
-	free()
-	s.Up()
-	w.wantRemembered(t, before)
-	_, err = w.run(t.Context(), during)
-	harness.Must(t, err)
-	w.complete(t, supplied)
+		free()
+		s.Up()
+		w.wantRemembered(t, before)
+		_, err := w.run(t.Context(), during)
+		harness.Must(t, err)
+	}
 	wantEachOnce(t, s, w)
+	export := filepath.Join(harness.TempDir(t), "export")
+	s.Tenon("", "export", export).Want(0)
+	s.Tenon("", "audit", export).Want(0)
+	s.Down()
 }

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -148,21 +150,32 @@ func TestOfTwoLedgersOneStops(t *testing.T) {
 	l := startLoad(t, s)
 	l.progress(4)
 
-	rival := s.Command("", harness.Binary(t, "services/ledger-svc"), "--home", second, "--server", s.URL)
-	var said bytes.Buffer
-	rival.Stderr = &said
-	harness.Must(t, rival.Start())
-	ended := make(chan error, 1)
-	go func() { ended <- rival.Wait() }()
-	harness.Eventually(t, "one of the two stops", func() bool { return len(ended) > 0 || !s.Running(work.Ledger) })
-	l.progress(8)
-	_ = rival.Process.Kill()
-	<-ended
-	if both := said.String() + s.Log(string(work.Ledger)); !strings.Contains(both, "another ledger-svc") {
-		t.Errorf("neither says why it stopped: %s", both)
+	rival := func() *exec.Cmd {
+		return s.Command("", harness.Binary(t, "services/ledger-svc"), "--home", second, "--server", s.URL)
 	}
-	if !s.Running(work.Ledger) {
-		s.Start(work.Ledger)
+	// A frozen ledger cannot warn the other off, and wakes believing that it is the only one.
+	for _, w := range l.sites {
+		w.staleReads.Store(true)
+	}
+	s.Signal(work.Ledger, syscall.SIGSTOP)
+	usurper := rival()
+	usurper.Stderr = t.Output()
+	harness.Must(t, usurper.Start())
+	end := sync.OnceFunc(func() {
+		_ = usurper.Process.Kill()
+		_ = usurper.Wait()
+	})
+	defer end()
+	l.progress(int64(len(l.sites)) + 1) // more than the frozen one can have finished
+	s.Signal(work.Ledger, syscall.SIGCONT)
+	harness.Eventually(t, "the overtaken ledger stops", func() bool { return !s.Running(work.Ledger) })
+	if said := s.Log(string(work.Ledger)); !strings.Contains(said, "another ledger-svc has written") {
+		t.Errorf("it does not say why it stopped: %s", said)
+	}
+	end()
+	s.Start(work.Ledger)
+	if said := s.Run(rival()).Want(1).Stderr; !strings.Contains(said, "another ledger-svc is serving") {
+		t.Errorf("beside a healthy ledger, the second says: %s", said)
 	}
 	l.finish()
 }

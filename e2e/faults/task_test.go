@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,6 +36,8 @@ type site struct {
 	files     map[string]string
 	width     int // how many files a task rewrites
 	tasks     int
+	// staleReads is set while a ledger that has been overtaken may answer, not yet knowing of a task.
+	staleReads atomic.Bool
 }
 
 // job is a task, with what its workspace holds if it lands.
@@ -106,7 +109,9 @@ func (w *site) submit(ctx context.Context, j *job) error {
 func (w *site) settle(ctx context.Context, j *job) (protocol.Result, error) {
 	for {
 		result, err := insist(ctx, func(ctx context.Context) (protocol.Result, error) { return w.client.Get(ctx, j.id) })
-		if err != nil || result.Status != protocol.StatusRunning {
+		refusal, refused := errors.AsType[*protocol.Refusal](err)
+		stale := refused && refusal.Reason == protocol.ReasonNotFound && w.staleReads.Load()
+		if !stale && (err != nil || result.Status != protocol.StatusRunning) {
 			return result, err
 		}
 		time.Sleep(10 * time.Millisecond)

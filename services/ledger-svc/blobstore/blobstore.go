@@ -36,8 +36,9 @@ var (
 
 // Store is safe for concurrent use.
 type Store struct {
-	js     jetstream.JetStream
-	stream jetstream.Stream
+	js      jetstream.JetStream
+	stream  jetstream.Stream
+	stalled chan error
 
 	// Nothing is ever removed, so a subject that was seen once need not be asked about again.
 	mu      sync.Mutex
@@ -58,8 +59,11 @@ func Open(ctx context.Context, nc *nats.Conn, replicas int) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{js: js, stream: stream, present: map[string]bool{}}, nil
+	return &Store{js: js, stream: stream, stalled: make(chan error, 1), present: map[string]bool{}}, nil
 }
+
+// Stalled yields an error once the stream takes no more writes, which only a restart of its server cures.
+func (s *Store) Stalled() <-chan error { return s.stalled }
 
 // Has reports whether the whole of a blob is stored.
 func (s *Store) Has(ctx context.Context, h protocol.Hash) (bool, error) {

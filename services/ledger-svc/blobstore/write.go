@@ -86,6 +86,7 @@ func (s *Store) writeParts(ctx context.Context, whole bus.Parts) error {
 // write returns nil once the subject holds a message. The subject names the content, so whose it is does not matter.
 func (s *Store) write(ctx context.Context, point string, m *nats.Msg) error {
 	var pause bus.Backoff
+	var silence streams.Silence
 	for !s.remembers(m.Subject) {
 		refusal := crash.Step(point, func() error {
 			ctx, cancel := context.WithTimeout(ctx, streams.Attempt)
@@ -102,6 +103,13 @@ func (s *Store) write(ctx context.Context, point string, m *nats.Msg) error {
 			return &streams.FullError{Stream: protocol.StreamBlobs, Cause: refusal}
 		}
 		if !errors.Is(err, ErrNotFound) {
+			return err
+		}
+		if err := silence.Note(protocol.StreamBlobs, refusal); err != nil {
+			select {
+			case s.stalled <- err:
+			default:
+			}
 			return err
 		}
 		if err := pause.Wait(ctx); err != nil {

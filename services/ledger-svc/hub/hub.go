@@ -30,6 +30,9 @@ const (
 	receiptPrefix = "tenon.receipt."
 )
 
+// presenceSubject is answered by the ledger-svc that is serving.
+const presenceSubject = "tenon.writer"
+
 const (
 	maxOutboxMessages = 1 << 17
 	maxOutboxBytes    = 256 << 20
@@ -90,6 +93,9 @@ func Start(ctx context.Context, env service.Env, blobs *blobstore.Store, on Hand
 }
 
 func (h *Hub) start(ctx context.Context) error {
+	if err := h.standAlone(ctx); err != nil {
+		return err
+	}
 	if err := h.startBus(ctx); err != nil {
 		return err
 	}
@@ -103,6 +109,17 @@ func (h *Hub) start(ctx context.Context) error {
 		h.listen(ctx, requestPrefix+"*.>", newLobby(ctx, h).admit),
 		h.env.Conn.Flush(),
 	)
+}
+
+// standAlone keeps a second ledger-svc from serving reads that go stale. It is a courtesy: one that is frozen or cut
+// off cannot answer, and the journal's fence is what keeps two from both writing.
+func (h *Hub) standAlone(ctx context.Context) error {
+	asking, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if _, err := h.env.Conn.RequestWithContext(asking, presenceSubject, nil); err == nil {
+		return errors.New("another ledger-svc is serving on this NATS server; stop that one first")
+	}
+	return h.listen(ctx, presenceSubject, func(m *nats.Msg) { _ = m.Respond(nil) })
 }
 
 // listen joins a queue group, so that while a second ledger-svc is up, each request still reaches only one.

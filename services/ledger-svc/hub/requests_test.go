@@ -123,6 +123,13 @@ func TestAFloodOfPublishedRequestsIsBoundedAndStarvesNobody(t *testing.T) {
 	}
 }
 
+func TestASecondHubIsRefused(t *testing.T) {
+	t.Parallel()
+	if err := newRig(t).start(); err == nil || !strings.Contains(err.Error(), "another ledger-svc") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAnIntakeThatDropsOldRequestsIsRefused(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -103,12 +103,19 @@ func (j *Journal) Append(ctx context.Context, number uint64, commit []byte) erro
 		return fmt.Errorf("commit %d has %d bytes, and must have 1 to %d", number, len(commit), MaxCommit)
 	}
 	var pause bus.Backoff
+	var silence streams.Silence
 	for {
 		refusal := crash.Step("journal.append", func() error { return j.publish(ctx, number, commit) })
 		if refusal == nil {
 			return nil
 		}
-		if known, err := j.outcome(ctx, number, commit); known {
+		known, err := j.outcome(ctx, number, commit)
+		if known {
+			return err
+		}
+		if err != nil {
+			silence = streams.Silence{}
+		} else if err := silence.Note(protocol.StreamLedger, refusal); err != nil {
 			return err
 		}
 		if streams.Full(refusal) {
@@ -131,6 +138,7 @@ func (j *Journal) publish(ctx context.Context, number uint64, commit []byte) err
 }
 
 // outcome asks the leader what became of a commit that got no acknowledgement.
+// If that is not known, the error is nil when the leader answers and does not have the commit yet.
 func (j *Journal) outcome(ctx context.Context, number uint64, commit []byte) (known bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, streams.Attempt)
 	defer cancel()

@@ -158,6 +158,8 @@ func (l *ledger) tick(ctx context.Context) error {
 			return nil
 		case <-l.ctx.Done():
 			return context.Cause(l.ctx)
+		case err := <-l.blobs.Stalled():
+			return err
 		case <-ticker.C:
 			l.do(func() {
 				l.book.Tick(l.now)

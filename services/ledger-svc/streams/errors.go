@@ -45,6 +45,22 @@ func (e *FullError) Error() string {
 
 func (e *FullError) Unwrap() error { return e.Cause }
 
+// Silence counts writes that got no acknowledgement and were not stored, though the stream's leader answers. That is
+// all that a client sees of a full or failing disk, and the stream then takes nothing until its server restarts.
+type Silence struct{ writes int }
+
+// Note takes the error of a write that the leader does not have, and returns an error once waiting is of no use.
+func (s *Silence) Note(stream string, refusal error) error {
+	const enough = 5
+	if !errors.Is(refusal, context.DeadlineExceeded) {
+		s.writes = 0
+	} else if s.writes++; s.writes >= enough {
+		return fmt.Errorf("NATS has stopped storing to %s, as it does when its disk is full or failing; free some space "+
+			"where it keeps its data (Tenon's home, unless it runs apart), then start NATS and Tenon again", stream)
+	}
+	return nil
+}
+
 // Full reports whether a write was refused for want of room.
 func Full(err error) bool {
 	api, ok := errors.AsType[*jetstream.APIError](err)
