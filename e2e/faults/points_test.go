@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -19,8 +18,6 @@ import (
 	"github.com/tenon-runtime/tenon/shared/scripted"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
-
-var every = flag.Bool("every", false, "try each point at every time that a task passes it, and not only the first")
 
 // point is a place in a service that a kind of task passes.
 type point struct {
@@ -165,7 +162,7 @@ func (b *bench) try(p point, variable string, nth int) (reached bool) {
 // sweep tries a point at its first passing, or at all of them.
 func (b *bench) sweep(p point, variable string, all bool) {
 	b.t.Helper()
-	const most = 20 // The test's own polling passes some points without end.
+	const most = 40 // The test's own repeated submissions could add commits without end.
 	for nth := 1; b.try(p, variable, nth) && all && nth < most; {
 		nth++
 	}
@@ -202,7 +199,7 @@ func TestACrashAtEachPoint(t *testing.T) {
 	}
 	var cases []func(*bench)
 	for _, p := range points {
-		cases = append(cases, func(b *bench) { b.sweep(p, crashAt, *every || p.name == "journal.append.after") })
+		cases = append(cases, func(b *bench) { b.sweep(p, crashAt, p.name == "journal.append.after") })
 	}
 	spread(t, cases)
 }
@@ -217,7 +214,7 @@ func TestEachWriteFailsBothWays(t *testing.T) {
 	}
 	var cases []func(*bench)
 	for _, p := range points {
-		cases = append(cases, func(b *bench) { b.sweep(p, failAt, *every) })
+		cases = append(cases, func(b *bench) { b.try(p, failAt, 1) })
 	}
 	spread(t, cases)
 }

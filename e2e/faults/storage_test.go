@@ -146,6 +146,10 @@ func TestOfTwoLedgersOneStops(t *testing.T) {
 	s.Stop(work.Ledger)
 	second := harness.TempDir(t)
 	copyDir(t, s.Home, second)
+	accounts := openHome(t, s).AccountsDir() // The server reads only this one.
+	shared := filepath.Join(second, strings.TrimPrefix(accounts, s.Home))
+	harness.Must(t, os.RemoveAll(shared))
+	harness.Must(t, os.Symlink(accounts, shared))
 	s.Start(work.Ledger)
 	l := startLoad(t, s)
 	l.progress(4)

@@ -59,6 +59,9 @@ type Hub struct {
 	stop context.CancelFunc
 	subs []*nats.Subscription
 
+	// opening keeps one repair of the queues from undoing another.
+	opening sync.Mutex
+
 	mu     sync.Mutex
 	queues map[work.Principal]*bus.Queue[*work.Item]
 }

@@ -65,6 +65,8 @@ func (h *Hub) recoverBus(ctx context.Context) error {
 
 // openQueues makes sure of the stream, the ledger's own consumer and those of the given principals.
 func (h *Hub) openQueues(ctx context.Context, principals ...work.Principal) error {
+	h.opening.Lock()
+	defer h.opening.Unlock()
 	stream, err := streams.Open(ctx, h.js, jetstream.StreamConfig{
 		Name: protocol.StreamBus, Description: "Work for the services, and their answers. Rebuilt from the ledger.",
 		Subjects: []string{"tenon.bus.>"}, Storage: jetstream.MemoryStorage, Retention: jetstream.WorkQueuePolicy,
@@ -78,16 +80,29 @@ func (h *Hub) openQueues(ctx context.Context, principals ...work.Principal) erro
 		filters[string(p)] = workPrefix + string(p)
 	}
 	for name, filter := range filters {
-		if _, err := streams.Ask(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
-			return stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-				Durable: name, FilterSubject: filter, AckPolicy: jetstream.AckExplicitPolicy, AckWait: 5 * time.Second,
-				MemoryStorage: true,
-			})
-		}); err != nil {
+		if err := openConsumer(ctx, stream, name, filter); err != nil {
 			return fmt.Errorf("open the queue of %s: %w", name, err)
 		}
 	}
 	return nil
+}
+
+// openConsumer replaces a consumer that stays silent. One in memory can be left without a leader for as long as a node
+// is down, if another node restarted shortly before. It holds nothing that the ledger cannot send again.
+func openConsumer(ctx context.Context, stream jetstream.Stream, name, filter string) error {
+	const replaceEvery = 3 * streams.Attempt
+	since := time.Now()
+	_, err := streams.Ask(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
+		if time.Since(since) > replaceEvery {
+			since = time.Now()
+			_ = stream.DeleteConsumer(ctx, name) // The creation shows whether that helped.
+		}
+		return stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+			Durable: name, FilterSubject: filter, AckPolicy: jetstream.AckExplicitPolicy, AckWait: 5 * time.Second,
+			MemoryStorage: true,
+		})
+	})
+	return err
 }
 
 // AddQueue makes the queue of a further worker.
