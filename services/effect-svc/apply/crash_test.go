@@ -30,7 +30,7 @@ func TestInterruptions(t *testing.T) {
 		t.Helper()
 		cmd := exec.Command(program, verb, dir, from, to)
 		cmd.Env = []string{"TENON_CRASH_AT=" + crashAt, "TENON_FAIL_AT=" + failAt}
-		out, err := cmd.CombinedOutput()
+		out, err := cmd.Output()
 		if err != nil && (cmd.ProcessState == nil || cmd.ProcessState.Exited()) {
 			t.Fatalf("%v\n%s", err, out)
 		}
