@@ -84,4 +84,6 @@ func (b *bench) startPostgres() (*postgres, error) {
 	}
 }
 
-func (db *postgres) stop() error { return errors.Join(db.process.Process.Signal(syscall.SIGINT), db.process.Wait()) }
+func (db *postgres) stop() error {
+	return errors.Join(db.process.Process.Signal(syscall.SIGINT), db.process.Wait())
+}

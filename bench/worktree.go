@@ -38,7 +38,9 @@ func (b *bench) worktree() (err error) {
 		}
 	}
 	err = b.compare(fmt.Sprintf("warm run, %d files", files), "ms",
-		side{"tenon", once(func() *exec.Cmd { return s.tenon(repo, "run", "--check", "true", "--accept", "auto", "--", "sh", "-c", edit) })},
+		side{"tenon", once(func() *exec.Cmd {
+			return s.tenon(repo, "run", "--check", "true", "--accept", "auto", "--", "sh", "-c", edit)
+		})},
 		side{"worktree", once(func() *exec.Cmd { return b.command(repo, "sh", "-c", byHand) })})
 	peak, unknown := s.megabytes("VmHWM")
 	fmt.Printf("%-28s the stack's peak memory %.0f MB\n", "", peak)

@@ -60,8 +60,19 @@ func (s *stack) control(conn net.Conn) {
 		s.leave("asked to stop")
 		return
 	}
+	if s.hasFailed() {
+		// The caller may have mended the cause since, so it gets a start of its own.
+		_ = json.NewEncoder(conn).Encode(reply{Leaving: true})
+		return
+	}
 	<-s.settled
 	_ = json.NewEncoder(conn).Encode(s.answer(req))
+}
+
+func (s *stack) hasFailed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.outcome.Error != ""
 }
 
 func (s *stack) answer(req request) reply {
