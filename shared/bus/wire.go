@@ -104,6 +104,24 @@ func (b *Batch) Add(line []byte) {
 	b.held = append(append(b.held, line...), '\n')
 }
 
+// Encode adds v as a line, without the copy that [Encode] and Add would make. After an error it has added nothing.
+func (b *Batch) Encode(v any) error {
+	all, err := work.Append(b.held, v)
+	if err != nil {
+		return err
+	}
+	line := all[len(b.held):]
+	if err := fits(line); err != nil {
+		return err
+	}
+	if len(all) > batchBytes {
+		b.Add(line)
+	} else {
+		b.held = append(all, '\n')
+	}
+	return nil
+}
+
 // Flush sends what is held.
 func (b *Batch) Flush() {
 	if len(b.held) > 0 {
@@ -138,8 +156,18 @@ func decode(line []byte, v any) (err error) {
 // Encode returns v as a line for a [Batch].
 func Encode(v any) ([]byte, error) {
 	line, err := work.Encode(v)
-	if err == nil && len(line) > MaxLine {
-		return nil, fmt.Errorf("the message has %d bytes and the limit is %d", len(line), MaxLine)
+	if err == nil {
+		err = fits(line)
 	}
-	return line, err
+	if err != nil {
+		return nil, err
+	}
+	return line, nil
+}
+
+func fits(line []byte) error {
+	if len(line) > MaxLine {
+		return fmt.Errorf("the message has %d bytes and the limit is %d", len(line), MaxLine)
+	}
+	return nil
 }

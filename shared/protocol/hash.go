@@ -15,7 +15,10 @@ type Hash string
 func HashOf(data []byte) Hash { return HashFromSum(sha256.Sum256(data)) }
 
 // HashFromSum returns the Hash that stands for a SHA-256 sum.
-func HashFromSum(sum [sha256.Size]byte) Hash { return Hash(hashPrefix + hex.EncodeToString(sum[:])) }
+func HashFromSum(sum [sha256.Size]byte) Hash {
+	text := append(make([]byte, 0, len(hashPrefix)+2*sha256.Size), hashPrefix...)
+	return Hash(hex.AppendEncode(text, sum[:]))
+}
 
 // Hex returns the digits alone, which is how a blob is named in an export.
 func (h Hash) Hex() string { return strings.TrimPrefix(string(h), hashPrefix) }

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/visible"
@@ -66,8 +67,8 @@ var rules = []rule{
 func Warnings(paths []string) []protocol.Warning {
 	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
 	var warnings []protocol.Warning
-	for _, r := range rules {
-		w, matches := r.warning, r.matcher()
+	for i, matches := range matchers() {
+		w := rules[i].warning
 		for _, p := range paths {
 			if matches(p) {
 				w.Paths = append(w.Paths, p)
@@ -79,6 +80,13 @@ func Warnings(paths []string) []protocol.Warning {
 	}
 	return warnings
 }
+
+var matchers = sync.OnceValue(func() (all []func(string) bool) {
+	for _, r := range rules {
+		all = append(all, r.matcher())
+	}
+	return all
+})
 
 func (r rule) matcher() func(string) bool {
 	folders, names, suffixes := strings.Fields(r.folders), strings.Fields(r.names), strings.Fields(r.suffixes)

@@ -27,6 +27,7 @@ type Scanner struct {
 	path      string
 	cacheFile string
 
+	dir     atomic.Pointer[string]
 	load    sync.Once
 	last    atomic.Pointer[record]
 	unsaved atomic.Int64 // the work that a restart would repeat, in bytes read
@@ -97,11 +98,23 @@ func (s *Scanner) scan(ctx context.Context, p *plan) (snapshot *Snapshot, err er
 	return snapshot, nil
 }
 
-func (s *Scanner) attempt(ctx context.Context, p *plan) (*Snapshot, error) {
+// resolve follows the links in the folder's own path, once.
+func (s *Scanner) resolve() (string, error) {
+	if dir := s.dir.Load(); dir != nil {
+		return *dir, nil
+	}
 	dir, err := filepath.Abs(s.path)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
+	if err == nil {
+		s.dir.Store(&dir)
+	}
+	return dir, err
+}
+
+func (s *Scanner) attempt(ctx context.Context, p *plan) (*Snapshot, error) {
+	dir, err := s.resolve()
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/record"
 )
 
 // Bounds on the blobs that ride in one event. Any others go to the blob stream first.
@@ -46,11 +47,14 @@ func Attach(data protocol.Data, blob []byte) protocol.Hash {
 
 var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
+// Append adds a service message to buffer, as JSON.
+func Append(buffer []byte, v any) ([]byte, error) { return json.Append(buffer, v, json.SortMapKeys) }
+
 // Encode returns a service message as JSON.
 func Encode(v any) ([]byte, error) {
 	const keep = 64 << 10
 	buffer, _ := scratch.Get().(*[]byte)
-	data, err := json.Append((*buffer)[:0], v, json.SortMapKeys)
+	data, err := Append((*buffer)[:0], v)
 	if err != nil || cap(data) > keep {
 		return data, err
 	}
@@ -65,14 +69,28 @@ func Decode(data []byte, v any) error {
 		return errors.New("the message is nested too deep")
 	}
 	var flags json.ParseFlags
-	if _, item := v.(*Item); item {
+	if item, ok := v.(*Item); ok {
 		flags = json.ZeroCopy
+		defer makeRoom(item)()
 	}
 	rest, err := json.Parse(data, v, flags)
 	if err == nil && len(rest) > 0 {
 		return errors.New("there is more after the message")
 	}
 	return err
+}
+
+// makeRoom gives a task's lists of large records room for one, where the decoder would allocate ten. The result takes
+// the task away again if the item had none.
+func makeRoom(item *Item) func() {
+	item.Task = &record.Task{
+		Checks: make([]protocol.RequiredCheck, 0, 1), Runs: make([]record.Run, 0, 1), Actions: make([]record.Action, 0, 1),
+	}
+	return func() {
+		if item.Task != nil && item.Task.ID == "" {
+			item.Task = nil
+		}
+	}
 }
 
 // tooDeep guards the fast decoder, which recurses without a limit.

@@ -125,10 +125,8 @@ func (h *Hub) queue(p work.Principal) *bus.Queue[*work.Item] {
 		batch := bus.Batch{Send: func(message []byte) { h.post("hub.work", subject, message) }}
 		h.queues[p] = bus.NewQueue(maxUnsentItems, 0, func(items []*work.Item) {
 			for _, item := range items {
-				if line, err := encodeItem(item); err != nil {
+				if err := addItem(&batch, item); err != nil {
 					h.env.Log.Error("cannot send work", "to", p, "work", item.ID, "error", err)
-				} else {
-					batch.Add(line)
 				}
 			}
 			batch.Flush()
@@ -137,14 +135,14 @@ func (h *Hub) queue(p work.Principal) *bus.Queue[*work.Item] {
 	return h.queues[p]
 }
 
-func encodeItem(item *work.Item) ([]byte, error) {
-	line, err := bus.Encode(item)
+func addItem(batch *bus.Batch, item *work.Item) error {
+	err := batch.Encode(item)
 	if err != nil && len(item.Blobs) > 0 {
 		light := *item
 		light.Blobs = nil // The service can fetch them.
-		return bus.Encode(&light)
+		return batch.Encode(&light)
 	}
-	return line, err
+	return err
 }
 
 // Send queues work and never blocks. The item is encoded later, so nothing that it points to may change.
