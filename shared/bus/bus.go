@@ -43,7 +43,7 @@ type outgoing struct {
 // Dial returns the link for env's principal. The ledger need not be running yet.
 func Dial(_ context.Context, env service.Env) (*Bus, error) {
 	b := &Bus{env: env, instance: rand.Text(), awaited: map[string]chan *protocol.Problem{}}
-	b.outbox = NewQueue(maxOutboxLines, maxOutboxBytes, b.post)
+	b.outbox = NewQueue(maxOutboxLines, maxOutboxBytes, Paced(b.post))
 	if _, err := env.Conn.Subscribe(receiptPrefix+b.instance+".*", b.takeReceipt); err != nil {
 		return nil, fmt.Errorf("listen for receipts: %w", err)
 	}

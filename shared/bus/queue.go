@@ -1,6 +1,22 @@
 package bus
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
+
+// gather is how long [Paced] lets values gather.
+const gather = 2 * time.Millisecond
+
+// Paced returns a drain that rests after it has had several values at once, which is a sign of load. More of them then
+// share a message, whose cost hardly depends on its size. A value that comes alone is never held up.
+func Paced[T any](drain func([]T)) func([]T) {
+	return func(values []T) {
+		if drain(values); len(values) > 1 {
+			time.Sleep(gather)
+		}
+	}
+}
 
 // Queue hands values, in order, to one goroutine that exists only while there are any. Putting never blocks.
 type Queue[T any] struct {

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	maxEvents = 100_000
+	maxEvents = 25_000
 	maxBytes  = 256 << 20
 	// Past this, events are not held for the view but read from the ledger when their turn comes.
 	maxWaitingBytes = 16 << 20

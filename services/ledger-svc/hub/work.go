@@ -123,14 +123,14 @@ func (h *Hub) queue(p work.Principal) *bus.Queue[*work.Item] {
 	if h.queues[p] == nil {
 		subject := workPrefix + string(p)
 		batch := bus.Batch{Send: func(message []byte) { h.post("hub.work", subject, message) }}
-		h.queues[p] = bus.NewQueue(maxUnsentItems, 0, func(items []*work.Item) {
+		h.queues[p] = bus.NewQueue(maxUnsentItems, 0, bus.Paced(func(items []*work.Item) {
 			for _, item := range items {
 				if err := addItem(&batch, item); err != nil {
 					h.env.Log.Error("cannot send work", "to", p, "work", item.ID, "error", err)
 				}
 			}
 			batch.Flush()
-		})
+		}))
 	}
 	return h.queues[p]
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 
@@ -53,6 +54,8 @@ Beyond loopback, NATS requires TLS. The log goes to stderr, as JSON.`,
 			options.Page = func(ctx context.Context, info stack.Info) http.Handler {
 				return web.New(ctx, web.Config{NATS: info.NATS, CAFile: info.CA})
 			}
+			// A goroutine keeps its thread's turn through a short sync, which leaves a core of a small machine idle.
+			runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
 			return stack.Up(ctx, h, options)
 		},
 	}
