@@ -18,7 +18,7 @@ type Task struct {
 	Submitter   string                   `json:"submitter"`
 	Spec        Spec                     `json:"spec"`
 	Input       protocol.Hash            `json:"input,omitempty"`
-	Fingerprint protocol.Hash            `json:"fingerprint"`
+	Fingerprint protocol.Hash            `json:"fingerprint,omitempty"`
 	Workspace   string                   `json:"workspace"`
 	Checks      []protocol.RequiredCheck `json:"checks,omitempty"`
 

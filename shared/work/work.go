@@ -56,7 +56,8 @@ type Item struct {
 	Abort bool `json:"abort,omitempty"`
 
 	Request *record.Request `json:"request,omitempty"`
-	Task    *record.Task    `json:"task,omitempty"`
+	// Task is whole beside a Request. Otherwise it lacks what the op has no use for: see brief in the ledger's book.
+	Task *record.Task `json:"task,omitempty"`
 	// Left is what remains of the task's budget.
 	Left record.Left `json:"left"`
 

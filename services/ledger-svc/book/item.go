@@ -31,6 +31,7 @@ func (b *Book) item(j *job, d *desk, now time.Time) *work.Item {
 			it.Models = b.modelsOf(t.Grant)
 		}
 	}
+	it.Task = brief(t, j.op)
 	return it
 }
 
@@ -185,4 +186,24 @@ func (b *Book) addListed(it *work.Item, actor, after string) {
 		spec, _ := work.Encode(b.directives[id])
 		room -= len(spec)
 	}
+}
+
+// brief returns a task less the parts that an op does not read, since items are most of what crosses the bus.
+// A service sees those parts as empty, so put one back before its service starts to use it.
+func brief(t *record.Task, op work.Op) *record.Task {
+	if t == nil || op == work.OpRequest || op == work.OpQuestion {
+		return t
+	}
+	c := *t
+	c.Fingerprint, c.Decision, c.Advised, c.Callers = "", nil, nil, nil
+	if op != work.OpResolve {
+		c.Spec.Checks = nil
+	}
+	if op == work.OpAct || op == work.OpCheck {
+		c.Call = nil
+	}
+	if op == work.OpAct {
+		c.Runs, c.Checks = nil, nil
+	}
+	return &c
 }
