@@ -29,6 +29,7 @@ type Update struct {
 // Save writes an update, whole or not at all.
 func (x *Index) Save(u Update) error {
 	mark := Mark{Format: format, Commit: u.Commits[len(u.Commits)-1].Number, Frontier: u.Frontier, Summary: u.State.Summary}
+	defer x.shed()
 	return guard(func() error {
 		return x.db.Update(func(tx *bolt.Tx) error {
 			for _, name := range [][]byte{meta, directives, tasks, openTasks, ids, keys, commits, inline} {

@@ -11,10 +11,11 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
-// A checkpoint is signed and the index is written this long after an event, or after this many bytes of them.
+// A checkpoint is signed and the index is written this long after an event, or after this many bytes of them. A save
+// holds a page of the index in memory for nearly each id and blob that it adds, so its size sets the process's peak.
 const (
 	saveAfter = 2 * time.Second
-	saveBytes = 8 << 20
+	saveBytes = 1 << 20
 )
 
 // saving says what the index lacks.
