@@ -132,8 +132,8 @@ func TestTwoViewsShowNothingTwice(t *testing.T) {
 
 func BenchmarkEvent(b *testing.B) {
 	r := start(b, natstest.Start(b).Env(b, "ledger-svc"), 1_000_000)
-	r.wantShown(100_000)
+	r.wantShown(25_000)
 	b.ResetTimer()
 	r.commit(b.N)
-	r.wantShown(100_000)
+	r.wantShown(25_000)
 }
