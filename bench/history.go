@@ -33,11 +33,16 @@ func (b *bench) history() (err error) {
 	against := func(title string, measure func(grown) func() (float64, error)) error {
 		return b.compare(title, "ms", side{"large", measure(large)}, side{"small", measure(small)})
 	}
-	return errors.Join(
-		against("show, the oldest task", func(g grown) func() (float64, error) { return b.latency(g.show) }),
-		against("restart", func(g grown) func() (float64, error) { return g.restart }),
-		large.audit(),
-		against("task latency", func(g grown) func() (float64, error) { return b.latency(g.task) }))
+	if err := against("show, the oldest task", func(g grown) func() (float64, error) { return b.latency(g.show) }); err != nil {
+		return err
+	}
+	if err := against("restart", func(g grown) func() (float64, error) { return g.restart }); err != nil {
+		return err
+	}
+	if err := large.audit(); err != nil {
+		return err
+	}
+	return against("task latency", func(g grown) func() (float64, error) { return b.latency(g.task) })
 }
 
 func (s *stack) grow(events int) (grown, error) {
