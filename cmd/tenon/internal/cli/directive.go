@@ -37,7 +37,7 @@ func (a *app) directiveOpen() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			done, err := ask[protocol.Recorded](ctx, s, protocol.VerbDirectiveOpen, spec)
+			done, err := s.Delegate(ctx, spec)
 			if err != nil {
 				return from.blame(err)
 			}
@@ -133,7 +133,7 @@ func (a *app) directiveSupersede() *cobra.Command {
 				return from.blame(invalid("id", "is %.80q, but the command names %.80q; make them agree", spec.ID, args[0]))
 			}
 			request.DirectiveSpec, request.ID = spec, args[0]
-			done, err := ask[protocol.Recorded](ctx, s, protocol.VerbDirectiveSupersede, request)
+			done, err := s.Supersede(ctx, request)
 			if err != nil {
 				return from.blame(err)
 			}
