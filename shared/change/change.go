@@ -38,8 +38,8 @@ const (
 	TypeLink Type = 'l'
 )
 
-// LinkMode is the mode of every link, whatever the system reports.
-const LinkMode fs.FileMode = 0o777
+// linkMode is the mode of every link, whatever the system reports.
+const linkMode fs.FileMode = 0o777
 
 // Entry is all that a state holds about one path. Entries are compared with ==.
 type Entry struct {
@@ -56,7 +56,7 @@ func FileEntry(content []byte, mode fs.FileMode) *Entry {
 
 // LinkEntry describes a symbolic link with this text.
 func LinkEntry(text string) *Entry {
-	return &Entry{Type: TypeLink, Mode: LinkMode, Hash: protocol.HashOf([]byte(text)), Size: int64(len(text))}
+	return &Entry{Type: TypeLink, Mode: linkMode, Hash: protocol.HashOf([]byte(text)), Size: int64(len(text))}
 }
 
 // Equal reports whether two entries are the same, or both absent.
@@ -198,7 +198,7 @@ func (e *Entry) valid() bool {
 		return true
 	}
 	file := e.Type == TypeFile && e.Mode == e.Mode.Perm() && e.Size >= 0
-	link := e.Type == TypeLink && e.Mode == LinkMode && e.Size > 0
+	link := e.Type == TypeLink && e.Mode == linkMode && e.Size > 0
 	return (file || link) && e.Hash.Valid()
 }
 

@@ -21,8 +21,7 @@ import (
 	"github.com/nats-io/nkeys"
 )
 
-// DefaultPatience is the [Config.Patience] of a Config that states none.
-const DefaultPatience = 30 * time.Second
+const defaultPatience = 30 * time.Second
 
 // The errors that are not refusals wrap one of these, or the context's error.
 var (
@@ -48,7 +47,7 @@ type Config struct {
 	Sign func(message []byte) ([]byte, error)
 	// CAFile, if set, requires TLS and names a PEM file with the authorities to trust.
 	CAFile string
-	// Patience is how long a request keeps trying while Tenon is away.
+	// Patience is how long a request keeps trying while Tenon is away. Zero means 30 seconds.
 	Patience time.Duration
 }
 
@@ -68,7 +67,7 @@ func Connect(config Config) (*Client, error) {
 	if err != nil {
 		return nil, ErrBadKey
 	}
-	c := &Client{sign: sign, patience: cmp.Or(config.Patience, DefaultPatience), broken: make(chan struct{})}
+	c := &Client{sign: sign, patience: cmp.Or(config.Patience, defaultPatience), broken: make(chan struct{})}
 	options := []nats.Option{
 		nats.Name("tenon client"), nats.Nkey(public, sign), nats.Timeout(10 * time.Second),
 		nats.MaxReconnects(-1), nats.ReconnectWait(200 * time.Millisecond),

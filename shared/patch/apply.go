@@ -23,7 +23,7 @@ import (
 func Apply(patch []byte, read func(path string) (*File, error)) (edits []Edit, repaired []string, err error) {
 	a := &applier{
 		read: read, before: map[string]*File{}, after: map[string]*File{}, displaced: map[string]bool{},
-		bytesLeft: MaxResultBytes, stepsLeft: MaxSearchSteps,
+		bytesLeft: maxResultBytes, stepsLeft: maxSearchSteps,
 	}
 	sections, err := parse(patch, &a.repairs)
 	if err != nil {
@@ -241,7 +241,7 @@ func (a *applier) write(path string, f *File, fresh bool) error {
 }
 
 func errTooLarge() error {
-	return &Error{Cause: fmt.Sprintf("the patch produces more than %d MiB; split it", MaxResultBytes>>20)}
+	return &Error{Cause: fmt.Sprintf("the patch produces more than %d MiB; split it", maxResultBytes>>20)}
 }
 
 func errExists(path string) error {

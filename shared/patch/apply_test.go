@@ -173,7 +173,7 @@ func TestRefusals(t *testing.T) {
 		"binary, wrong size":        {"\x00a", strings.Replace(binary, "literal 2", "literal 1", 1), "damaged"},
 		"binary, huge":              {"\x00a", strings.Replace(binary, "literal 2", "literal 99999999999", 1), "MiB"},
 		"long name":                 {abc, strings.ReplaceAll(clean, "src/f", strings.Repeat("n", 256)), "255 bytes"},
-		"too many lines":            {abc, strings.Repeat("\n", MaxLines+1), "split it"},
+		"too many lines":            {abc, strings.Repeat("\n", maxLines+1), "split it"},
 	} {
 		_, _, err := tree{"src/f": file(c.before)}.apply(c.patch)
 		if _, ok := errors.AsType[*Error](err); !ok || !strings.Contains(err.Error(), c.says) {

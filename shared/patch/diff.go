@@ -121,7 +121,7 @@ func (f *File) data() []byte {
 
 // isBinary follows git: a NUL near the start.
 func isBinary(data []byte) bool {
-	return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 || bytes.Count(data, []byte("\n")) > MaxLines
+	return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 || bytes.Count(data, []byte("\n")) > maxLines
 }
 
 func compare(c Change) (a, b []string, gaps []gap, stat Stat) {

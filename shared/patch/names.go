@@ -100,8 +100,8 @@ func quote(name string) string {
 
 // cleanPath returns name as a path in the workspace, or refuses it.
 func cleanPath(name string) (string, error) {
-	if len(name) > MaxPathBytes || strings.Count(name, "/") > MaxPathDepth {
-		return "", &Error{Cause: fmt.Sprintf("the path %s has more than %d bytes or %d folders", excerpt(name), MaxPathBytes, MaxPathDepth)}
+	if len(name) > MaxPathBytes || strings.Count(name, "/") > maxPathDepth {
+		return "", &Error{Cause: fmt.Sprintf("the path %s has more than %d bytes or %d folders", excerpt(name), MaxPathBytes, maxPathDepth)}
 	}
 	if strings.HasPrefix(name, "/") {
 		return "", &EscapeError{Path: name, Cause: "is an absolute path"}

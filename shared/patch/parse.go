@@ -55,8 +55,8 @@ func parse(patch []byte, r *repairs) ([]*section, error) {
 		r.add("dropped the patch's byte order mark")
 	}
 	text := string(decoded)
-	if strings.Count(text, "\n") > MaxLines {
-		return nil, &Error{Cause: fmt.Sprintf("the patch has more than %d lines; split it", MaxLines)}
+	if strings.Count(text, "\n") > maxLines {
+		return nil, &Error{Cause: fmt.Sprintf("the patch has more than %d lines; split it", maxLines)}
 	}
 	p := &parser{lines: strings.Split(strings.TrimSuffix(text, "\n"), "\n"), repairs: r}
 	return p.sections()

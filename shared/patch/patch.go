@@ -15,23 +15,23 @@ import (
 const (
 	// MaxBytes bounds the text of a patch.
 	MaxBytes = 64 << 20
-	// MaxLines bounds the lines of a patch, and of a file that hunks edit.
-	MaxLines = 4_000_000
+	// maxLines bounds the lines of a patch, and of a file that hunks edit.
+	maxLines = 4_000_000
 	// MaxFiles bounds the file sections of a patch.
 	MaxFiles = 50_000
 	// MaxPathBytes bounds a path, and the text of a link.
 	MaxPathBytes = 4096
-	// MaxPathDepth bounds the folders in a path.
-	MaxPathDepth = 128
+	// maxPathDepth bounds the folders in a path.
+	maxPathDepth = 128
 	// MaxNameBytes bounds one name in a path, as file systems do.
 	MaxNameBytes = 255
-	// MaxResultBytes bounds all that a patch produces, inflated binary data
+	// maxResultBytes bounds all that a patch produces, inflated binary data
 	// and copies included.
-	MaxResultBytes = 512 << 20
-	// MaxSearchSteps bounds the line comparisons spent on placing hunks.
-	MaxSearchSteps = 100_000_000
-	// MaxRepairs bounds the repairs that are listed; the rest are counted.
-	MaxRepairs = 50
+	maxResultBytes = 512 << 20
+	// maxSearchSteps bounds the line comparisons spent on placing hunks.
+	maxSearchSteps = 100_000_000
+	// maxRepairs bounds the repairs that are listed; the rest are counted.
+	maxRepairs = 50
 )
 
 // A File is one version of a regular file or a symbolic link.
@@ -104,7 +104,7 @@ func (r *repairs) add(format string, args ...any) {
 		r.seen = map[string]bool{}
 	}
 	r.seen[text] = true
-	if len(r.list) < MaxRepairs {
+	if len(r.list) < maxRepairs {
 		r.list = append(r.list, text)
 	}
 }

@@ -29,8 +29,8 @@ type text struct {
 }
 
 func (a *applier) applyText(path string, data []byte, hunks []*hunk) ([]byte, error) {
-	if bytes.Count(data, []byte("\n")) > MaxLines {
-		return nil, &Error{Cause: fmt.Sprintf("the file has more than %d lines, too many for hunks", MaxLines)}
+	if bytes.Count(data, []byte("\n")) > maxLines {
+		return nil, &Error{Cause: fmt.Sprintf("the file has more than %d lines, too many for hunks", maxLines)}
 	}
 	// A model does not see a byte order mark, so the file keeps one that no hunk mentions.
 	content, mark := string(data), ""

@@ -27,8 +27,8 @@ func (a *Action) Open() bool { return a.Refused == nil && a.Done == nil }
 // Observed reports whether the runtime saw the action's effect.
 func (a *Action) Observed() bool { return a.Done != nil && a.Done.Effect == protocol.EffectObserved }
 
-// TookEffect reports whether the action's effect was observed, or a person has said that it happened.
-func (a *Action) TookEffect() bool {
+// tookEffect reports whether the action's effect was observed, or a person has said that it happened.
+func (a *Action) tookEffect() bool {
 	if a.Reconciled != "" {
 		return a.Reconciled == protocol.OutcomeEffect
 	}
@@ -42,7 +42,7 @@ func (a *Action) Problem() *protocol.Problem {
 		return a.Refused
 	case a.Reconciled == protocol.OutcomeNoEffect:
 		return protocol.Problemf(protocol.ReasonNoChange, "a person said that the %s action had no effect", a.Kind)
-	case a.Done != nil && !a.TookEffect():
+	case a.Done != nil && !a.tookEffect():
 		return a.Done.Problem
 	}
 	return nil
@@ -67,7 +67,7 @@ func (t *Task) OpenAction() *Action {
 // Landed returns the apply or live command whose effect is in the workspace, or nil.
 func (t *Task) Landed() *Action {
 	for i := len(t.Actions) - 1; i >= 0; i-- {
-		if a := &t.Actions[i]; a.TookEffect() && a.Kind != protocol.ActionCommit {
+		if a := &t.Actions[i]; a.tookEffect() && a.Kind != protocol.ActionCommit {
 			if a.Kind == protocol.ActionApply || a.Kind == protocol.ActionLive {
 				return a
 			}
@@ -80,7 +80,7 @@ func (t *Task) Landed() *Action {
 // Took returns the latest action of a kind that took effect, or nil.
 func (t *Task) Took(kind protocol.ActionKind) *Action {
 	for i := len(t.Actions) - 1; i >= 0; i-- {
-		if a := &t.Actions[i]; a.Kind == kind && a.TookEffect() {
+		if a := &t.Actions[i]; a.Kind == kind && a.tookEffect() {
 			return a
 		}
 	}

@@ -15,9 +15,9 @@ import (
 	"strings"
 )
 
-// MinLength is the length below which a value is left alone. Replacing every
+// minLength is the length below which a value is left alone. Replacing every
 // "1" or "true" would ruin the output and hide nothing.
-const MinLength = 6
+const minLength = 6
 
 type secret struct{ value, mark []byte }
 
@@ -43,7 +43,7 @@ func NewWriter(w io.Writer, secrets map[string]string) *Writer {
 }
 
 func forms(value string) []string {
-	if len(value) < MinLength {
+	if len(value) < minLength {
 		return nil
 	}
 	all := []string{value}

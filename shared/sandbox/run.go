@@ -47,9 +47,9 @@ func (s *Sandbox) run(ctx context.Context, level protocol.Containment, spec Spec
 	}
 	spec.Deps = f.deps
 	p := s.plan(level, spec, tools, f.scratch, f.host)
-	if n := len(p.View.Rules); n > MaxPaths {
+	if n := len(p.View.Rules); n > maxPaths {
 		return res, fmt.Errorf("%w: %d paths to show or hide are more than the limit of %d; name or ignore their folders instead",
-			ErrSetup, n, MaxPaths)
+			ErrSetup, n, maxPaths)
 	}
 
 	bounded, stop := context.WithCancelCause(ctx)

@@ -25,7 +25,7 @@ const (
 	DefaultTimeout      = time.Hour
 	DefaultMaxOutput    = 1 << 30
 	DefaultMaxProcesses = 2048
-	MaxPaths            = 20000 // shown, or hidden inside what is shown
+	maxPaths            = 20000 // shown, or hidden inside what is shown
 )
 
 // Spec describes one run. Only Argv and Dir are required. Host paths are absolute.

@@ -17,8 +17,8 @@ import (
 	"github.com/tenon-runtime/tenon/shared/tree"
 )
 
-// MaxDeps bounds the paths that a stage's deps resolve to, since each is a mount.
-const MaxDeps = 1000
+// maxDeps bounds the paths that a stage's deps resolve to, since each is a mount.
+const maxDeps = 1000
 
 // Dep is an ignored file or folder of the workspace that a command may read.
 type Dep struct {
@@ -49,8 +49,8 @@ func ResolveDeps(state *tree.Snapshot, patterns []string) ([]Dep, error) {
 				covered[found] = true
 			}
 		}
-		if len(covered) > MaxDeps {
-			return nil, &DepError{written, fmt.Sprintf("covers over %d ignored paths; name whole ignored folders instead", MaxDeps)}
+		if len(covered) > maxDeps {
+			return nil, &DepError{written, fmt.Sprintf("covers over %d ignored paths; name whole ignored folders instead", maxDeps)}
 		}
 	}
 	return locate(state.Dir(), covered)

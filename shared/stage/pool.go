@@ -21,7 +21,7 @@ import (
 // The limits of a pool.
 const (
 	DefaultMaxBytes = 8 << 30
-	MaxStages       = 256 // of one workspace at once, and idle in all
+	maxStages       = 256 // of one workspace at once, and idle in all
 )
 
 // A slot is a folder of the pool, named for its workspace and locked with flock while it is in use. It holds:
@@ -72,7 +72,7 @@ type slot struct {
 
 // claim locks the workspace's first free slot. Build caches are keyed by path, so the same one should come back.
 func (p *Pool) claim(workspace string) (*slot, error) {
-	for n := range MaxStages {
+	for n := range maxStages {
 		dir := filepath.Join(p.dir, fmt.Sprintf("%s-%d", protocol.HashOf([]byte(workspace)).Short(), n))
 		if err := os.MkdirAll(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 			return nil, err
@@ -86,7 +86,7 @@ func (p *Pool) claim(workspace string) (*slot, error) {
 			return sl, nil
 		}
 	}
-	return nil, fmt.Errorf("%d stages of this workspace are in use; wait for a task to end", MaxStages)
+	return nil, fmt.Errorf("%d stages of this workspace are in use; wait for a task to end", maxStages)
 }
 
 func (p *Pool) scannerOf(sl *slot) *tree.Scanner {
@@ -192,7 +192,7 @@ func (p *Pool) evict() error {
 	slices.SortFunc(slots, func(a, b usage) int { return a.last.Compare(b.last) })
 	count := len(slots)
 	for _, u := range slots {
-		if total <= p.maxBytes && count <= MaxStages {
+		if total <= p.maxBytes && count <= maxStages {
 			return err
 		}
 		removed, removeErr := p.remove(u.dir)

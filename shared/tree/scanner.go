@@ -15,7 +15,7 @@ import (
 
 // The limits of a scan.
 const (
-	MaxNames     = 2_000_000 // names met in one workspace, not counting those inside ignored folders
+	maxNames     = 2_000_000 // names met in one workspace, not counting those inside ignored folders
 	scanAttempts = 3
 )
 

@@ -81,7 +81,7 @@ func (w *walker) list(at place) (*record, error) {
 		r.Items = slices.Clone(at.old.Items)
 		return r, w.count(len(r.Items))
 	}
-	names, err := readNames(at.fd, MaxNames)
+	names, err := readNames(at.fd, maxNames)
 	if err == nil {
 		err = w.count(len(names))
 	}
@@ -105,8 +105,8 @@ func (w *walker) list(at place) (*record, error) {
 }
 
 func (w *walker) count(names int) error {
-	if w.names.Add(int64(names)) > MaxNames {
-		return fmt.Errorf("it holds over %d files and folders; have git ignore some, or use a smaller workspace", MaxNames)
+	if w.names.Add(int64(names)) > maxNames {
+		return fmt.Errorf("it holds over %d files and folders; have git ignore some, or use a smaller workspace", maxNames)
 	}
 	return nil
 }

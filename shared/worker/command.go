@@ -37,8 +37,8 @@ const (
 // NewCapture returns a writer that keeps as much of a command's output as the record does.
 func NewCapture() *redact.Capture { return redact.NewCapture(keptHead, keptTail) }
 
-// Contained returns the refusal that any command would meet on this host, or nil.
-func (j *Job) Contained() error { return j.host.sandbox.Check() }
+// contained returns the refusal that any command would meet on this host, or nil.
+func (j *Job) contained() error { return j.host.sandbox.Check() }
 
 // Home returns the private home that the command of spec will see.
 func (j *Job) Home(spec sandbox.Spec) string { return j.host.sandbox.Home(spec) }

@@ -118,7 +118,7 @@ func Again(attempt func() error) (err error) {
 
 // Stage returns a private copy of base with c applied and the grant's deps in place. Give it back with [Job.Release].
 func (j *Job) Stage(ctx context.Context, base *tree.Snapshot, c change.Change) (*stage.Stage, error) {
-	if err := j.Contained(); err != nil {
+	if err := j.contained(); err != nil {
 		return nil, err
 	}
 	return j.host.stages.Acquire(ctx, stage.Request{Base: base, Change: c, Fetch: j.Fetch, Deps: j.Task.Grant.Deps})

@@ -20,8 +20,8 @@ const (
 	maxFile = 1 << 30
 )
 
-// ErrAbsent means that the export has no sound copy of a blob.
-var ErrAbsent = errors.New("is missing or damaged")
+// errAbsent means that the export has no sound copy of a blob.
+var errAbsent = errors.New("is missing or damaged")
 
 // place says where a blob is: in a file if length is zero, and otherwise in the line at offset.
 type place struct {
@@ -123,7 +123,7 @@ func (x *Index) Read(h event.Hash, limit int32) ([]byte, error) {
 	p, ok := x.places[sum]
 	switch {
 	case !valid || !ok:
-		return nil, ErrAbsent
+		return nil, errAbsent
 	case p.size > limit:
 		return nil, fmt.Errorf("is over the limit of %d MiB", limit>>20)
 	case p.size == 0:

@@ -69,12 +69,6 @@ func vendors() []vendor {
 	}
 }
 
-// DefaultVariables lists every variable that [Defaults] reads.
-func DefaultVariables() []string {
-	return []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL",
-		"CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_API_BASE"}
-}
-
 // Defaults returns an endpoint, named "anthropic" or "openai", for each API whose vendor has a key or a base URL set.
 func Defaults(getenv func(string) string) ([]Endpoint, error) {
 	first := func(names []string) (name, value string) {

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// DefaultLimit leaves room for the reply in a context window of 32,768 tokens.
-	DefaultLimit = 24_000
+	// defaultLimit leaves room for the reply in a context window of 32,768 tokens.
+	defaultLimit = 24_000
 	maxFailure   = 8 << 10 // bytes of one failure's output
 	maxListing   = 8 << 10 // bytes of the list of files that are not shown
 	maxTraced    = 100     // left-out files that the trace names one by one
@@ -43,7 +43,7 @@ type Input struct {
 	Files     []File    // in any order
 	Writable  func(path string) bool
 	Read      func(path string) ([]byte, error) // is given only paths from Files
-	Limit     int64                             // tokens; 0 means DefaultLimit
+	Limit     int64                             // tokens; 0 means defaultLimit
 }
 
 // Compiled is a context, ready to send.
@@ -66,7 +66,7 @@ func (e *RequiredError) Error() string {
 // Compile builds the context. With a *RequiredError it still returns the trace so far.
 func Compile(in Input) (Compiled, error) {
 	c := &compiler{in: in, sizes: map[string]int64{}, tried: map[string]bool{}}
-	c.out = Compiled{Limit: cmp.Or(in.Limit, DefaultLimit), Files: map[string][]byte{}}
+	c.out = Compiled{Limit: cmp.Or(in.Limit, defaultLimit), Files: map[string][]byte{}}
 	for _, f := range in.Files {
 		c.sizes[f.Path], c.out.Files[f.Path] = f.Size, nil
 	}

@@ -30,7 +30,7 @@ func (c *converter) resolve(n *yaml.Node, field string) (*yaml.Node, error) {
 	c.valuesLeft--
 	c.bytesLeft -= len(n.Value)
 	if c.valuesLeft < 0 || c.bytesLeft < 0 {
-		return nil, invalid(field, c.lines[field], "with its aliases expanded, the file holds more than %d values or %d MiB; write it out plainly, or split it", MaxValues, MaxBytes>>20)
+		return nil, invalid(field, c.lines[field], "with its aliases expanded, the file holds more than %d values or %d MiB; write it out plainly, or split it", maxValues, MaxBytes>>20)
 	}
 	return n, nil
 }

@@ -127,8 +127,8 @@ func (p *jsonParser) node() (*yaml.Node, error) {
 	}
 	end := int(p.InputOffset())
 	p.line, p.offset = p.line+strings.Count(p.text[p.offset:end], "\n"), end
-	if p.values++; p.values > 2*MaxValues {
-		return nil, invalid("", p.line, "the file holds more than %d values; split it", MaxValues)
+	if p.values++; p.values > 2*maxValues {
+		return nil, invalid("", p.line, "the file holds more than %d values; split it", maxValues)
 	}
 	n := &yaml.Node{Kind: yaml.ScalarNode, Line: p.line}
 	switch token := token.(type) {

@@ -21,8 +21,8 @@ import (
 const (
 	// MaxBytes bounds a file, and its text once aliases are expanded.
 	MaxBytes = protocol.MaxRequestBytes
-	// MaxValues bounds the values in a file once aliases are expanded.
-	MaxValues = 100_000
+	// maxValues bounds the values in a file once aliases are expanded.
+	maxValues = 100_000
 )
 
 // Task reads a task file.
@@ -47,7 +47,7 @@ func read[Spec any](r io.Reader) (Spec, Lines, error) {
 	if err != nil {
 		return none, nil, err
 	}
-	c := converter{lines: Lines{}, valuesLeft: MaxValues, bytesLeft: MaxBytes}
+	c := converter{lines: Lines{}, valuesLeft: maxValues, bytesLeft: MaxBytes}
 	value, err := c.value(root, reflect.TypeFor[Spec](), "")
 	if err != nil {
 		return none, nil, err
