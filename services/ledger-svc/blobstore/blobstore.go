@@ -53,7 +53,7 @@ func Open(ctx context.Context, nc *nats.Conn, replicas int) (*Store, error) {
 	}
 	stream, err := streams.Open(ctx, js, jetstream.StreamConfig{
 		Name: protocol.StreamBlobs, Description: "Changes, contexts and outputs, by SHA-256.",
-		Subjects: []string{"tenon.blob.>"}, Storage: jetstream.FileStorage, Replicas: replicas,
+		Subjects: []string{"tenon.blob.>"}, Storage: jetstream.FileStorage, Replicas: replicas, Duplicates: streams.DuplicateWindow,
 		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, DiscardNewPerSubject: true, DenyDelete: true, DenyPurge: true,
 	})
 	if err != nil {

@@ -39,7 +39,7 @@ func (v *View) locate(ctx context.Context, head protocol.Seq) error {
 	// Only a stream with one replica can do without syncing.
 	_, err = v.js.CreateStream(ctx, jetstream.StreamConfig{
 		Name: protocol.StreamEvents, Description: "The latest events, one to a message. A copy of the ledger.",
-		Subjects: []string{protocol.EventsPrefix + ">"}, Storage: jetstream.FileStorage, Replicas: 1,
+		Subjects: []string{protocol.EventsPrefix + ">"}, Storage: jetstream.FileStorage, Replicas: 1, Duplicates: streams.DuplicateWindow,
 		PersistMode: jetstream.AsyncPersistMode, MaxMsgs: maxEvents, MaxBytes: maxBytes, FirstSeq: skipped + 1,
 	})
 	v.last.Store(skipped)

@@ -46,7 +46,7 @@ func Open(ctx context.Context, nc *nats.Conn, replicas int) (*Journal, error) {
 	stream, err := streams.Open(ctx, js, jetstream.StreamConfig{
 		Name: protocol.StreamLedger, Description: "The record. Each message is one commit of JSON lines.",
 		Subjects: []string{subject}, Storage: jetstream.FileStorage, Replicas: replicas,
-		Discard: jetstream.DiscardNew, DenyDelete: true, DenyPurge: true,
+		Discard: jetstream.DiscardNew, DenyDelete: true, DenyPurge: true, Duplicates: streams.DuplicateWindow,
 	})
 	if err != nil {
 		return nil, err

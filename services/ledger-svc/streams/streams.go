@@ -13,6 +13,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// DuplicateWindow is the shortest that NATS takes. Tenon sends no message ids, yet a starting server reads every
+// message within the window to find them.
+const DuplicateWindow = 100 * time.Millisecond
+
 // UnsafeError says that a stream exists with settings under which it could lose or hide what it holds.
 type UnsafeError struct {
 	Stream   string
