@@ -253,8 +253,13 @@ func (j job) action() {
 			return
 		}
 		a.Started = &protocol.ActionStarted{State: before.Hash()}
+		// A live command is judged by the whole workspace, so one that moved meanwhile cannot be called unchanged.
+		if a.Kind == protocol.ActionLive && j.folder() != before {
+			j.complete(a, protocol.ReportFailed, protocol.ObservationUnavailable, protocol.ReasonEffectUnknown)
+			return
+		}
 		after, err := j.folder().Apply(c)
-		if err != nil || a.Kind == protocol.ActionLive && j.folder() != before {
+		if err != nil {
 			j.complete(a, protocol.ReportFailed, protocol.ObservationUnchanged, protocol.ReasonApplyFailed)
 			return
 		}
