@@ -14,7 +14,11 @@ func TestToolchainGo(t *testing.T) {
 		w.useHostToolchains()
 		w.write(w.Dir+"/go.mod", "module m\ngo 1.21\n")
 		w.write(w.Dir+"/m_test.go", "package m\nimport \"testing\"\nfunc TestM(t *testing.T) { t.TempDir() }\n")
-		if out := w.works(`go test ./...`, `go test ./...`); !strings.Contains(out, "(cached)") {
+		if out := w.works(`go test -x ./...`); !strings.Contains(out, "/compile ") {
+			w.Errorf("the first run compiled nothing: %s", out)
+		}
+		// The test itself may run again, since its temporary folder can have a new name.
+		if out := w.works(`go test -x ./...`); strings.Contains(out, "/compile ") {
 			w.Errorf("the second run was cold: %s", out)
 		}
 		w.stageHolds("go.mod m_test.go src")
