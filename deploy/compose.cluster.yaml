@@ -33,7 +33,7 @@ x-node-config: &node-config ./nats-cluster.conf:/etc/tenon-nats/nats.conf:ro
 services:
   setup:
     extends: {file: compose.yaml, service: setup}
-    command: [tenon, deploy, init, /volumes, --cluster, "--names=${TENON_TLS_NAMES:-}"]
+    command: [tenon, deploy, init, /volumes, --cluster, "--names=${TENON_TLS_NAMES:-localhost}"]
     volumes:
       - trust:/volumes/trust
       - nats-2:/volumes/nats-2
