@@ -48,7 +48,14 @@ type world struct {
 
 func TestEveryRunConvergesAndPassesTheAudit(t *testing.T) {
 	seen := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+	var chosen []uint64
+	for n := range *seeds {
+		chosen = append(chosen, *firstSeed+n)
+	}
+	if *seeds > 1 {
+		chosen = append(chosen, 807) // An action is refused while the replay of its key is under way.
+	}
+	for _, seed := range chosen {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Logf("repeat with -seed %d -seeds 1", seed)
 			w := newWorld(t, seed)

@@ -178,12 +178,19 @@ func (a *admission) current(first protocol.Kind) *protocol.Problem {
 	if _, refusal := a.answer.Events[0].Data.(*protocol.Refused); refusal {
 		return nil // it was right at a moment between the request and its reply
 	}
-	// A replay and a cancellation hold whatever the task has done meanwhile.
+	if replay, ok := a.answer.Events[0].Data.(*protocol.ActionReplayed); ok && t != nil && refusedAction(t, replay.Original) {
+		return overtaken // the refusal has freed the key
+	}
+	// Otherwise a replay and a cancellation hold whatever the task has done meanwhile.
 	bound := t != nil && first != protocol.KindActionReplayed && a.request.Verb != protocol.VerbTaskCancel
 	if bound && (basis.Task != t.Version || a.book.staleGrant(t)) || a.book.movedSince(basis.Epoch, t, a.request) {
 		return overtaken
 	}
 	return nil
+}
+
+func refusedAction(t *record.Task, seq protocol.Seq) bool {
+	return slices.ContainsFunc(t.Actions, func(a record.Action) bool { return a.Seq == seq && a.Refused != nil })
 }
 
 // refuse records why an answer was not admitted, and sees that nothing waits on it for ever.
