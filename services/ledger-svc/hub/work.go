@@ -67,11 +67,7 @@ func (h *Hub) recoverBus(ctx context.Context) error {
 func (h *Hub) openQueues(ctx context.Context, principals ...work.Principal) error {
 	h.opening.Lock()
 	defer h.opening.Unlock()
-	stream, err := streams.Open(ctx, h.js, jetstream.StreamConfig{
-		Name: protocol.StreamBus, Description: "Work for the services, and their answers. Rebuilt from the ledger.",
-		Subjects: []string{"tenon.bus.>"}, Storage: jetstream.MemoryStorage, Retention: jetstream.WorkQueuePolicy,
-		Replicas: h.env.Replicas, MaxBytes: busBytes, MaxMsgsPerSubject: busPerSubject, MaxAge: busAge,
-	})
+	stream, err := h.openBus(ctx)
 	if err != nil {
 		return err
 	}
@@ -87,19 +83,34 @@ func (h *Hub) openQueues(ctx context.Context, principals ...work.Principal) erro
 	return nil
 }
 
-// openConsumer replaces a consumer that stays silent. One in memory can be left without a leader for as long as a node
-// is down, if another node restarted shortly before. It holds nothing that the ledger cannot send again.
-func openConsumer(ctx context.Context, stream jetstream.Stream, name, filter string) error {
-	const replaceEvery = 3 * streams.Attempt
-	since := time.Now()
-	_, err := streams.Ask(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
-		if time.Since(since) > replaceEvery {
-			since = time.Now()
-			_ = stream.DeleteConsumer(ctx, name) // The creation shows whether that helped.
+// openBus keeps a replicated bus on disk. In memory, a restarted node has no log and so no vote until it catches up,
+// and if another node went before that, all work would wait for its return.
+func (h *Hub) openBus(ctx context.Context) (jetstream.Stream, error) {
+	config := jetstream.StreamConfig{
+		Name: protocol.StreamBus, Description: "Work for the services, and their answers. Rebuilt from the ledger.",
+		Subjects: []string{"tenon.bus.>"}, Storage: jetstream.MemoryStorage, Retention: jetstream.WorkQueuePolicy,
+		Replicas: h.env.Replicas, MaxBytes: busBytes, MaxMsgsPerSubject: busPerSubject, MaxAge: busAge,
+	}
+	if config.Replicas > 1 {
+		config.Storage = jetstream.FileStorage
+	}
+	stream, err := streams.Open(ctx, h.js, config)
+	// A stream's storage cannot be edited, and this one holds nothing that the ledger cannot send again.
+	if unsafe, ok := errors.AsType[*streams.UnsafeError](err); ok && slices.Contains(unsafe.Settings, "storage") {
+		if err := h.js.DeleteStream(ctx, config.Name); err != nil {
+			return nil, fmt.Errorf("replace %s: %w", config.Name, err)
 		}
+		return streams.Open(ctx, h.js, config)
+	}
+	return stream, err
+}
+
+// openConsumer makes a consumer that has its stream's storage.
+func openConsumer(ctx context.Context, stream jetstream.Stream, name, filter string) error {
+	_, err := streams.Ask(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
 		return stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
 			Durable: name, FilterSubject: filter, AckPolicy: jetstream.AckExplicitPolicy, AckWait: 5 * time.Second,
-			MemoryStorage: true,
+			MemoryStorage: stream.CachedInfo().Config.Storage == jetstream.MemoryStorage,
 		})
 	})
 	return err

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/tenon-runtime/tenon/shared/bus"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/work"
@@ -89,6 +91,21 @@ func TestTheBusComesBackByItself(t *testing.T) {
 				t.Errorf("got %+v", a)
 			}
 		})
+	}
+}
+
+func TestABusWithOtherStorageIsReplaced(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.Close()
+	check(t, r.js.DeleteStream(t.Context(), protocol.StreamBus))
+	_, err := r.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: protocol.StreamBus, Storage: jetstream.FileStorage})
+	check(t, err)
+	check(t, r.start())
+	r.pure("scheduler-svc", echo)
+	r.Send("scheduler-svc", &work.Item{ID: "after"})
+	if a := take(t, r.answers); a.Work != "after" {
+		t.Errorf("got %+v", a)
 	}
 }
 
