@@ -1,10 +1,10 @@
 package harness
 
 import (
-	"net"
 	"net/http"
 	"os"
 	"path"
+	"regexp"
 	"testing"
 
 	"github.com/tenon-runtime/tenon/shared/work"
@@ -14,6 +14,7 @@ import (
 type service struct {
 	process *process
 	http    string
+	logFrom int // where this run begins in the log
 }
 
 // Split runs the six services as separate binaries on one new home, and `tenon up` as their NATS server.
@@ -63,24 +64,32 @@ func (s *Stack) launchService(name work.Service, env []string) {
 		s.t.Fatalf("%s is running already", name)
 	}
 	binary := Binary(s.t, path.Join("services", string(name)), s.config.tags...)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(s.t, err)
-	Must(s.t, listener.Close())
-	at := listener.Addr().String()
-	env = append([]string{"TENON_HTTP=" + at}, env...)
-	s.services[name] = &service{process: s.launch(string(name), []string{binary}, env), http: "http://" + at}
-	s.HTTP = s.services[work.Ledger].http
+	earlier, _ := os.ReadFile(s.path("logs", string(name)+".log"))
+	env = append([]string{"TENON_HTTP=127.0.0.1:0"}, env...)
+	s.services[name] = &service{process: s.launch(string(name), []string{binary}, env), logFrom: len(earlier)}
 }
+
+// A service chooses its own port and logs it. One that the test chose could be taken before the service listens.
+var loggedAddress = regexp.MustCompile(`"msg":"starting".*"http":"([^"]+)"`)
 
 func (s *Stack) awaitService(name work.Service) {
 	s.t.Helper()
+	started := s.services[name]
 	Eventually(s.t, string(name)+" is ready", func() bool {
 		if !s.Running(name) {
 			return true
 		}
-		reply, err := http.Get(s.ServiceHTTP(name) + "/readyz")
+		log, err := os.ReadFile(s.path("logs", string(name)+".log"))
+		Must(s.t, err)
+		found := loggedAddress.FindSubmatch(log[started.logFrom:])
+		if found == nil {
+			return false
+		}
+		started.http = string(found[1])
+		reply, err := http.Get(started.http + "/readyz")
 		return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
 	})
+	s.HTTP = s.services[work.Ledger].http
 }
 
 // reviveLedger brings back as much as an export needs.
