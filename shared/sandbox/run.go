@@ -82,6 +82,10 @@ func (s *Sandbox) run(ctx context.Context, level protocol.Containment, spec Spec
 	return res, out.err
 }
 
+// starting lets one supervisor start at a time. Before its exec, a child in a new user namespace waits on a pipe for
+// its id maps. If this process died then, two such children would keep each other's pipe open, and our locks, for ever.
+var starting sync.Mutex
+
 // superviseWith starts a supervisor, sends it the plan and waits for its report.
 // The supervisor ends the command when its control socket reads end of file,
 // which is how both a cancellation and this process's death reach it.
@@ -102,7 +106,9 @@ func superviseWith(ctx context.Context, p *plan, spec Spec, out *output) (rep re
 	if p.Level != protocol.ContainmentFull {
 		cmd.WaitDelay = pipeGrace
 	}
+	starting.Lock()
 	err = cmd.Start()
+	starting.Unlock()
 	_ = theirs.Close()
 	if err != nil {
 		return rep, fmt.Errorf("%w: %w", ErrSetup, err)
