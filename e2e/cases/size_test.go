@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -55,11 +56,12 @@ func TestOneEditInAHugeRepository(t *testing.T) {
 	}
 }
 
+// bytesIn counts blocks, not lengths: the index grows by holes of 16 MiB, whenever its timer says to save.
 func bytesIn(t *testing.T, dir string) (total int64) {
 	t.Helper()
 	harness.Must(t, filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode().IsRegular() { // a file may go while the stack runs
-			total += info.Size()
+			total += info.Sys().(*syscall.Stat_t).Blocks * 512
 		}
 		return nil
 	}))
