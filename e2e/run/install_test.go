@@ -24,8 +24,9 @@ func TestFromSource(t *testing.T) {
 	bin := harness.TempDir(t)
 	inCheckout := func(args ...string) harness.Outcome {
 		cmd := s.Command(harness.Root(t), filepath.Join(goEnv(t, "GOROOT"), "bin", "go"), args...)
-		cmd.Env = append(cmd.Env, "GOBIN="+bin, "GOPROXY=off", "GOFLAGS=-buildvcs=false", "CGO_ENABLED="+goEnv(t, "CGO_ENABLED"),
-			"GOCACHE="+goEnv(t, "GOCACHE"), "GOMODCACHE="+goEnv(t, "GOMODCACHE"))
+		// With other flags than the test's own, nothing in the build cache would fit.
+		cmd.Env = append(cmd.Env, "GOBIN="+bin, "GOPROXY=off", "GOFLAGS=-buildvcs=false "+goEnv(t, "GOFLAGS"),
+			"CGO_ENABLED="+goEnv(t, "CGO_ENABLED"), "GOCACHE="+goEnv(t, "GOCACHE"), "GOMODCACHE="+goEnv(t, "GOMODCACHE"))
 		return s.Run(cmd).Want(0)
 	}
 
