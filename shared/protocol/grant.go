@@ -45,10 +45,12 @@ type Grant struct {
 	Workspaces []string     `json:"workspaces,omitzero"`
 	Write      []string     `json:"write,omitzero"`
 	Protect    []string     `json:"protect,omitempty"`
-	Checks     []Check      `json:"checks,omitempty"`
-	Accept     Many[string] `json:"accept,omitzero"`
-	Quorum     int          `json:"quorum,omitempty"`
-	Budget     *Budget      `json:"budget,omitempty"`
+	// ProtectExisting names paths where files may be added, and none changed or removed.
+	ProtectExisting []string     `json:"protect_existing,omitempty"`
+	Checks          []Check      `json:"checks,omitempty"`
+	Accept          Many[string] `json:"accept,omitzero"`
+	Quorum          int          `json:"quorum,omitempty"`
+	Budget          *Budget      `json:"budget,omitempty"`
 	// Expires is a time (RFC 3339, or a date) or a duration from when it is recorded.
 	Expires string   `json:"expires,omitempty"`
 	Land    Land     `json:"land,omitempty"`
@@ -74,18 +76,19 @@ type Effective struct {
 	Allow      []Capability `json:"allow"`
 	Workspaces []string     `json:"workspaces"`
 	// Write holds one list for each link that states one. A path must match every list.
-	Write   [][]string      `json:"write,omitempty"`
-	Protect []string        `json:"protect,omitempty"`
-	Checks  []RequiredCheck `json:"checks,omitempty"`
-	Accept  []string        `json:"accept"`
-	Quorum  int             `json:"quorum"`
-	Budget  *Budget         `json:"budget,omitempty"`
-	Expires *time.Time      `json:"expires,omitempty"`
-	Land    Land            `json:"land"`
-	Models  []string        `json:"models"`
-	Read    []string        `json:"read,omitempty"`
-	Deps    []string        `json:"deps,omitempty"`
-	Env     []string        `json:"env,omitempty"`
+	Write           [][]string      `json:"write,omitempty"`
+	Protect         []string        `json:"protect,omitempty"`
+	ProtectExisting []string        `json:"protect_existing,omitempty"`
+	Checks          []RequiredCheck `json:"checks,omitempty"`
+	Accept          []string        `json:"accept"`
+	Quorum          int             `json:"quorum"`
+	Budget          *Budget         `json:"budget,omitempty"`
+	Expires         *time.Time      `json:"expires,omitempty"`
+	Land            Land            `json:"land"`
+	Models          []string        `json:"models"`
+	Read            []string        `json:"read,omitempty"`
+	Deps            []string        `json:"deps,omitempty"`
+	Env             []string        `json:"env,omitempty"`
 }
 
 // Allows reports whether the grant holds c.

@@ -93,6 +93,7 @@ func (f *fields) grant(g Grant) {
 	each(f, g.Workspaces, "workspaces", f.name)
 	each(f, g.Write, "write", f.pattern)
 	each(f, g.Protect, "protect", f.pattern)
+	each(f, g.ProtectExisting, "protect_existing", f.pattern)
 	f.rule(len(g.Checks) <= MaxChecks, "checks", "has %d entries and the limit is %d", len(g.Checks), MaxChecks)
 	each(f, g.Checks, "checks", f.check)
 	each(f, g.Accept, "accept", func(name, at string) {

@@ -10,21 +10,22 @@ import (
 
 // Grant is what a directive or a task states for itself. A nil list is omitted; an empty one allows nothing.
 type Grant struct {
-	Allow      []string `json:"allow,omitzero"`
-	AlsoAllow  []string `json:"also_allow,omitempty"`
-	Workspaces []string `json:"workspaces,omitzero"`
-	Write      []string `json:"write,omitzero"`
-	Protect    []string `json:"protect,omitempty"`
-	Checks     []Check  `json:"checks,omitempty"`
-	Accept     []string `json:"accept,omitzero"`
-	Quorum     int      `json:"quorum,omitempty"`
-	Budget     *Budget  `json:"budget,omitempty"`
-	Expires    string   `json:"expires,omitempty"`
-	Land       string   `json:"land,omitempty"`
-	Models     []string `json:"models,omitzero"`
-	Read       []string `json:"read,omitzero"`
-	Deps       []string `json:"deps,omitzero"`
-	Env        []string `json:"env,omitzero"`
+	Allow           []string `json:"allow,omitzero"`
+	AlsoAllow       []string `json:"also_allow,omitempty"`
+	Workspaces      []string `json:"workspaces,omitzero"`
+	Write           []string `json:"write,omitzero"`
+	Protect         []string `json:"protect,omitempty"`
+	ProtectExisting []string `json:"protect_existing,omitempty"`
+	Checks          []Check  `json:"checks,omitempty"`
+	Accept          []string `json:"accept,omitzero"`
+	Quorum          int      `json:"quorum,omitempty"`
+	Budget          *Budget  `json:"budget,omitempty"`
+	Expires         string   `json:"expires,omitempty"`
+	Land            string   `json:"land,omitempty"`
+	Models          []string `json:"models,omitzero"`
+	Read            []string `json:"read,omitzero"`
+	Deps            []string `json:"deps,omitzero"`
+	Env             []string `json:"env,omitzero"`
 }
 
 // Limits returns the budget that g states, which may be none.
@@ -32,20 +33,21 @@ func (g *Grant) Limits() *Budget { return cmp.Or(g.Budget, &Budget{}) }
 
 // Effective is a grant resolved through its whole chain.
 type Effective struct {
-	Allow      []string   `json:"allow"`
-	Workspaces []string   `json:"workspaces"`
-	Write      [][]string `json:"write"`
-	Protect    []string   `json:"protect"`
-	Checks     []Required `json:"checks"`
-	Accept     []string   `json:"accept"`
-	Quorum     int        `json:"quorum"`
-	Budget     Budget     `json:"budget"`
-	Expires    *time.Time `json:"expires"`
-	Land       string     `json:"land"`
-	Models     []string   `json:"models"`
-	Read       []string   `json:"read"`
-	Deps       []string   `json:"deps"`
-	Env        []string   `json:"env"`
+	Allow           []string   `json:"allow"`
+	Workspaces      []string   `json:"workspaces"`
+	Write           [][]string `json:"write"`
+	Protect         []string   `json:"protect"`
+	ProtectExisting []string   `json:"protect_existing"`
+	Checks          []Required `json:"checks"`
+	Accept          []string   `json:"accept"`
+	Quorum          int        `json:"quorum"`
+	Budget          Budget     `json:"budget"`
+	Expires         *time.Time `json:"expires"`
+	Land            string     `json:"land"`
+	Models          []string   `json:"models"`
+	Read            []string   `json:"read"`
+	Deps            []string   `json:"deps"`
+	Env             []string   `json:"env"`
 }
 
 // Check is one criterion.

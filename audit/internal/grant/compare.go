@@ -37,6 +37,7 @@ func Differs(a, b *event.Effective) string {
 		field{"workspaces", names.differ(a.Workspaces, b.Workspaces)},
 		field{"write", !slices.EqualFunc(a.Write, b.Write, slices.Equal)},
 		field{"protect", !slices.Equal(a.Protect, b.Protect)},
+		field{"protect_existing", !slices.Equal(a.ProtectExisting, b.ProtectExisting)},
 		field{"accept", names.differ(a.Accept, b.Accept)},
 		field{"quorum", a.Quorum != b.Quorum},
 		field{"budget", a.Budget != b.Budget},

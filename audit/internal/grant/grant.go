@@ -73,6 +73,7 @@ func Narrow(parent *event.Effective, l *Link) *event.Effective {
 		g.Write = append(slices.Clip(g.Write), l.Write)
 	}
 	g.Protect = append(slices.Clip(g.Protect), l.Protect...)
+	g.ProtectExisting = append(slices.Clip(g.ProtectExisting), l.ProtectExisting...)
 	for _, check := range l.Checks {
 		if !slices.ContainsFunc(g.Checks, func(r event.Required) bool { return SameCheck(r.Check, check) }) {
 			g.Checks = append(slices.Clip(g.Checks), event.Required{Check: check, By: l.By, Directive: l.Directive})

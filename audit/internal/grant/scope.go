@@ -44,6 +44,17 @@ func (m *Matcher) Refuses(g *event.Effective, file string) string {
 	return ""
 }
 
+// RefusesExisting says why g does not let a file that exists be changed or removed, beyond what [Matcher.Refuses]
+// says of any file, or returns "".
+func (m *Matcher) RefusesExisting(g *event.Effective, file string) string {
+	for _, pattern := range g.ProtectExisting {
+		if m.protects(path.Clean(pattern), file) {
+			return fmt.Sprintf("existed, and is protected by %.200q in protect_existing", pattern)
+		}
+	}
+	return ""
+}
+
 func (m *Matcher) protects(pattern, file string) bool {
 	if strings.HasPrefix(pattern, file+"/") {
 		return true

@@ -121,7 +121,11 @@ func (j *Judge) changeRebased(t *task, d *event.ChangeRebased) {
 func (j *Judge) outOfScope(g *event.Effective, c *change) string {
 	steps, _ := j.steps(c)
 	for _, step := range steps {
-		if why := j.paths.Refuses(g, step.Path); why != "" {
+		why := j.paths.Refuses(g, step.Path)
+		if why == "" && !step.Adds() {
+			why = j.paths.RefusesExisting(g, step.Path)
+		}
+		if why != "" {
 			return fmt.Sprintf("the change touches %.200q, which %s", step.Path, why)
 		}
 	}

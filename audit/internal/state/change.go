@@ -51,6 +51,9 @@ type Step struct {
 	Before, After Entry
 }
 
+// Adds reports whether the step puts a file or a link where there was neither.
+func (s Step) Adds() bool { return s.Before == absent }
+
 // ParseChange reads a change, and refuses any spelling but the one.
 func ParseChange(data []byte) ([]Step, error) {
 	body, ok := strings.CutPrefix(string(data), changeHeader)

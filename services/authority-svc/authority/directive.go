@@ -41,7 +41,7 @@ func tooMany(g protocol.Effective) *protocol.Problem {
 	if len(g.Checks) > protocol.MaxChecks {
 		return protocol.Problemf(protocol.ReasonBadRequest, "checks: with those inherited there are %d, and the limit is %d", len(g.Checks), protocol.MaxChecks).At("checks")
 	}
-	if len(g.Checks)+len(g.Protect)+len(g.Write) > 1 {
+	if len(g.Checks)+len(g.Protect)+len(g.ProtectExisting)+len(g.Write) > 1 {
 		if size := len(canonical(g)); size > protocol.MaxGrantBytes {
 			return protocol.Problemf(protocol.ReasonBadRequest, "with what it inherits the grant has %d bytes, and the limit is %d", size, protocol.MaxGrantBytes)
 		}

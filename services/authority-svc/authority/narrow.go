@@ -33,20 +33,21 @@ func rootGrant() protocol.Effective {
 // narrow returns what l may do under parent. Whatever l states, the result holds no more than parent.
 func narrow(parent protocol.Effective, l link) protocol.Effective {
 	e := protocol.Effective{
-		Allow:      allowed(parent.Allow, l),
-		Workspaces: meet(parent.Workspaces, l.Workspaces, same),
-		Write:      parent.Write,
-		Protect:    slices.Concat(parent.Protect, l.Protect),
-		Checks:     slices.Clip(parent.Checks),
-		Accept:     meet(parent.Accept, l.Accept, same),
-		Quorum:     max(parent.Quorum, l.Quorum),
-		Budget:     lowerBudget(parent.Budget, l.Budget),
-		Expires:    parent.Expires,
-		Land:       protocol.LandAfterAccept,
-		Models:     meet(parent.Models, l.Models, same),
-		Read:       reach(parent.Read, l.Read, within, l.underRoot),
-		Deps:       reach(parent.Deps, l.Deps, within, l.underRoot),
-		Env:        reach(parent.Env, l.Env, same, l.underRoot),
+		Allow:           allowed(parent.Allow, l),
+		Workspaces:      meet(parent.Workspaces, l.Workspaces, same),
+		Write:           parent.Write,
+		Protect:         slices.Concat(parent.Protect, l.Protect),
+		ProtectExisting: slices.Concat(parent.ProtectExisting, l.ProtectExisting),
+		Checks:          slices.Clip(parent.Checks),
+		Accept:          meet(parent.Accept, l.Accept, same),
+		Quorum:          max(parent.Quorum, l.Quorum),
+		Budget:          lowerBudget(parent.Budget, l.Budget),
+		Expires:         parent.Expires,
+		Land:            protocol.LandAfterAccept,
+		Models:          meet(parent.Models, l.Models, same),
+		Read:            reach(parent.Read, l.Read, within, l.underRoot),
+		Deps:            reach(parent.Deps, l.Deps, within, l.underRoot),
+		Env:             reach(parent.Env, l.Env, same, l.underRoot),
 	}
 	if l.Write != nil {
 		e.Write = append(slices.Clip(e.Write), l.Write)

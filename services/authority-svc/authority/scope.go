@@ -1,6 +1,7 @@
 package authority
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -38,44 +39,58 @@ func writable(layers [][]string, file string) bool {
 	return everyLayer(layers, func(pattern string) bool { return matches(pattern, file) })
 }
 
-// protection says what protects file, or returns "".
-func protection(g protocol.Effective, file string) string {
+// protects reports whether pattern matches file, or lies below it: a link in place of a folder would redirect what
+// is protected there.
+func protects(pattern, file string) bool {
+	return matches(pattern, file) || strings.HasPrefix(path.Clean(pattern), file+"/")
+}
+
+// A guard is the field of a grant that protects a file, and why it does.
+type guard struct{ field, why string }
+
+// protection says what protects file, if anything does.
+func protection(g protocol.Effective, file string, exists bool) (guard, bool) {
 	if change.InGit(file) {
-		return "nothing in .git can be changed"
+		return guard{"protect", "nothing in .git can be changed"}, true
 	}
 	for _, pattern := range g.Protect {
-		// A link in place of a folder would redirect what is protected below it.
-		if matches(pattern, file) || strings.HasPrefix(path.Clean(pattern), file+"/") {
-			return "protected by " + pattern
+		if protects(pattern, file) {
+			return guard{"protect", "protected by " + pattern}, true
+		}
+	}
+	for _, pattern := range g.ProtectExisting {
+		if exists && protects(pattern, file) {
+			return guard{"protect_existing", "protect_existing has " + pattern + ": files may be added there, and none changed or removed"}, true
 		}
 	}
 	names := func(pattern string) bool { return path.Base(pattern) == ignoreFile && matches(pattern, file) }
 	if path.Base(file) == ignoreFile && (len(g.Write) == 0 || !everyLayer(g.Write, names)) {
-		return "an ignore file is protected unless write names it"
+		return guard{"protect", "an ignore file is protected unless write names it"}, true
 	}
-	return ""
+	return guard{}, false
 }
 
-// scope holds paths against a grant's write and protect lists.
-func scope(g protocol.Effective, paths []string) *protocol.Problem {
+// scope holds paths against a grant's write, protect and protect_existing. Of the paths, existing lists in order
+// those that hold a file already.
+func scope(g protocol.Effective, paths []string, existing ...string) *protocol.Problem {
 	var protected, outside []string
-	var why string
+	var first guard
 	for _, file := range paths {
-		if by := protection(g, file); by != "" {
-			if protected = append(protected, file); why == "" {
-				why = by
-			}
+		_, exists := slices.BinarySearch(existing, file)
+		if by, guarded := protection(g, file, exists); guarded {
+			protected = append(protected, file)
+			first = cmp.Or(first, by)
 		} else if !writable(g.Write, file) {
 			outside = append(outside, file)
 		}
 	}
 	switch {
 	case len(protected) > 0:
-		message := fmt.Sprintf("the change touches a protected path: %s (%s)", change.Quote(protected), why)
+		message := fmt.Sprintf("the change touches a protected path: %s (%s)", change.Quote(protected), first.why)
 		if len(outside) > 0 {
 			message += ", and a path outside write: " + change.Quote(outside)
 		}
-		return protocol.Problemf(protocol.ReasonProtected, "%s", message).At("protect").On(append(protected, outside...))
+		return protocol.Problemf(protocol.ReasonProtected, "%s", message).At(first.field).On(append(protected, outside...))
 	case len(outside) > 0:
 		return protocol.Problemf(protocol.ReasonOutOfScope, "the change touches a path outside write: %s", change.Quote(outside)).
 			At("write").On(outside)
@@ -90,7 +105,13 @@ func (f facts) changeScope(g protocol.Effective) *protocol.Problem {
 	if err != nil || protocol.HashOf(f.Blobs[hash]) != hash {
 		return protocol.Problemf(protocol.ReasonWorkerError, "the change %s is missing from the record, or damaged; submit the task again", hash.Short())
 	}
-	return scope(g, c.Paths())
+	var existing []string
+	for _, file := range c {
+		if file.Before != nil {
+			existing = append(existing, file.Path)
+		}
+	}
+	return scope(g, c.Paths(), existing...)
 }
 
 var firstChoice = regexp.MustCompile(`\{([^,{}]*)[^{}]*\}`)

@@ -177,7 +177,7 @@ func beyondWorkspace(s protocol.TaskSpec) string {
 }
 
 func summary(s protocol.TaskSpec) string {
-	text := " (" + display.Count(len(s.Checks), "check") + ", " + display.Count(len(s.Protect), "protected pattern")
+	text := " (" + display.Count(len(s.Checks), "check") + ", " + display.Count(len(s.Protect)+len(s.ProtectExisting), "protected pattern")
 	if slices.Contains(s.Accept, protocol.Auto) {
 		text += ", accept: auto"
 	}

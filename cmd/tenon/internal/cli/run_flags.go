@@ -26,6 +26,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.checks, "check", nil, "require that this shell `COMMAND` passes on the changed state (repeatable)")
 	flags.StringArrayVar(&s.Write, "write", nil, "allow changes only under this `PATH` or pattern (repeatable)")
 	flags.StringArrayVar(&s.Protect, "protect", nil, "allow no change to this `PATH` or pattern (repeatable)")
+	flags.StringArrayVar(&s.ProtectExisting, "protect-existing", nil, "allow new files under this `PATH` or pattern, and no change to those that exist (repeatable)")
 	flags.StringSliceVar((*[]string)(&s.Accept), "accept", nil, "the `ACTORS` who may approve, or auto for when every check passes")
 	flags.IntVar(&s.Quorum, "quorum", 0, "need `N` approvals")
 	flags.StringVar(&s.Objective, "objective", "", "what the task is for; an agent finds this `TEXT` in $TENON_OBJECTIVE")
@@ -77,6 +78,7 @@ func (f *runFlags) apply(flags *pflag.FlagSet, o *order) error {
 	replace("directive", func() { s.Directive = given.Directive })
 	replace("key", func() { s.Key = given.Key })
 	s.Protect = append(s.Protect, given.Protect...)
+	s.ProtectExisting = append(s.ProtectExisting, given.ProtectExisting...)
 	s.Deps = append(s.Deps, given.Deps...)
 	s.Env = append(s.Env, given.Env...)
 	for _, path := range given.Read {
