@@ -72,6 +72,25 @@ func findFolder(dir string) (folder, error) {
 	return folder{path: path}, err
 }
 
+// ignored lists the paths in the folder that git ignores. A folder stands for all that is in it.
+func (f folder) ignored(ctx context.Context) ([]string, error) {
+	repo, prefix, found := gitrepo.Find(f.path)
+	if !found {
+		return nil, nil
+	}
+	out, err := repo.Run(ctx, nil, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, path := range gitrepo.Fields(out) {
+		if inside, ok := strings.CutPrefix(path, prefix); ok && inside != "" {
+			paths = append(paths, strings.TrimSuffix(inside, "/"))
+		}
+	}
+	return paths, nil
+}
+
 // program returns a path such as ../agent.sh, typed here, as a command that starts in the folder must spell it.
 func (f folder) program(typed string) string {
 	if filepath.IsAbs(typed) || !strings.Contains(typed, "/") {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,12 +23,16 @@ func (a *app) initCommand() *cobra.Command {
 		Long:    "Write tenon.yaml, with the repository's test command as a check and its tests protected.\ntenon run then uses it by itself. An existing file is never replaced.",
 		Example: "  tenon init\n  tenon run -- claude -p \"fix the parser\"",
 		Args:    takes(), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			f, err := findFolder(dir)
 			if err != nil {
 				return err
 			}
-			plan, file := starter.Detect(os.DirFS(f.path)), filepath.Join(f.path, starter.FileName)
+			ignored, err := f.ignored(cmd.Context())
+			if err != nil {
+				return invalid("dir", "%v", err)
+			}
+			plan, file := starter.Detect(os.DirFS(f.path), ignored...), filepath.Join(f.path, starter.FileName)
 			run := "tenon run -- AGENT COMMAND"
 			if f.named {
 				run = "tenon run -C " + display.Command(dir) + " -- AGENT COMMAND"
@@ -55,21 +60,29 @@ func createFile(path string, data []byte) error {
 }
 
 func (a *app) printPlan(plan starter.Plan, file, next string) error {
-	all := func(items []string) string { return display.List(items, len(items)) }
+	all := func(items []string) string { return strings.Join(items, ", ") }
 	return a.print(struct {
-		File    string   `json:"file"`
-		Checks  []string `json:"checks"`
-		Protect []string `json:"protect"`
-		Deps    []string `json:"deps,omitempty"`
-		Next    string   `json:"next"`
-	}{file, append([]string{}, plan.Checks...), plan.Protect, plan.Deps, next}, func(p *display.Page) {
+		File            string   `json:"file"`
+		Checks          []string `json:"checks"`
+		ProtectExisting []string `json:"protect_existing,omitempty"`
+		Protect         []string `json:"protect"`
+		Deps            []string `json:"deps,omitempty"`
+		Notes           []string `json:"notes,omitempty"`
+		Next            string   `json:"next"`
+	}{file, append([]string{}, plan.Checks...), plan.ProtectExisting, plan.Protect, plan.Deps, plan.Notes, next}, func(p *display.Page) {
 		p.Line("Wrote ", shortPath(file), ".")
 		p.Line()
 		p.Field("found", cmp.Or(all(plan.Kinds), "no kind of project that Tenon knows"))
 		p.Field("checks", cmp.Or(all(plan.Checks), "none; add your test command to the file"))
+		if len(plan.ProtectExisting) > 0 {
+			p.Field("add only", all(plan.ProtectExisting))
+		}
 		p.Field("protect", all(plan.Protect))
 		if len(plan.Deps) > 0 {
 			p.Field("deps", all(plan.Deps))
+		}
+		for _, text := range plan.Notes {
+			p.Field("note", display.In(display.Yellow, text))
 		}
 		p.Next(a.typed(next))
 	})

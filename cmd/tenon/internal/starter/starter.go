@@ -2,79 +2,98 @@
 package starter
 
 import (
-	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
 // FileName is where the task file belongs, at the root of the repository.
 const FileName = "tenon.yaml"
 
-// A Plan is what was learned about a repository. Every word in it is this
-// package's own, never text from the repository.
+// A Plan is what was learned about a repository. Its only words from the repository are folders' names in Checks,
+// which are quoted for the shell.
 type Plan struct {
-	Kinds   []string // such as "Go"; none when nothing was recognised
-	Checks  []string // test commands; none when no tests were found
-	Protect []string
-	Deps    []string
+	Kinds  []string // such as "Go"; none when nothing was recognised
+	Checks []string // test commands; none when no tests were found
+	// ProtectExisting covers the tests, and Protect the files that say which of them run, and how.
+	ProtectExisting []string
+	Protect         []string
+	Deps            []string
+	// Notes say what the user must do before the checks can pass.
+	Notes []string
 }
 
-// Detect looks at a repository's files. What it cannot read counts as absent.
-func Detect(fsys fs.FS) Plan {
-	r := repo{fsys}
+// Detect looks at a repository's files, given the paths that git ignores there. What it cannot read counts as absent.
+func Detect(fsys fs.FS, ignored ...string) Plan {
+	r := newRepo(fsys, ignored)
 	var all Plan
-	for _, detect := range []func(repo) Plan{golang, node, python, rust} {
+	for _, detect := range []func(repo) Plan{golang, node, python, rust, maven, gradle} {
 		all.add(detect(r))
 	}
 	// A test target is the project's own word on how it is tested.
-	if p := makefile(r); len(p.Checks) > 0 {
+	if p := makefile(r, len(all.Checks) > 0); len(p.Checks) > 0 {
 		all.Checks = nil
 		all.add(p)
 	}
 	if len(all.Kinds) == 0 {
-		all.Protect = r.present("test", "tests", "spec")
+		all.ProtectExisting = append(testFolders(r), r.used("spec")...)
 	}
-	all.Protect = append(all.Protect, FileName)
+	all.ProtectExisting = r.inItsCase(all.ProtectExisting)
+	all.Protect = append(r.inItsCase(all.Protect), FileName)
 	return all
 }
 
-func (p *Plan) add(other Plan) {
-	p.Kinds = append(p.Kinds, other.Kinds...)
-	p.Checks = append(p.Checks, other.Checks...)
-	p.Deps = append(p.Deps, other.Deps...)
-	for _, pattern := range other.Protect {
-		if !slices.Contains(p.Protect, pattern) {
-			p.Protect = append(p.Protect, pattern)
+// testFolders returns patterns for the folders that are called test or tests, at any depth.
+func testFolders(r repo) (patterns []string) {
+	for _, name := range []string{"test", "tests"} {
+		switch {
+		case r.covers("*/**/" + name + "/*"):
+			patterns = append(patterns, "**/"+name+"/**")
+		case r.covers(name + "/*"):
+			patterns = append(patterns, name)
 		}
 	}
+	return patterns
 }
 
-// YAML returns the task file. It names no agent: the command line adds one.
-func (p Plan) YAML() []byte {
-	var b strings.Builder
-	b.WriteString("# A Tenon task. Run it with: tenon run -- AGENT COMMAND\n\n")
-	b.WriteString("# objective: Fix the parser   # the agent finds this in $TENON_OBJECTIVE\n\n")
-	if len(p.Checks) == 0 {
-		b.WriteString("# No test command was found, so only your review guards a change.\n")
-		b.WriteString("# Name one here; it runs on a private copy, and exit 0 is a pass.\n# checks:\n#   - run: ./run-tests.sh\n")
-	} else {
-		b.WriteString("# A change lands only if these pass. They run on a private copy, with no network.\nchecks:\n")
-		for _, command := range p.Checks {
-			fmt.Fprintf(&b, "  - run: %s\n", command)
+func (p *Plan) add(other Plan) {
+	p.Kinds = union(p.Kinds, other.Kinds)
+	p.Checks = union(p.Checks, other.Checks)
+	p.ProtectExisting = union(p.ProtectExisting, other.ProtectExisting)
+	p.Protect = union(p.Protect, other.Protect)
+	p.Deps = union(p.Deps, other.Deps)
+	p.Notes = union(p.Notes, other.Notes)
+}
+
+func union(list, more []string) []string {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
 		}
 	}
-	b.WriteString("\n# The agent may not change, add or remove these, so it cannot rewrite the tests.\nprotect:\n")
-	for _, pattern := range p.Protect {
-		fmt.Fprintf(&b, "  - %s\n", strconv.Quote(pattern))
+	return list
+}
+
+// inItsCase respells each pattern that misses the repository's files only by letter case, as **/tests/** misses
+// Tests. A task with such a pattern is refused.
+func (r repo) inItsCase(patterns []string) []string {
+	respelt := slices.Clone(patterns)
+	for i, pattern := range patterns {
+		if loose := eitherCase(pattern); !r.covers(pattern) && r.covers(loose) {
+			respelt[i] = loose
+		}
 	}
-	if len(p.Deps) > 0 {
-		fmt.Fprintf(&b, "\n# Ignored folders that the agent and the checks may read.\ndeps: [%s]\n", strings.Join(p.Deps, ", "))
-	}
-	b.WriteString("\n# write: [src]   # allow changes only here\n# tries: 3       # try again, given the failed check's output\n")
-	if len(p.Checks) > 0 {
-		b.WriteString("# accept: auto   # land without review when every check passes\n")
-	}
-	return []byte(b.String())
+	return respelt
+}
+
+var classOrLetter = regexp.MustCompile(`\[[^]]*]|[a-zA-Z]`)
+
+func eitherCase(pattern string) string {
+	return classOrLetter.ReplaceAllStringFunc(pattern, func(part string) string {
+		if len(part) > 1 {
+			return part
+		}
+		return "[" + strings.ToUpper(part) + strings.ToLower(part) + "]"
+	})
 }

@@ -49,7 +49,7 @@ func TestFitsTheRepository(t *testing.T) {
 			for _, check := range spec.Checks {
 				checks = append(checks, check.Run)
 			}
-			if strings.Join(checks, "; ") != c.checks || !slices.Contains(spec.Protect, c.protects) || strings.Join(spec.Deps, " ") != c.deps {
+			if strings.Join(checks, "; ") != c.checks || !slices.Contains(slices.Concat(spec.Protect, spec.ProtectExisting), c.protects) || strings.Join(spec.Deps, " ") != c.deps {
 				t.Errorf("got\n%s", text)
 			}
 			if all := runnable(t, optional.ReplaceAll(text, []byte("$1"))); all.Tries != 3 || len(all.Checks) == 0 {

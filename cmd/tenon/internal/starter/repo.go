@@ -1,0 +1,123 @@
+package starter
+
+import (
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const (
+	// maxManifestBytes is how much of a file is read.
+	maxManifestBytes = 1 << 20
+	// maxEntries bounds the search for the project's files.
+	maxEntries = 200_000
+)
+
+// A repo is a project's folder.
+type repo struct {
+	fsys    fs.FS
+	ignored map[string]bool
+	// files are the project's own: neither ignored nor installed.
+	files []string
+}
+
+func newRepo(fsys fs.FS, ignored []string) repo {
+	r := repo{fsys: fsys, ignored: map[string]bool{}}
+	for _, name := range ignored {
+		r.ignored[name] = true
+	}
+	seen := 0
+	_ = fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+		seen++
+		switch {
+		case seen > maxEntries:
+			return fs.SkipAll
+		case err != nil || name == ".":
+		case entry.IsDir() && (r.ignored[name] || r.installed(name)):
+			return fs.SkipDir
+		case !entry.IsDir() && !r.ignored[name]:
+			r.files = append(r.files, name)
+		}
+		return nil
+	})
+	return r
+}
+
+// installed recognises a folder that a tool has filled, whether or not git ignores it.
+func (r repo) installed(dir string) bool {
+	return slices.Contains([]string{".git", "node_modules", "site-packages"}, path.Base(dir)) ||
+		r.has(dir+"/pyvenv.cfg", dir+"/CACHEDIR.TAG")
+}
+
+// present returns the names that exist, ignored or not.
+func (r repo) present(names ...string) []string {
+	return only(names, func(name string) bool {
+		_, err := fs.Stat(r.fsys, name)
+		return err == nil
+	})
+}
+
+func (r repo) has(names ...string) bool { return len(r.present(names...)) > 0 }
+
+// ignoredOf returns the names that exist and that git ignores. A stage has them only as deps.
+func (r repo) ignoredOf(names ...string) []string {
+	return only(r.present(names...), func(name string) bool {
+		for ; name != "."; name = path.Dir(name) {
+			if r.ignored[name] {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// find lists the project's own files that any of the patterns match.
+func (r repo) find(patterns ...string) []string {
+	return only(r.files, func(name string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
+	})
+}
+
+// used returns the patterns that cover one of the project's own files.
+func (r repo) used(patterns ...string) []string { return only(patterns, r.covers) }
+
+// covers reports whether a pattern matches one of the project's own files, or a folder above one.
+func (r repo) covers(pattern string) bool {
+	below := pattern + "/**"
+	return slices.ContainsFunc(r.files, func(name string) bool {
+		return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(below, name)
+	})
+}
+
+// text returns the start of a file, without a byte order mark and with plain newlines.
+func (r repo) text(name string) string {
+	if info, err := fs.Stat(r.fsys, name); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	f, err := r.fsys.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = f.Close() }()
+	data, _ := io.ReadAll(io.LimitReader(f, maxManifestBytes))
+	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
+}
+
+func (r repo) mentions(word string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(r.text(name), word) })
+}
+
+// only returns a new list of the names that keep accepts.
+func only(names []string, keep func(string) bool) []string {
+	var kept []string
+	for _, name := range names {
+		if keep(name) {
+			kept = append(kept, name)
+		}
+	}
+	return kept
+}
