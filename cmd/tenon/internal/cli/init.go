@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -20,8 +22,8 @@ func (a *app) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "init",
 		Short:   "Write a tenon.yaml that fits this repository",
-		Long:    "Write tenon.yaml, with the repository's test command as a check and its tests protected.\ntenon run then uses it by itself. An existing file is never replaced.",
-		Example: "  tenon init\n  tenon run -- claude -p \"fix the parser\"",
+		Long:    "Write tenon.yaml, with the repository's test command as a check and its tests protected.\ntenon check and tenon run then use it by themselves. An existing file is never replaced.\nOn a terminal, it offers to run the checks.",
+		Example: "  tenon init\n  tenon check\n  tenon run -- claude -p \"fix the parser\"",
 		Args:    takes(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			f, err := findFolder(dir)
@@ -33,21 +35,61 @@ func (a *app) initCommand() *cobra.Command {
 				return invalid("dir", "%v", err)
 			}
 			plan, file := starter.Detect(os.DirFS(f.path), ignored...), filepath.Join(f.path, starter.FileName)
-			run := "tenon run -- AGENT COMMAND"
+			where := ""
 			if f.named {
-				run = "tenon run -C " + display.Command(dir) + " -- AGENT COMMAND"
+				where = " -C " + display.Command(dir)
 			}
+			check, run := "tenon check"+where, "tenon run"+where+" -- AGENT COMMAND"
 			if err := createFile(file, plan.YAML()); errors.Is(err, fs.ErrExist) {
 				return withNext(protocol.Problemf(protocol.ReasonNameInUse, "%s exists already; edit it, or remove it to start again", shortPath(file)), run)
 			} else if err != nil {
 				return invalid("dir", "%v", err)
 			}
-			return a.printPlan(plan, file, run)
+			if err := a.printPlan(plan, file, run); err != nil || a.json {
+				return err
+			}
+			if len(plan.Checks) == 0 {
+				check = ""
+			} else if isTerminal(os.Stdin) && isTerminal(os.Stdout) && wantsCheck(cmd.Context()) {
+				return a.checkFolder(cmd, dir, run)
+			}
+			pageOn(os.Stdout).Next(a.typed(check), a.typed(run))
+			return nil
 		},
 	}
 	cmd.Flags().StringVarP(&dir, "dir", "C", "", "write it in the folder `DIR` (default: the git root here, else this folder)")
 	completeFlag(cmd, "dir", folders)
 	return cmd
+}
+
+func wantsCheck(ctx context.Context) bool {
+	p, keyboard := pageOn(os.Stdout), bufio.NewReader(os.Stdin)
+	p.Line()
+	for {
+		p.Prompt(display.In(display.Bold, "Run the checks now?"), " y or Enter runs them on a private copy, n does not: ")
+		answer, answered := readLine(ctx, keyboard)
+		if !answered {
+			p.Line()
+			return false
+		}
+		switch strings.ToLower(answer) {
+		case "", "y", "yes":
+			p.Line()
+			return true
+		case "n", "no":
+			return false
+		}
+	}
+}
+
+// checkFolder does what tenon check does with no flag but -C.
+func (a *app) checkFolder(cmd *cobra.Command, dir, run string) error {
+	f := runFlags{dir: dir}
+	o, err := f.checkOrder(cmd.Flags(), nil)
+	if err != nil {
+		return err
+	}
+	return a.connected(func(ctx context.Context, s *session, _ []string) error { return a.check(ctx, s, o, run) })(cmd, nil)
 }
 
 func createFile(path string, data []byte) error {
@@ -84,6 +126,5 @@ func (a *app) printPlan(plan starter.Plan, file, next string) error {
 		for _, text := range plan.Notes {
 			p.Field("note", display.In(display.Yellow, text))
 		}
-		p.Next(a.typed(next))
 	})
 }

@@ -42,12 +42,15 @@ func Task(p *Page, r protocol.Result, d Detail) {
 
 // Heading writes a task's id, its status and the reason for it, and a blank line.
 func Heading(p *Page, r protocol.Result) {
-	message := strings.Split(strings.TrimSpace(cmp.Or(r.Message, words(r.Reason))), "\n")
-	heading := Join(In(Bold, string(r.Task)), "  ", Status(r.Status))
+	heading(p, Join(In(Bold, string(r.Task)), "  ", Status(r.Status)), cmp.Or(r.Message, words(r.Reason)))
+}
+
+func heading(p *Page, title Text, text string) {
+	message := strings.Split(strings.TrimSpace(text), "\n")
 	if message[0] != "" {
-		heading = Join(heading, ": ", message[0])
+		title = Join(title, ": ", message[0])
 	}
-	p.Line(heading)
+	p.Line(title)
 	for _, line := range message[1:] {
 		p.Line("    ", verbatim(Plain, line))
 	}
