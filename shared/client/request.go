@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -30,7 +31,7 @@ var (
 )
 
 // Do sends any verb, and decodes the answer into reply unless that is nil. The request is the verb's own type (see
-// [protocol.NewRequest]), or anything else that encodes as its JSON.
+// [protocol.NewRequest]), or anything else that encodes as its JSON. Text that is not UTF-8 is refused.
 func (c *Client) Do(ctx context.Context, verb protocol.Verb, request, reply any) error {
 	body, err := json.Marshal(request)
 	if err != nil {
@@ -40,6 +41,10 @@ func (c *Client) Do(ctx context.Context, verb protocol.Verb, request, reply any)
 		return (&protocol.Invalid{Message: fmt.Sprintf(
 			"the request has %d bytes and the limit is %d; split it, or let an agent make the change",
 			len(body), protocol.MaxRequestBytes)}).Refusal()
+	}
+	// A listing looks for paths as the record's events spell them, which is with those bytes replaced.
+	if bad := notUTF8(reflect.ValueOf(request), ""); bad != nil && verb != protocol.VerbTaskList {
+		return bad.Refusal()
 	}
 	answer, err := c.deliver(ctx, verb.Subject(), body, repeatable(verb, body))
 	if err != nil || reply == nil {

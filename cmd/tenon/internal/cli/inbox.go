@@ -50,9 +50,6 @@ func (a *app) inboxCommand() *cobra.Command {
 // newest reads pages of tasks until it has as many as the request's limit, which may be more than a page.
 func (s *session) newest(ctx context.Context, request protocol.TaskListRequest) (protocol.TaskList, error) {
 	list, limit := protocol.TaskList{Tasks: []protocol.Result{}}, request.Limit
-	if limit < 1 {
-		return list, invalid("limit", "must be 1 or more")
-	}
 	for {
 		request.Limit = min(limit-len(list.Tasks), protocol.MaxPage)
 		page, err := ask[protocol.TaskList](ctx, s, protocol.VerbTaskList, request)

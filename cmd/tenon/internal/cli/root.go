@@ -14,7 +14,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 // app holds the flags that every command takes.
@@ -26,6 +25,8 @@ type app struct {
 	nkey    string
 	ca      string
 
+	// args is the command line as it was typed.
+	args []string
 	// parsed is set once the command line has been understood. An error before that is the caller's.
 	parsed bool
 }
@@ -38,7 +39,7 @@ func Main(args []string) int {
 	context.AfterFunc(ctx, stop)
 
 	cobra.EnableCommandSorting = false
-	a := &app{}
+	a := &app{args: args}
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -79,7 +80,7 @@ that exact state, waits for acceptance, lands the change, and records it all.`,
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			a.parsed = true
-			return noEmptyFlag(cmd.Flags())
+			return checkFlags(cmd, a.args)
 		},
 	})
 	a.globalFlags(root)
@@ -91,18 +92,6 @@ that exact state, waits for acceptance, lands the change, and records it all.`,
 		a.downCommand(), a.deployCommand(), a.mcpCommand())
 	a.addAbout(root)
 	return root
-}
-
-// noEmptyFlag keeps an unset shell variable from passing for a flag that was left out: --as "$BOT" would act as the
-// operator.
-func noEmptyFlag(flags *pflag.FlagSet) (err error) {
-	flags.Visit(func(flag *pflag.Flag) {
-		list, isList := flag.Value.(pflag.SliceValue)
-		if flag.Value.String() == "" || isList && len(list.GetSlice()) == 0 {
-			err = invalid(flag.Name, "--%s was given nothing; give it a value, or leave it out", flag.Name)
-		}
-	})
-	return err
 }
 
 func (a *app) globalFlags(root *cobra.Command) {

@@ -61,6 +61,8 @@ func (c *converter) value(n *yaml.Node, t reflect.Type, field string) (any, erro
 		return nil, invalid(field, c.lines[field], "has no value; give one, in quotes if it is text, or remove it")
 	case n.Kind == yaml.ScalarNode && isList && takesOne(t):
 		return scalar(n, t.Elem()), nil
+	case n.Kind == yaml.ScalarNode && isCount(t, field) && belowOne(scalar(n, t)):
+		return nil, invalid(field, c.lines[field], "must be 1 or more; for the default, remove it")
 	case n.Kind == yaml.ScalarNode && !isList && !isObject:
 		return scalar(n, t), nil
 	}
@@ -71,6 +73,16 @@ func (c *converter) value(n *yaml.Node, t reflect.Type, field string) (any, erro
 // widen a grant or weaken a check. In a list, null and ~ can only be words.
 func isNull(n *yaml.Node, field string) bool {
 	return isBlank(n) || n.Kind == yaml.ScalarNode && n.Style == 0 && n.Tag == "!!null" && !strings.HasSuffix(field, "]")
+}
+
+// isCount reports a field in which a request takes zero for one that was left out. In a list, zero is an exit code.
+func isCount(t reflect.Type, field string) bool {
+	return t.Kind() == reflect.Int && !strings.HasSuffix(field, "]")
+}
+
+func belowOne(value any) bool {
+	number, ok := value.(float64)
+	return ok && number < 1
 }
 
 // takesOne reports whether a list may be given as its only element.
