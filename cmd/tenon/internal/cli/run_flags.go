@@ -53,9 +53,6 @@ func (f *runFlags) register(cmd *cobra.Command) {
 
 // apply writes the flags over what the task file said.
 func (f *runFlags) apply(flags *pflag.FlagSet, o *order) error {
-	if flags.Changed("tries") && f.spec.Tries < 1 {
-		return invalid("tries", "must be 1 or more")
-	}
 	s, given := &o.spec, &f.spec
 	replace := func(field string, set func()) {
 		if flags.Changed(field) {
