@@ -52,3 +52,9 @@ const (
 	DefaultTimeout      = time.Hour
 	DefaultCheckTimeout = 30 * time.Minute
 )
+
+// The bytes of one list of paths. An answer can hold a change's list and four warnings, or one problem twice.
+const (
+	maxListedBytes  = 128 << 10
+	maxWarningBytes = 64 << 10
+)

@@ -64,9 +64,20 @@ type States struct {
 
 // Warning tells a reviewer that a change touches files which decide what the checks mean.
 type Warning struct {
-	Kind  string   `json:"kind"`
+	Kind string `json:"kind"`
+	// Paths lists the first of those files, and More counts the rest.
 	Paths []string `json:"paths"`
+	More  int      `json:"more,omitempty"`
 }
+
+// NewWarning returns the warning of one kind about these paths, with as many of them as an event has room for.
+func NewWarning(kind string, paths []string) Warning {
+	listed := fitting(paths, maxWarningBytes)
+	return Warning{Kind: kind, Paths: listed, More: len(paths) - len(listed)}
+}
+
+// Files returns how many files the warning is about.
+func (w Warning) Files() int { return len(w.Paths) + w.More }
 
 // CheckResult is the latest run of a check. Verdict is empty until it has one.
 type CheckResult struct {

@@ -1,6 +1,10 @@
 package protocol
 
-import "fmt"
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+)
 
 // Status says where a task stands, or why a request was refused.
 type Status string
@@ -166,7 +170,7 @@ func (p *Problem) At(field string) *Problem {
 
 // On names the paths at fault and returns p.
 func (p *Problem) On(paths []string) *Problem {
-	p.Paths = ListedPaths(paths)
+	p.Paths = fitting(paths, maxListedBytes)
 	return p
 }
 
@@ -174,10 +178,21 @@ func (p *Problem) Error() string { return p.Message }
 
 // ListedPaths returns as many of paths as one event or result may list.
 func ListedPaths(paths []string) []string {
-	room := 128 << 10
+	room := maxListedBytes
 	for i, path := range paths {
 		if room -= len(path); i == MaxListedPaths || room < 0 {
 			return paths[:i]
+		}
+	}
+	return paths
+}
+
+// fitting returns the first paths, as far as their JSON fits in room. An escape makes up to six bytes of one.
+func fitting(paths []string, room int) []string {
+	for i, path := range paths {
+		encoded, _ := json.Marshal(path) // every string has an encoding
+		if room -= len(encoded); i == MaxListedPaths || room < 0 {
+			return slices.Clip(paths[:i])
 		}
 	}
 	return paths

@@ -17,7 +17,7 @@ import (
 // A rule recognises one kind of file, at any depth. Its lists are separated by
 // spaces and, but for suffixes, matched without regard to case.
 type rule struct {
-	warning  protocol.Warning
+	kind     string
 	noun     string
 	risk     string
 	folders  string // a folder anywhere above the file
@@ -27,7 +27,7 @@ type rule struct {
 
 var rules = []rule{
 	{
-		warning: protocol.Warning{Kind: "tests"}, noun: "test", risk: "a passing check may prove less than it did",
+		kind: "tests", noun: "test", risk: "a passing check may prove less than it did",
 		folders: "test tests testdata __tests__ __snapshots__ __mocks__ spec e2e cypress fixtures",
 		names: `*_test.* test_*.* *_tests.* *_unittest.* *.test.* *.spec.* *_spec.* *.cy.* test.* tests.* *.snap *.golden
 			*.bats *.feature *.tftest.hcl conftest.py pytest.ini .pytest.ini pytest.toml .coveragerc jest.config.* jest.setup.*
@@ -35,7 +35,7 @@ var rules = []rule{
 		suffixes: "Test Tests Spec",
 	},
 	{
-		warning: protocol.Warning{Kind: "build"}, noun: "build", risk: "a check may now run something else",
+		kind: "build", noun: "build", risk: "a check may now run something else",
 		folders: ".cargo .mvn gradle buildsrc",
 		names: `makefile makefile.* gnumakefile *.mk justfile .justfile taskfile.y*ml magefile.go cmakelists.txt *.cmake
 			meson.build configure configure.ac build build.bazel workspace module.bazel *.bzl .bazelrc build.sh build.zig
@@ -48,14 +48,14 @@ var rules = []rule{
 			docker-compose*.y*ml .tool-versions mise.toml .envrc .gitattributes .gitmodules`,
 	},
 	{
-		warning: protocol.Warning{Kind: "ci"}, noun: "CI", risk: "CI and git hooks run outside Tenon, often with secrets",
+		kind: "ci", noun: "CI", risk: "CI and git hooks run outside Tenon, often with secrets",
 		folders: ".github/workflows .github/actions .gitea/workflows .forgejo/workflows .gitlab/ci .circleci .buildkite .woodpecker .tekton .husky .githooks",
 		names: `*.gitlab-ci.y*ml jenkinsfile jenkinsfile.* .travis.yml azure-pipelines*.y*ml bitbucket-pipelines.yml .drone.yml
 			.woodpecker.y*ml appveyor.yml .appveyor.yml .cirrus.yml cloudbuild.y*ml buildspec.y*ml action.y*ml codeowners
 			dependabot.y*ml renovate.json* .pre-commit-config.yaml lefthook.y*ml`,
 	},
 	{
-		warning: protocol.Warning{Kind: "agent_config"}, noun: "agent configuration", risk: "later agents may get other instructions or rights",
+		kind: "agent_config", noun: "agent configuration", risk: "later agents may get other instructions or rights",
 		folders: ".claude .codex .cursor .gemini .windsurf .continue .roo .clinerules .agents .opencode .github/instructions .github/prompts .github/agents",
 		names: `agents.md agents.override.md claude.md claude.local.md gemini.md copilot-instructions.md .cursorrules .windsurfrules
 			.clinerules .mcp.json mcp.json .aider* opencode.json* tenon.y*ml tenon.json`,
@@ -68,14 +68,14 @@ func Warnings(paths []string) []protocol.Warning {
 	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
 	var warnings []protocol.Warning
 	for i, matches := range matchers() {
-		w := rules[i].warning
+		var found []string
 		for _, p := range paths {
 			if matches(p) {
-				w.Paths = append(w.Paths, p)
+				found = append(found, p)
 			}
 		}
-		if len(w.Paths) > 0 {
-			warnings = append(warnings, w)
+		if len(found) > 0 {
+			warnings = append(warnings, protocol.NewWarning(rules[i].kind, found))
 		}
 	}
 	return warnings
@@ -110,17 +110,18 @@ const maxNamed = 3
 func Sentence(w protocol.Warning) string {
 	noun, risk := visible.Line(w.Kind), "read with care"
 	for _, r := range rules {
-		if r.warning.Kind == w.Kind {
+		if r.kind == w.Kind {
 			noun, risk = r.noun, r.risk
 		}
 	}
 	files := "files"
-	if len(w.Paths) == 1 {
+	if w.Files() == 1 {
 		files = "file"
 	}
-	named := visible.Line(strings.Join(w.Paths[:min(len(w.Paths), maxNamed)], ", "))
-	if more := len(w.Paths) - maxNamed; more > 0 {
+	first := w.Paths[:min(len(w.Paths), maxNamed)]
+	named := visible.Line(strings.Join(first, ", "))
+	if more := w.Files() - len(first); more > 0 {
 		named += fmt.Sprintf(" and %d more", more)
 	}
-	return fmt.Sprintf("This change touches %d %s %s (%s): %s.", len(w.Paths), noun, files, named, risk)
+	return fmt.Sprintf("This change touches %d %s %s (%s): %s.", w.Files(), noun, files, named, risk)
 }
