@@ -103,6 +103,11 @@ func (a *action) reconcile(folder string) error {
 
 // start returns nil once the ledger shows that this worker, and no other, is about to act.
 func (a *action) start(ctx context.Context, before *tree.Snapshot, started *protocol.ActionStarted) error {
+	if a.asked.Kind == protocol.ActionLive {
+		if err := a.refuseNearMiss(before); err != nil {
+			return err
+		}
+	}
 	started.Action, started.Nonce, started.State = a.asked.Seq, rand.Text(), before.Hash()
 	if ctx.Err() != nil || a.Propose(work.Proposal{Kind: protocol.KindActionStarted, Data: started}) != nil {
 		return errNotOurs

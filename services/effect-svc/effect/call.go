@@ -144,6 +144,9 @@ func (c *call) takeSupplied(ctx context.Context) error {
 			return err
 		}
 		c.done.State = base.Hash()
+		if err := c.refuseNearMiss(base); err != nil {
+			return err
+		}
 		return c.take(ctx, base, supplied)
 	})
 }
@@ -169,6 +172,9 @@ func (c *call) take(ctx context.Context, base *tree.Snapshot, e edits) error {
 
 // start records that the proposer is about to run, with what it is shown.
 func (c *call) start(base *tree.Snapshot, command []string, shown *protocol.ContextCompiled, text string) (err error) {
+	if err := c.refuseNearMiss(base); err != nil {
+		return err
+	}
 	started := &protocol.CallStarted{Call: c.asked.Seq, Nonce: rand.Text(), State: base.Hash(), Unobserved: c.unobserved(base)}
 	for _, word := range command {
 		started.Command = append(started.Command, c.RedactText(word))

@@ -88,6 +88,10 @@ func (a *app) enrol(ctx context.Context, s *session, name, workspace string, f f
 	if err := o.loadOwnFile(); err != nil {
 		return err
 	}
+	// The directive would keep a near miss for good.
+	if miss := o.nearMiss(); miss != nil {
+		return o.blame(invalid(miss.Entry(), "%s", miss.Message()))
+	}
 	if !slices.Contains(s.actorNames(ctx), name) {
 		if _, err := s.recordKey(ctx, protocol.VerbActorAdd, name, s.local.ActorKeyFile(name)); err != nil && !refusedFor(err, protocol.ReasonNameInUse) {
 			return err

@@ -100,7 +100,7 @@ func (f *runFlags) order(flags *pflag.FlagSet, args []string) (o order, err erro
 		return o, invalid("agent", "nothing would make a change; put an agent's command after --, or give --model, --patch, "+
 			"or a task file with one of agent, model, patch, files and command")
 	}
-	return o, o.blame(o.spec.Validate())
+	return o, o.validate()
 }
 
 func proposes(s protocol.TaskSpec) bool {
