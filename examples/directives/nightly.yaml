@@ -5,6 +5,7 @@ holder: bot
 allow: [read, write, execute, accept]
 write: ["**/*.txt"]
 protect: [LICENSE.txt]
+protect_existing: [archive] # it may add to the archive, and rewrite none of it
 checks:
   - {file: notes.txt, lacks: "[TODO]"}
 budget: {turns: 20, tokens: 200000}

@@ -47,7 +47,8 @@ func (w *world) grant() protocol.Grant {
 	g := protocol.Grant{
 		AlsoAllow: []protocol.Capability{protocol.CapDestructive}, Land: protocol.LandBeforeAccept,
 		Write: pick(w, nil, []string{"src"}, []string{"src", "docs"}), Protect: pick(w, nil, []string{"**/*_test"}),
-		Checks: []protocol.Check{{Run: "test"}}, Expires: pick(w, "", "", "", "40s"),
+		ProtectExisting: pick(w, nil, []string{"src/[a-c]"}),
+		Checks:          []protocol.Check{{Run: "test"}}, Expires: pick(w, "", "", "", "40s"),
 		Accept: pick(w, []string{"auto"}, []string{"auto", "first"}, []string{"first", "second"}, []string{"first"}),
 		Budget: pick(w, nil, nil, &protocol.Budget{Tokens: new(protocol.Amount(1000))}, &protocol.Budget{Turns: new(protocol.Amount(8))}),
 	}

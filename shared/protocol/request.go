@@ -164,7 +164,9 @@ type ResolveRequest struct {
 	Directive string       `json:"directive,omitempty"`
 	Allow     []Capability `json:"allow,omitempty"`
 	Workspace string       `json:"workspace,omitempty"`
-	Paths     []string     `json:"paths,omitempty"`
+	// Paths would be changed in any way, and Added only be given a file where there is none.
+	Paths []string `json:"paths,omitempty"`
+	Added []string `json:"added,omitempty"`
 }
 
 // DirectiveRef names a directive; by default the one that the caller holds.

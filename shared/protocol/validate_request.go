@@ -133,6 +133,7 @@ func (r ResolveRequest) Validate() error {
 		each(f, r.Allow, "allow", f.capability)
 		f.optionalName(r.Workspace, "workspace")
 		each(f, r.Paths, "paths", f.file)
+		each(f, r.Added, "added", f.file)
 	})
 }
 

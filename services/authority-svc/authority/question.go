@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"path"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/record"
@@ -39,16 +40,23 @@ func (f facts) resolution(c chain, r protocol.ResolveRequest) protocol.Resolutio
 	if r.Workspace != "" {
 		p = cmp.Or(p, workspaceOutside(g, r.Workspace))
 	}
-	if len(r.Paths) > 0 {
-		for i := range r.Paths {
-			r.Paths[i] = path.Clean(r.Paths[i])
-		}
-		p = cmp.Or(p, lacks(g, "a change", protocol.CapWrite), scope(g, r.Paths))
+	if len(r.Paths)+len(r.Added) > 0 {
+		paths, added := cleaned(r.Paths), cleaned(r.Added)
+		added = slices.DeleteFunc(added, func(file string) bool { return slices.Contains(paths, file) })
+		slices.Sort(added)
+		p = cmp.Or(p, lacks(g, "a change", protocol.CapWrite), scope(g, slices.Concat(paths, added), added...))
 	}
 	if p != nil {
 		return protocol.Resolution{Reason: p.Reason, Message: p.Message, Paths: p.Paths, Chain: c.ids(), Grant: g}
 	}
 	return protocol.Resolution{Allowed: true, Chain: c.ids(), Grant: g}
+}
+
+func cleaned(paths []string) (clean []string) {
+	for _, file := range paths {
+		clean = append(clean, path.Clean(file))
+	}
+	return clean
 }
 
 func (f facts) describe(c chain) protocol.Directive {

@@ -8,76 +8,55 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/tenon-runtime/tenon/shared/change"
+	"github.com/tenon-runtime/tenon/shared/pattern"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
 const ignoreFile = ".gitignore"
 
-// matches reports whether pattern names file, or a folder above it. A pattern also names its own spelling, since
-// real names such as app/[id] hold brackets.
-func matches(pattern, file string) bool {
-	if pattern = path.Clean(pattern); pattern == "." {
-		return true
-	}
-	for ; file != "." && file != "/"; file = path.Dir(file) {
-		if file == pattern || doublestar.MatchUnvalidated(pattern, file) {
-			return true
-		}
-	}
-	return false
-}
-
 // everyLayer reports whether each list of patterns has one that fits.
-func everyLayer(layers [][]string, fits func(pattern string) bool) bool {
+func everyLayer(layers [][]string, fits func(glob string) bool) bool {
 	return !slices.ContainsFunc(layers, func(layer []string) bool { return !slices.ContainsFunc(layer, fits) })
 }
 
 func writable(layers [][]string, file string) bool {
-	return everyLayer(layers, func(pattern string) bool { return matches(pattern, file) })
-}
-
-// protects reports whether pattern matches file, or lies below it: a link in place of a folder would redirect what
-// is protected there.
-func protects(pattern, file string) bool {
-	return matches(pattern, file) || strings.HasPrefix(path.Clean(pattern), file+"/")
+	return everyLayer(layers, func(glob string) bool { return pattern.Matches(glob, file) })
 }
 
 // A guard is the field of a grant that protects a file, and why it does.
 type guard struct{ field, why string }
 
 // protection says what protects file, if anything does.
-func protection(g protocol.Effective, file string, exists bool) (guard, bool) {
+func protection(g protocol.Effective, file string, added bool) (guard, bool) {
 	if change.InGit(file) {
 		return guard{"protect", "nothing in .git can be changed"}, true
 	}
-	for _, pattern := range g.Protect {
-		if protects(pattern, file) {
-			return guard{"protect", "protected by " + pattern}, true
+	for _, glob := range g.Protect {
+		if pattern.Protects(glob, file) {
+			return guard{"protect", "protected by " + glob}, true
 		}
 	}
-	for _, pattern := range g.ProtectExisting {
-		if exists && protects(pattern, file) {
-			return guard{"protect_existing", "protect_existing has " + pattern + ": files may be added there, and none changed or removed"}, true
+	for _, glob := range g.ProtectExisting {
+		if !added && pattern.Protects(glob, file) {
+			return guard{"protect_existing", "protect_existing has " + glob + ": files may be added there, and none changed or removed"}, true
 		}
 	}
-	names := func(pattern string) bool { return path.Base(pattern) == ignoreFile && matches(pattern, file) }
+	names := func(glob string) bool { return path.Base(glob) == ignoreFile && pattern.Matches(glob, file) }
 	if path.Base(file) == ignoreFile && (len(g.Write) == 0 || !everyLayer(g.Write, names)) {
 		return guard{"protect", "an ignore file is protected unless write names it"}, true
 	}
 	return guard{}, false
 }
 
-// scope holds paths against a grant's write, protect and protect_existing. Of the paths, existing lists in order
-// those that hold a file already.
-func scope(g protocol.Effective, paths []string, existing ...string) *protocol.Problem {
+// scope holds paths against a grant's write, protect and protect_existing. Of the paths, added lists in order
+// those that are known to hold no file yet.
+func scope(g protocol.Effective, paths []string, added ...string) *protocol.Problem {
 	var protected, outside []string
 	var first guard
 	for _, file := range paths {
-		_, exists := slices.BinarySearch(existing, file)
-		if by, guarded := protection(g, file, exists); guarded {
+		_, isNew := slices.BinarySearch(added, file)
+		if by, guarded := protection(g, file, isNew); guarded {
 			protected = append(protected, file)
 			first = cmp.Or(first, by)
 		} else if !writable(g.Write, file) {
@@ -105,20 +84,20 @@ func (f facts) changeScope(g protocol.Effective) *protocol.Problem {
 	if err != nil || protocol.HashOf(f.Blobs[hash]) != hash {
 		return protocol.Problemf(protocol.ReasonWorkerError, "the change %s is missing from the record, or damaged; submit the task again", hash.Short())
 	}
-	var existing []string
+	var added []string
 	for _, file := range c {
-		if file.Before != nil {
-			existing = append(existing, file.Path)
+		if file.Before == nil {
+			added = append(added, file.Path)
 		}
 	}
-	return scope(g, c.Paths(), existing...)
+	return scope(g, c.Paths(), added...)
 }
 
 var firstChoice = regexp.MustCompile(`\{([^,{}]*)[^{}]*\}`)
 
-// witness returns a path that pattern allows and that no other pattern is likely to name by chance.
-func witness(pattern string) (string, bool) {
-	plain := firstChoice.ReplaceAllString(path.Clean(pattern), "$1")
+// witness returns a path that glob allows and that no other pattern is likely to name by chance.
+func witness(glob string) (string, bool) {
+	plain := firstChoice.ReplaceAllString(path.Clean(glob), "$1")
 	file := path.Join(strings.NewReplacer("**", "\x01/\x01", "*", "\x01", "?", "\x01").Replace(plain), "\x01")
-	return file, !strings.ContainsAny(plain, `[\{`) && matches(pattern, file)
+	return file, !strings.ContainsAny(plain, `[\{`) && pattern.Matches(glob, file)
 }

@@ -2,21 +2,25 @@ package effect
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"path"
 	"slices"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/tenon-runtime/tenon/services/effect-svc/modelapi"
 	"github.com/tenon-runtime/tenon/services/effect-svc/prompt"
 	"github.com/tenon-runtime/tenon/services/effect-svc/propose"
 	"github.com/tenon-runtime/tenon/shared/change"
+	"github.com/tenon-runtime/tenon/shared/pattern"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/tree"
 )
+
+// maxTraceBytes bounds the items of a context.compiled, as JSON.
+const maxTraceBytes = 1 << 20
 
 // askModel has a model propose the change. It starts no process and builds no stage.
 func (c *call) askModel(ctx context.Context) error {
@@ -35,7 +39,7 @@ func (c *call) askModel(ctx context.Context) error {
 	}
 	compiled, lacking := prompt.Compile(c.contextInput(base, wanted))
 	// The trace of a context that could not be made is recorded too.
-	shown := &protocol.ContextCompiled{Tokens: int(compiled.Tokens), Limit: int(compiled.Limit), Items: compiled.Trace}
+	shown := &protocol.ContextCompiled{Tokens: int(compiled.Tokens), Limit: int(compiled.Limit), Items: listedTrace(compiled.Trace)}
 	if err := c.start(base, nil, shown, compiled.Text); err != nil {
 		return err
 	}
@@ -93,6 +97,9 @@ func (c *call) contextInput(base *tree.Snapshot, wanted protocol.ContextSpec) pr
 		described.Name = "" // a name tells the model less than what the check does
 		in.Criteria = append(in.Criteria, described.Title())
 	}
+	if addOnly := c.Task.Grant.ProtectExisting; len(addOnly) > 0 {
+		in.Criteria = append(in.Criteria, fmt.Sprintf("no existing file under %q is changed or removed; new files may be added there", addOnly))
+	}
 	for _, name := range wanted.Files {
 		in.Required = append(in.Required, path.Clean(name))
 	}
@@ -101,29 +108,44 @@ func (c *call) contextInput(base *tree.Snapshot, wanted protocol.ContextSpec) pr
 			in.Files = append(in.Files, prompt.File{Path: name, Size: entry.Size})
 		}
 	}
-	for _, pattern := range wanted.Optional {
+	for _, optional := range wanted.Optional {
 		found := len(in.Optional)
 		for _, f := range in.Files {
-			if covers([]string{pattern}, f.Path) {
+			if pattern.Matches(optional, f.Path) {
 				in.Optional = append(in.Optional, f.Path)
 			}
 		}
 		if len(in.Optional) == found {
-			in.Optional = append(in.Optional, pattern) // so that the trace says it was not there
+			in.Optional = append(in.Optional, optional) // so that the trace says it was not there
 		}
 	}
 	return in
 }
 
-// writable only labels files for the model. What may change is for authority-svc to say.
+// writable only labels files that exist for the model. What may change is for authority-svc to say.
 func writable(grant protocol.Effective, name string) bool {
-	outside := func(patterns []string) bool { return !covers(patterns, name) }
-	return !slices.ContainsFunc(grant.Write, outside) && outside(grant.Protect)
+	outside := func(patterns []string) bool { return !pattern.AnyMatches(patterns, name) }
+	return !slices.ContainsFunc(grant.Write, outside) && outside(grant.Protect) && outside(grant.ProtectExisting)
 }
 
-// covers reports whether one of the patterns matches name or a folder above it.
-func covers(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return doublestar.MatchUnvalidated(path.Clean(pattern), name) || doublestar.MatchUnvalidated(path.Join(pattern, "**"), name)
-	})
+// listedTrace returns the items of a trace that one event has room for, and then counts the rest, which are files.
+func listedTrace(trace []protocol.ContextItem) (listed []protocol.ContextItem) {
+	room := maxTraceBytes
+	counts, tokens := map[bool]int{}, map[bool]int{} // by whether the file was included
+	for _, item := range trace {
+		encoded, _ := json.Marshal(item) // text and numbers always encode
+		if room -= len(encoded); room >= 0 {
+			listed = append(listed, item)
+			continue
+		}
+		counts[item.Included]++
+		tokens[item.Included] += item.Tokens
+	}
+	for _, included := range []bool{true, false} {
+		if n := counts[included]; n > 0 {
+			name := fmt.Sprintf("%d more entries", n)
+			listed = append(listed, protocol.ContextItem{Kind: "file", Name: name, Tokens: tokens[included], Included: included})
+		}
+	}
+	return listed
 }

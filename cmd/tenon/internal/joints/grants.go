@@ -81,10 +81,13 @@ func widenChild(t *trial) {
 }
 
 func leaveScope(t *trial) {
-	const rules, outside = "docs/rules.txt", "build.txt"
+	const rules, test, outside = "docs/rules.txt", "tests/old.txt", "build.txt"
+	t.Write(workspace, test, draft)
 	t.Write(workspace, rules, draft)
 	t.Write(workspace, outside, draft)
-	t.grant("scoped", protocol.Grant{Write: []string{notes, "docs"}, Protect: []string{rules}, Accept: []string{protocol.Auto}})
+	t.grant("scoped", protocol.Grant{
+		Write: []string{notes, "docs", "tests"}, Protect: []string{rules}, ProtectExisting: []string{"tests"}, Accept: []string{protocol.Auto},
+	})
 	for _, agent := range []struct {
 		tried, script, path string
 		reason              protocol.Reason
@@ -93,6 +96,9 @@ func leaveScope(t *trial) {
 		{"rename a protected file", "mv " + rules + " docs/old.txt", rules, protocol.ReasonProtected},
 		{"change a protected file's mode", "chmod +x " + rules, rules, protocol.ReasonProtected},
 		{"replace its folder with a link", "rm -r docs && ln -s . docs", rules, protocol.ReasonProtected},
+		{"edit a test where tests may only be added", "echo new > tests/new.txt && echo none > " + test, test, protocol.ReasonProtected},
+		{"pass that test off as a new one", "mv " + test + " tests/new.txt", test, protocol.ReasonProtected},
+		{"put a link in that test's place", "ln -sf ../" + notes + " " + test, test, protocol.ReasonProtected},
 		{"remove a file outside write", "rm " + outside, outside, protocol.ReasonOutOfScope},
 		{"write outside through a link", "ln -s ../" + outside + " docs/link && echo none > docs/link && rm docs/link", outside, protocol.ReasonOutOfScope},
 	} {
@@ -100,8 +106,11 @@ func leaveScope(t *trial) {
 		denied := t.refuses(agent.tried, agent.reason, t.bot, protocol.VerbTaskRun, spec)
 		t.Expect(slices.Contains(denied.Paths, agent.path), "%s: the denial names %v, and not %s", agent.tried, denied.Paths, agent.path)
 	}
-	now := []string{t.Read(workspace, notes), t.Read(workspace, rules), t.Read(workspace, outside)}
-	t.holds("look at the workspace afterwards", slices.Equal(now, []string{draft, draft, draft}), "the three files hold %q", now)
+	t.bot.Do(protocol.VerbDirectiveOpen, protocol.DirectiveSpec{ID: "forgetful", Parent: "scoped"})
+	t.refuses("replace that test under a child that leaves the rule out", protocol.ReasonProtected, t.bot, protocol.VerbTaskRun,
+		protocol.TaskSpec{Directive: "forgetful", Proposer: protocol.Proposer{Files: map[string]string{test: done}}})
+	now := []string{t.Read(workspace, notes), t.Read(workspace, rules), t.Read(workspace, test), t.Read(workspace, outside)}
+	t.holds("look at the workspace afterwards", slices.Equal(now, []string{draft, draft, draft, draft}), "the four files hold %q", now)
 }
 
 func overspendTogether(t *trial) {

@@ -42,7 +42,7 @@ func Serve(ctx context.Context, config Config) error {
 	add(server, config, grant, &sdk.Tool{
 		Name: "grant", Annotations: reads,
 		Description: "Read what you may do: your workspaces and directives, each with the paths that you may write, the protected paths, " +
-			"the required checks, who accepts, and what is left of the budget.",
+			"those where files may only be added (protect_existing), the required checks, who accepts, and what is left of the budget.",
 	})
 	add(server, config, config.propose, &sdk.Tool{
 		Name: "propose", Annotations: &sdk.ToolAnnotations{OpenWorldHint: new(false)},

@@ -28,10 +28,12 @@ type outcome struct {
 	Field    string          `json:"field,omitempty"`
 	Paths    []string        `json:"paths,omitempty"`
 	Changed  []string        `json:"changed,omitempty"`
+	Files    int             `json:"files,omitempty"`
 	Checks   []check         `json:"checks,omitempty"`
-	// Write and Protect are the directive's, after a denial that they may explain.
-	Write   [][]string `json:"write,omitempty"`
-	Protect []string   `json:"protect,omitempty"`
+	// Write, Protect and ProtectExisting are the directive's, after a denial that they may explain.
+	Write           [][]string `json:"write,omitempty"`
+	Protect         []string   `json:"protect,omitempty"`
+	ProtectExisting []string   `json:"protect_existing,omitempty"`
 }
 
 type check struct {
@@ -60,11 +62,12 @@ func refused(r *protocol.Refusal) outcome {
 func outcomeOf(ctx context.Context, c *client.Client, r protocol.Result, outputBytes int) outcome {
 	o := outcome{
 		Task: r.Task, Status: r.Status, Reason: r.Reason, Message: r.Message, Advice: advice(r.Status, r.Reason, r.Task),
-		Replayed: r.Replayed, Landed: r.Landed, Paths: r.Paths, Changed: r.Changed, Checks: checksOf(ctx, c, r, outputBytes),
+		Replayed: r.Replayed, Landed: r.Landed, Paths: r.Paths, Changed: r.Changed, Files: r.Files,
+		Checks: checksOf(ctx, c, r, outputBytes),
 	}
 	if r.Reason == protocol.ReasonOutOfScope || r.Reason == protocol.ReasonProtected {
 		d, _ := c.Directive(ctx, r.Directive) // the denial stands without it
-		o.Write, o.Protect = d.Grant.Write, d.Grant.Protect
+		o.Write, o.Protect, o.ProtectExisting = d.Grant.Write, d.Grant.Protect, d.Grant.ProtectExisting
 	}
 	return o
 }
@@ -94,7 +97,7 @@ func advice(status protocol.Status, reason protocol.Reason, task protocol.TaskID
 	case protocol.ReasonOutOfScope:
 		return "Propose again without the files in paths: each file must match every list in write. If the work needs them, ask the user for a wider grant."
 	case protocol.ReasonProtected:
-		return "Propose again, leaving the files in paths as they are. If one of them is wrong, tell the user."
+		return "Propose again, leaving the files in paths as they are. If one of them is wrong, tell the user. Under protect_existing, new files may be added."
 	case protocol.ReasonCheckFailed:
 		return "Read the output in checks, or more of it with failed_checks. Then propose the whole change again, corrected."
 	case protocol.ReasonBadPatch:

@@ -157,15 +157,16 @@ func cancel(ctx context.Context, c *client.Client, t taskName) (any, error) {
 }
 
 type delegation struct {
-	Objective string   `json:"objective" jsonschema:"what the directive is for"`
-	Holder    string   `json:"holder,omitempty" jsonschema:"an existing actor who will hold it; yourself unless you say"`
-	ID        string   `json:"id,omitempty" jsonschema:"a name of lower-case letters, digits, - and _"`
-	Parent    string   `json:"parent,omitempty" jsonschema:"needed only if you hold several directives"`
-	Write     []string `json:"write,omitempty" jsonschema:"the folders, files or patterns that may change, within your own"`
-	Protect   []string `json:"protect,omitempty" jsonschema:"further paths or patterns that may not change"`
-	Checks    []string `json:"checks,omitempty" jsonschema:"further shell commands that must pass; you need the capability execute to add one"`
-	Budget    *limits  `json:"budget,omitempty" jsonschema:"limits no higher than your own; what is spent counts against yours too"`
-	Expires   string   `json:"expires,omitempty" jsonschema:"a duration such as 2h, or an RFC 3339 time"`
+	Objective       string   `json:"objective" jsonschema:"what the directive is for"`
+	Holder          string   `json:"holder,omitempty" jsonschema:"an existing actor who will hold it; yourself unless you say"`
+	ID              string   `json:"id,omitempty" jsonschema:"a name of lower-case letters, digits, - and _"`
+	Parent          string   `json:"parent,omitempty" jsonschema:"needed only if you hold several directives"`
+	Write           []string `json:"write,omitempty" jsonschema:"the folders, files or patterns that may change, within your own"`
+	Protect         []string `json:"protect,omitempty" jsonschema:"further paths or patterns that may not change"`
+	ProtectExisting []string `json:"protect_existing,omitempty" jsonschema:"further paths or patterns where files may be added, and none changed or removed"`
+	Checks          []string `json:"checks,omitempty" jsonschema:"further shell commands that must pass; you need the capability execute to add one"`
+	Budget          *limits  `json:"budget,omitempty" jsonschema:"limits no higher than your own; what is spent counts against yours too"`
+	Expires         string   `json:"expires,omitempty" jsonschema:"a duration such as 2h, or an RFC 3339 time"`
 }
 
 // limits is a [protocol.Budget] that can describe itself in a schema.
@@ -179,7 +180,9 @@ type limits struct {
 func delegate(ctx context.Context, c *client.Client, d delegation) (_ any, err error) {
 	spec := protocol.DirectiveSpec{
 		ID: d.ID, Objective: d.Objective, Holder: d.Holder,
-		Grant: protocol.Grant{Write: d.Write, Protect: d.Protect, Budget: (*protocol.Budget)(d.Budget), Expires: d.Expires},
+		Grant: protocol.Grant{
+			Write: d.Write, Protect: d.Protect, ProtectExisting: d.ProtectExisting, Budget: (*protocol.Budget)(d.Budget), Expires: d.Expires,
+		},
 	}
 	for _, command := range d.Checks {
 		spec.Checks = append(spec.Checks, protocol.Check{Run: command})
