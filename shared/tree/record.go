@@ -3,7 +3,6 @@ package tree
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -35,6 +34,7 @@ func (s *Snapshot) Unobserved() []Unobserved { return s.view.unobserved(nil, "")
 // that folder is over. Its exported fields are saved in the cache file.
 type record struct {
 	Stamp stamp // vouches for the names and kinds of Items
+	Mtime int64
 	Items []item
 	Scope scopeID // the rules that the Verdicts came from
 
@@ -49,7 +49,8 @@ type item struct {
 	Name    string
 	Kind    kind
 	Verdict verdict
-	Why     Why // empty if observed
+	Why     Why   // empty if observed
+	Mtime   int64 // of a file or link; unlike Stamp, it is always set
 	Stamp   stamp
 	Entry   change.Entry // vouched for by Stamp
 	Folder  *record
@@ -137,33 +138,4 @@ func (r *record) unobserved(list []Unobserved, dir string) []Unobserved {
 		}
 	}
 	return list
-}
-
-// stamp tells one version of a file from another. No process can set a ctime. The zero stamp vouches for nothing.
-type stamp struct {
-	Device, Inode      uint64
-	Ctime, Mtime, Size int64
-}
-
-func stampOf(st *unix.Stat_t) stamp {
-	return stamp{Device: uint64(st.Dev), Inode: st.Ino, Ctime: st.Ctim.Nano(), Mtime: st.Mtim.Nano(), Size: st.Size} //nolint:unconvert // Dev is narrower on macOS.
-}
-
-// How far a file's clock may lag: a few kernel ticks, or two seconds where times have no fraction.
-const (
-	fineTick   = 30 * time.Millisecond
-	coarseTick = 2*time.Second + fineTick
-)
-
-// settled returns the stamp if it can vouch for what is read after now, and else the zero stamp: a file changed
-// in this tick of the clock could change again and keep its ctime.
-func (s stamp) settled(now time.Time) stamp {
-	tick := fineTick
-	if s.Ctime%int64(10*time.Millisecond) == 0 {
-		tick = coarseTick
-	}
-	if s.Ctime >= now.Add(-tick).UnixNano() {
-		return stamp{}
-	}
-	return s
 }

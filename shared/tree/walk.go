@@ -76,7 +76,7 @@ func (w *walker) list(at place) (*record, error) {
 	if w.mode >= modeSurvey && at.dir != "" && st.Mode&0o5777 != FolderMode { // setgid is inherited from the pool
 		return nil, errExtra
 	}
-	r := &record{Stamp: stampOf(&st).settled(w.start), Scope: at.old.Scope}
+	r := &record{Stamp: stampOf(&st).settled(w.start), Mtime: st.Mtim.Nano(), Scope: at.old.Scope}
 	if stampOf(&st) == at.old.Stamp {
 		r.Items = slices.Clone(at.old.Items)
 		return r, w.count(len(r.Items))
@@ -194,6 +194,7 @@ func (w *walker) file(ctx context.Context, at place, it *item) error {
 	if kindOf(&st) != it.Kind {
 		return errMoving
 	}
+	it.Mtime = st.Mtim.Nano()
 	want, _ := at.base.find(it.Name)
 	if err := w.screen(&st, want); err != nil || stampOf(&st) == it.Stamp {
 		return err
@@ -242,7 +243,7 @@ func finish(r, old *record) *record {
 	if slices.ContainsFunc(r.Items, gone) {
 		r.Items, r.Stamp = slices.DeleteFunc(r.Items, gone), stamp{}
 	}
-	if old.node != nil && r.Stamp == old.Stamp && r.Scope == old.Scope && r.repo == old.repo &&
+	if old.node != nil && r.Stamp == old.Stamp && r.Mtime == old.Mtime && r.Scope == old.Scope && r.repo == old.repo &&
 		r.PatternsStamp == old.PatternsStamp && bytes.Equal(r.Patterns, old.Patterns) && slices.Equal(r.Items, old.Items) {
 		return old
 	}
