@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/tenon-runtime/tenon/shared/sandbox/mirror"
 )
 
 // TrimCache brings a cache folder within maxBytes, and returns its size. It
@@ -22,7 +24,7 @@ func TrimCache(dir string, maxBytes int64) (int64, error) {
 	var total int64
 	sizes := map[string]int64{}
 	for _, e := range entries {
-		sizes[e.Name()] = unlock(filepath.Join(dir, e.Name()))
+		sizes[e.Name()] = mirror.Unlock(filepath.Join(dir, e.Name()))
 		total += sizes[e.Name()]
 	}
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(sizes[b.Name()], sizes[a.Name()]) })

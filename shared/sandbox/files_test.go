@@ -24,7 +24,7 @@ func TestOwnFoldersAreWritable(t *testing.T) {
 			w.Errorf("left behind: %v", left)
 		}
 		if w.level == full {
-			w.works(`test "$PWD $HOME" = "/sandbox/work /sandbox/home"; touch /tmp/t /dev/shm/s; exec 3<>/dev/ptmx`)
+			w.works(`test "$PWD $HOME" = "$LIVE /sandbox/home"; test -e /sandbox/work/d/b; touch /tmp/t /dev/shm/s; exec 3<>/dev/ptmx`)
 		}
 	})
 }
@@ -34,8 +34,8 @@ func TestNothingOutsideCanBeChanged(t *testing.T) {
 		w.Read = append(w.Read, w.out, w.live)
 		before, err := os.Stat(w.out + "/file")
 		must(w, err)
-		w.works(`cat $OUT/file; ln -s $OUT/file l; ln -s $OUT d`)
-		w.refuses(`echo x > $OUT/file`, `echo x > $LIVE/src/a`, `touch $OUT/new`, `rm $OUT/file`, `mv $OUT/file .`,
+		w.works(`cat $OUT/file; ln -s $OUT/file l; ln -s $OUT d`, `echo x > $LIVE/src/a || true`)
+		w.refuses(`echo x > $OUT/file`, `touch $OUT/new`, `rm $OUT/file`, `mv $OUT/file .`,
 			`truncate -s0 $OUT/file`, `ln $OUT/file hard`, `echo x > l`, `echo x > d/new`, `chmod 600 l`, `chmod 600 d/file`,
 			`chmod 600 $OUT/file`, `chmod 700 $OUT`, `touch -c -d @1 $OUT/file`, `chown "$(id -u)" $OUT/file`,
 			`chmod 600 /proc/self/fd/3 3<$OUT/file`, `$ACTOR act fchmod $OUT/file`, `$ACTOR act xattr $OUT/file`)
@@ -52,8 +52,9 @@ func TestNothingOutsideCanBeChanged(t *testing.T) {
 
 func TestOnlyGrantedPathsAreReadable(t *testing.T) {
 	atBothLevels(t, func(w *world) {
+		w.write(w.live+"/src/old", "secret")
 		w.refuses(`cat $OUT/file`, `cat $USERS/.ssh/id`, `ls $USERS`, `cat $TENON/owner.nk`, `cat ../owner.nk`,
-			`cat $LIVE/src/a`, `ln -s $OUT/file l; cat l`)
+			`cat $LIVE/src/old`, `ln -s $OUT/file l; cat l`)
 		w.hints(`cat $OUT/file`, "--read "+w.out+"/file")
 		must(w, os.Symlink("outside", w.root+"/link"))
 		w.Read = append(w.Read, w.root+"/link/file", w.root+"/missing")
@@ -67,7 +68,7 @@ func TestHiddenPathsStayHiddenBeneathReadableOnes(t *testing.T) {
 		w.Hide[0] = w.root + "/link"
 		w.Read = append(w.Read, w.root, w.tenon+"/owner.nk", w.live+"/.env")
 		w.Environ = []string{"PATH=/usr/bin:/bin:" + w.tenon, "HOME=" + w.user}
-		w.works(`cat $LIVE/src/a $OUT/file; echo b > src/b; cat src/b`)
+		w.works(`cat $OUT/file; echo b > src/b; cat src/b`)
 		w.refuses(`cat $TENON/owner.nk`, `ls $TENON | grep owner`, `cat $OUT/../link/owner.nk`, `cat $LIVE/.env`, `cat $USERS/.ssh/id`)
 	})
 }
@@ -87,7 +88,7 @@ func TestHomeIsKnownBeforehand(t *testing.T) {
 	})
 }
 
-func TestDepsAreReadOnlyAndLeaveNoTrace(t *testing.T) {
+func TestDepsCanBeWrittenAndLeaveNoTrace(t *testing.T) {
 	atBothLevels(t, func(w *world) {
 		w.write(w.live+"/node_modules/m/index.js", "m")
 		w.write(w.live+"/gen/deep/file", "g")
@@ -97,8 +98,12 @@ func TestDepsAreReadOnlyAndLeaveNoTrace(t *testing.T) {
 		for _, rel := range []string{"node_modules", "gen/deep/file", "missing"} {
 			w.Deps = append(w.Deps, Bind{filepath.Join(w.live, rel), rel})
 		}
-		w.works(`test "$(cat node_modules/m/index.js gen/deep/file $LIVE/node_modules/m/index.js)" = mgm`)
-		w.refuses(`echo x > node_modules/m/index.js`, `touch node_modules/new`, `chmod 600 gen/deep/file`)
+		w.Copies = w.tenon + "/copies"
+		const asInstalled = `test "$(cat node_modules/m/index.js gen/deep/file; ls node_modules; stat -c %a gen/deep/file)" = "mgm
+755"`
+		w.works(asInstalled, `echo x > node_modules/m/index.js; touch node_modules/new; chmod 600 gen/deep/file`,
+			asInstalled, `rm -r node_modules/m; mkdir -p node_modules/locked/d; chmod 0 node_modules/locked`, asInstalled)
+		w.holds(w.live+"/node_modules/m/index.js", "m")
 		if left, _ := os.ReadDir(w.Dir); len(left) != 1 {
 			w.Errorf("the stage holds %v", left)
 		}

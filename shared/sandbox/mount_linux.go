@@ -23,6 +23,11 @@ func buildRoot(p *plan) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("making mounts private: %w", err)
 	}
+	for _, l := range p.Layers {
+		if err := mountLayer(l); err != nil {
+			return fmt.Errorf("%w on %s: %w", errNoLayer, l.At, err)
+		}
+	}
 	var rules []rule
 	for _, dev := range devices {
 		if _, err := os.Stat(dev); err == nil {
@@ -62,6 +67,20 @@ func buildRoot(p *plan) error {
 		}
 	}
 	return nil
+}
+
+// mountLayer mounts an overlay at a host path, where each clone of the folder around it finds it.
+func mountLayer(l layer) error {
+	options := "userxattr,volatile" // what is written is thrown away, so nothing is synced
+	for name, dir := range map[string]string{"lowerdir": l.Lower, "upperdir": l.Upper, "workdir": l.Work} {
+		// By descriptor, since a comma or a colon in a path would be read as the next option.
+		fd, err := unix.Open(dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		options += "," + name + "=" + ownDescriptor(fd)
+	}
+	return unix.Mount("overlay", l.At, "overlay", 0, options)
 }
 
 // cloneTree returns a detached copy of the mounts at a rule's source, or -1.

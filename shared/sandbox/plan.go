@@ -23,6 +23,8 @@ type plan struct {
 	Scratch      string // host folder of this run alone
 	Inside       places
 	View         view
+	Layers       []layer
+	Umask        *int
 	Remote       bool
 	GatewayPort  int
 	MaxProcesses int
@@ -37,6 +39,7 @@ func (p places) all() []string { return []string{p.Work, p.Home, p.Temp, p.Cache
 // report is the supervisor's last word.
 type report struct {
 	Setup    string        // the sandbox could not be built
+	NoLayer  bool          // the reason is that an overlay could not be mounted
 	Start    syscall.Errno // the program could not be started
 	Status   syscall.WaitStatus
 	Stopped  bool // ended on request
@@ -45,7 +48,10 @@ type report struct {
 
 // insideRoot holds the private folders at level full. Their paths are the same
 // in every run, which keeps build caches warm across stages.
-const insideRoot = "/sandbox"
+const (
+	insideRoot = "/sandbox"
+	insideWork = insideRoot + "/work" // a stage is here as well as at the workspace's path
+)
 
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -54,7 +60,7 @@ func (spec Spec) validate() error {
 		return errors.New("no command was given")
 	}
 	paths := slices.Concat([]string{spec.Dir}, spec.Read, spec.Hide)
-	for _, d := range spec.Deps {
+	for _, d := range slices.Concat(spec.Deps, spec.Products, spec.Lent) {
 		if !filepath.IsLocal(d.Target) || filepath.Clean(d.Target) == "." {
 			return fmt.Errorf("deps path %q is not inside the workspace", d.Target)
 		}
@@ -68,21 +74,31 @@ func (spec Spec) validate() error {
 	return nil
 }
 
-// plan turns a spec, whose folders exist at host, into the supervisor's orders.
-func (s *Sandbox) plan(level protocol.Containment, spec Spec, tools toolchain.Set, scratch string, host places) *plan {
-	p := &plan{Level: level, Argv: spec.Argv, Scratch: scratch, Inside: host, Remote: spec.Remote,
-		MaxProcesses: spec.MaxProcesses, MaxABI: s.maxABI}
+// workFolder returns the path at which a command sees the host folder dir.
+func workFolder(level protocol.Containment, spec Spec, dir string) string {
+	switch {
+	case level != protocol.ContainmentFull, spec.Live:
+		return dir
+	case slices.Contains([]string{"", "/", "/tmp"}, spec.Workspace), within(spec.Workspace, insideRoot):
+		return insideWork // the sandbox needs those places for itself
+	}
+	return spec.Workspace
+}
+
+// plan turns a spec, whose folders have been made, into the supervisor's orders.
+func (s *Sandbox) plan(level protocol.Containment, spec Spec, tools toolchain.Set, f *folders) *plan {
+	p := &plan{
+		Level: level, Argv: f.moved.arguments(spec.Argv), Scratch: f.scratch, Inside: f.host, Layers: f.deps.layers,
+		Umask: spec.Umask, Remote: spec.Remote, MaxProcesses: spec.MaxProcesses, MaxABI: s.maxABI,
+	}
 	if level == protocol.ContainmentFull {
-		p.Inside = places{insideRoot + "/work", insideRoot + "/home", "/tmp", insideRoot + "/cache"}
-		if spec.Live {
-			p.Inside.Work = host.Work
-		}
+		p.Inside = places{workFolder(level, spec, f.host.Work), insideRoot + "/home", "/tmp", insideRoot + "/cache"}
 	}
 	if spec.Gateway != nil {
 		p.GatewayPort = spec.Gateway.Addr().(*net.TCPAddr).Port
 	}
 	caller := spec.caller()
-	p.Env = environment(spec, caller, tools, p.Inside)
+	p.Env = environment(spec, caller, tools, p.Inside, f.moved)
 	if level == protocol.ContainmentLandlock && os.Geteuid() == 0 {
 		// Without a user namespace the uid stays 0, which agent CLIs refuse
 		// unless they are told that they are contained.
@@ -90,7 +106,7 @@ func (s *Sandbox) plan(level protocol.Containment, spec Spec, tools toolchain.Se
 	}
 	if level != protocol.ContainmentNone {
 		spec.Hide = slices.Concat(spec.Hide, tools.Hide)
-		p.View = newView(spec, host, p.Inside, tools.Read, caller["HOME"], s.secrets())
+		p.View = newView(spec, f.host, p.Inside, tools.Read, caller["HOME"], s.secrets())
 	}
 	return p
 }
@@ -122,13 +138,16 @@ func parseEnv(environ []string) map[string]string {
 	return env
 }
 
-func environment(spec Spec, caller map[string]string, tools toolchain.Set, in places) []string {
+func environment(spec Spec, caller map[string]string, tools toolchain.Set, in places, moved relocation) []string {
 	env := tools.Env(in.Cache, spec.Remote)
 	env["PATH"], env["LANG"] = caller["PATH"], "C.UTF-8"
 	for _, name := range spec.Grant {
 		if value, ok := caller[name]; ok {
 			env[name] = value
 		}
+	}
+	for name, value := range env {
+		env[name] = moved.text(value)
 	}
 	env["HOME"], env["TMPDIR"], env["PWD"] = in.Home, in.Temp, in.Work
 	for name, rel := range spec.HomeEnv {

@@ -24,9 +24,18 @@ const pipeGrace = 10 * time.Second
 var (
 	errTimeout = errors.New("timed out")
 	errOutput  = errors.New("too much output")
+	errNoLayer = errors.New("cannot mount an overlay")
 )
 
 func (s *Sandbox) run(ctx context.Context, level protocol.Containment, spec Spec) (Result, error) {
+	res, err := s.attempt(ctx, level, spec, level == protocol.ContainmentFull)
+	if errors.Is(err, errNoLayer) { // not every file system can be part of an overlay, and nothing has run
+		return s.attempt(ctx, level, spec, false)
+	}
+	return res, err
+}
+
+func (s *Sandbox) attempt(ctx context.Context, level protocol.Containment, spec Spec, overlays bool) (Result, error) {
 	res := Result{Level: level, ExitCode: -1}
 	if err := ctx.Err(); err != nil {
 		return res, err
@@ -42,11 +51,14 @@ func (s *Sandbox) run(ctx context.Context, level protocol.Containment, spec Spec
 	if err == nil {
 		err = f.make(spec, level, tools.HomeFiles)
 	}
+	if err == nil {
+		err = f.deps.place(ctx, spec, &f, level, overlays)
+	}
 	if err != nil {
 		return res, fmt.Errorf("%w: %w", ErrSetup, err)
 	}
-	spec.Deps = f.deps
-	p := s.plan(level, spec, tools, f.scratch, f.host)
+	spec.Deps = f.deps.shown
+	p := s.plan(level, spec, tools, &f)
 	if n := len(p.View.Rules); n > maxPaths {
 		return res, fmt.Errorf("%w: %d paths to show or hide are more than the limit of %d; name or ignore their folders instead",
 			ErrSetup, n, maxPaths)
@@ -62,6 +74,8 @@ func (s *Sandbox) run(ctx context.Context, level protocol.Containment, spec Spec
 	switch {
 	case err != nil:
 		return res, err
+	case rep.NoLayer:
+		return res, errNoLayer
 	case rep.Setup != "":
 		return res, fmt.Errorf("%w: %s", ErrSetup, rep.Setup)
 	case rep.Start != 0:

@@ -33,12 +33,22 @@ type Spec struct {
 	Argv []string // Argv[0] is looked up inside the sandbox
 	Dir  string   // the writable work folder: a stage, or with Live the workspace
 	Live bool     // Dir keeps its host path, and at level full its .git is read-only
-	// Workspace is the live folder that a stage copies.
+	// Workspace is the live folder that a stage copies, free of links. The command
+	// cannot read it. At level full, Dir appears in its place. At the others, its
+	// path is changed to Dir's in the arguments, the variables and the deps.
 	Workspace string
 
-	// Cache is a writable folder that outlives the run, made if missing. Never
-	// give an agent and a check the same one. Without it, caches start cold.
+	// Cache is a writable folder that outlives the run, made if missing. Without
+	// it, caches start cold.
 	Cache string
+	// Warm is a folder that the cache starts as, and that the command cannot change.
+	Warm string
+	// Copies is where private copies of deps wait for the next run in Dir, which
+	// renews only what differs. It must be on Dir's file system, and this run's
+	// alone. Without it, they are made afresh.
+	Copies string
+	// Copied is told how many bytes the run's private copies hold.
+	Copied func(bytes int64)
 	// Scratch is where the private home and temp folders are made, and removed
 	// after the run. Only a killed worker leaves them. Default: os.TempDir().
 	Scratch string
@@ -50,9 +60,15 @@ type Spec struct {
 	HomeFiles map[string][]byte
 
 	Read []string // host paths to read at the same path; missing ones are left out
-	Deps []Bind   // host paths to read inside Dir; missing ones are left out
+	// Deps are host paths to show inside Dir; missing ones are left out. What a
+	// command in a stage writes there is thrown away. A live one can only read them.
+	Deps []Bind
+	// Products are deps that are never mounted, so that a command can remove them.
+	Products []Bind
+	// Lent are links in Dir through which the command can read a host folder.
+	Lent []Bind
 	// Hide lists paths that stay unreadable even if Read names them or a parent.
-	// Dir, Cache and the sources of Deps may lie beneath one, and still work.
+	// Dir, Cache and the sources of binds may lie beneath one, and still work.
 	Hide []string
 
 	// Environ is the caller's environment, as NAME=value. It locates toolchains;
@@ -63,6 +79,8 @@ type Spec struct {
 	// HomeEnv sets each variable to the path, as the command sees it, of a file
 	// in the private home: {"TENON_FEEDBACK": "feedback.txt"}.
 	HomeEnv map[string]string
+
+	Umask *int // default: this process's
 
 	Remote  bool     // share the host's network
 	Gateway *Gateway // reachable with or without Remote
@@ -76,9 +94,9 @@ type Spec struct {
 	Stdout, Stderr io.Writer
 }
 
-// Bind shows the host path Source, read-only, at the relative path Target in
-// the work folder. Whatever Run makes there for it is removed after the run.
-// It is left out if Target is or passes a link, or Source links to a hidden path.
+// Bind shows the host path Source at the relative path Target in the work folder.
+// Whatever Run makes there for a dep is removed after the run. A dep is left out
+// if Target is or passes a link, or Source links to a hidden path.
 type Bind struct{ Source, Target string }
 
 // Limit names a bound that ended a command.
@@ -153,8 +171,11 @@ func (s *Sandbox) Home(spec Spec) string {
 	if s.support().Level == protocol.ContainmentFull {
 		return insideRoot + "/home"
 	}
-	return runFolder(spec) + "/home"
+	return spec.RunFolder() + "/home"
 }
+
+// WorkFolder returns spec's Dir, which must be free of links, as the command will see it.
+func (s *Sandbox) WorkFolder(spec Spec) string { return workFolder(s.support().Level, spec, spec.Dir) }
 
 // Check returns the *UncontainedError that Run would return, or nil.
 func (s *Sandbox) Check() error {

@@ -39,7 +39,10 @@ func supervise(p *plan, control *os.File) report {
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	rights, err := prepare(p)
 	if err := errors.Join(err, syscall.Sendmsg(controlFD, []byte{0}, rights, nil, 0)); err != nil {
-		return report{Setup: err.Error()}
+		return report{Setup: err.Error(), NoLayer: errors.Is(err, errNoLayer)}
+	}
+	if p.Umask != nil {
+		syscall.Umask(*p.Umask)
 	}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)

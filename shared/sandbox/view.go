@@ -64,14 +64,22 @@ func newView(spec Spec, host, inside places, tools []string, userHome string, se
 	for i, path := range host.all() {
 		v.Rules = append(v.Rules, rule{path, inside.all()[i], writable})
 	}
-	v.addWorkspace(spec, host.Work, inside.Work)
+	if spec.Live {
+		v.addLive(spec, host.Work)
+	}
 	v.hide(hide)
+	if !spec.Live {
+		v.addStage(spec, host.Work, inside.Work)
+	}
 	v.tidy()
 	return v
 }
 
 func hiddenPaths(spec Spec, work string) []string {
 	var paths []string
+	if !spec.Live && spec.Workspace != "" && spec.Workspace != work {
+		paths = append(paths, spec.Workspace) // or old code could be tested in the candidate's place
+	}
 	for _, path := range spec.Hide {
 		actual, err := filepath.EvalSymlinks(path)
 		if err != nil {
@@ -104,23 +112,32 @@ func (v *view) show(path string) {
 	}
 }
 
-func (v *view) addWorkspace(spec Spec, host, inside string) {
-	if git := filepath.Join(host, ".git"); spec.Live {
-		v.follow(spec.Dir)
-		if _, err := os.Lstat(git); err == nil && !isLink(git) {
-			v.Rules = append(v.Rules, rule{git, git, frozen})
-		}
+// addLive keeps a live command from writing its workspace's .git and deps.
+func (v *view) addLive(spec Spec, work string) {
+	v.follow(spec.Dir)
+	if git := filepath.Join(work, ".git"); exists(git) && !isLink(git) {
+		v.Rules = append(v.Rules, rule{git, git, frozen})
 	}
 	for _, d := range spec.Deps {
-		actual, ok := v.follow(d.Source)
-		if !ok {
-			continue
+		if actual, ok := v.follow(d.Source); ok {
+			v.Rules = append(v.Rules, rule{actual, actual, frozen})
 		}
-		// At its own path too: a virtual environment's scripts name it.
-		v.Rules = append(v.Rules, rule{actual, actual, frozen})
-		if !isLink(filepath.Join(host, d.Target)) {
-			v.Rules = append(v.Rules, rule{actual, filepath.Join(inside, d.Target), frozen})
-		}
+	}
+}
+
+// addStage shows what is lent to a stage. Where there are mounts, it also leaves the workspace's place to the stage.
+func (v *view) addStage(spec Spec, host, inside string) {
+	for _, lent := range spec.Lent {
+		v.Rules = append(v.Rules, rule{lent.Source, lent.Source, frozen})
+	}
+	if inside == host {
+		return
+	}
+	v.Rules = slices.DeleteFunc(v.Rules, func(r rule) bool { return within(r.Target, inside) })
+	v.Links = slices.DeleteFunc(v.Links, func(l link) bool { return within(l.Path, inside) })
+	v.Rules = append(v.Rules, rule{host, inside, writable}, rule{host, insideWork, writable})
+	for i, lent := range spec.Lent {
+		v.Rules = append(v.Rules, rule{lent.Source, lentPlace(i), frozen})
 	}
 }
 

@@ -21,29 +21,33 @@ const maxObjectFolders = 32
 // carried are the only settings that reach a stage. None can hold a secret or name a program.
 var carried = []string{"core.autocrlf", "core.eol", "core.filemode", "core.ignorecase", "core.symlinks"}
 
-// makeGit writes a fresh .git that borrows the workspace's objects, and returns the folders that those are in.
+// makeGit writes a fresh .git that borrows the workspace's objects.
 // Git is run only in the workspace's repository and the seed, never in the stage.
-func (s *Stage) makeGit(ctx context.Context) ([]string, error) {
+func (s *Stage) makeGit(ctx context.Context) error {
 	git, ok := s.base.Git()
 	if !ok {
-		return nil, nil
+		return nil
 	}
 	source := git.Repo
 	if git.Prefix != "" {
 		var err error
 		if source, err = seed(ctx, git, filepath.Join(s.slot.dir, seedName)); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	files, err := history(ctx, source)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	objects := objectFolders(nil, filepath.Join(source.CommonDir, "objects"))
-	files["objects/info/alternates"] = []byte(strings.Join(objects, "\n") + "\n")
+	for i, objects := range objectFolders(nil, filepath.Join(source.CommonDir, "objects")) {
+		if err := s.lend(objects, fmt.Sprintf(".git/lent/%d", i)); err != nil {
+			return err
+		}
+		files["objects/info/alternates"] = fmt.Appendf(files["objects/info/alternates"], "../lent/%d\n", i)
+	}
 	files["config"] = config(git.Config)
 	files["info/exclude"] = excludes(git, s.Deps)
-	return objects, gitrepo.Init(filepath.Join(s.Dir, ".git"), files)
+	return gitrepo.Init(filepath.Join(s.Dir, ".git"), files)
 }
 
 // history returns the files of a .git that has the repository's branches, tags, HEAD and index.

@@ -26,10 +26,11 @@ const (
 
 // A slot is a folder of the pool, named for its workspace and locked with flock while it is in use. It holds:
 const (
-	treeName  = "tree"  // the stage
-	cacheName = "cache" // its scanner's cache
-	seedName  = "seed"  // the history of a workspace that is a subfolder
-	usageName = "usage" // its size and whether it is in use; the mtime is its last use
+	treeName   = "tree"   // the stage
+	cacheName  = "cache"  // its scanner's cache
+	seedName   = "seed"   // the history of a workspace that is a subfolder
+	copiesName = "copies" // private copies of deps and caches
+	usageName  = "usage"  // its size and whether it is in use; the mtime is its last use
 )
 
 var slotName = regexp.MustCompile(`^[0-9a-f]{12}-[0-9]+$`)
@@ -68,12 +69,13 @@ type slot struct {
 	dir     string
 	lock    *os.File
 	scanner *tree.Scanner
+	was     usage // when it was claimed
 }
 
-// claim locks the workspace's first free slot. Build caches are keyed by path, so the same one should come back.
-func (p *Pool) claim(workspace string) (*slot, error) {
+// claim locks the first free slot of that name. Build caches are keyed by path, so the same one should come back.
+func (p *Pool) claim(name string) (*slot, error) {
 	for n := range maxStages {
-		dir := filepath.Join(p.dir, fmt.Sprintf("%s-%d", protocol.HashOf([]byte(workspace)).Short(), n))
+		dir := filepath.Join(p.dir, fmt.Sprintf("%s-%d", protocol.HashOf([]byte(name)).Short(), n))
 		if err := os.MkdirAll(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 			return nil, err
 		}
@@ -126,16 +128,19 @@ func (sl *slot) unlock() error {
 
 func (sl *slot) tree() string { return filepath.Join(sl.dir, treeName) }
 
-// begin marks the slot as in use. If its last user died, a command of theirs may still be writing in the tree,
-// so that tree is dropped.
-func (sl *slot) begin(size int64) (grew bool, err error) {
-	was := readUsage(sl.dir)
-	if !was.idle {
-		if err := removeAll(sl.dir, treeName); err != nil {
-			return false, err
+// begin marks the slot as in use by a tree of some size, and returns the size of all that it holds.
+// If its last user died, a command of theirs may still be writing there, so what it could reach is dropped.
+func (sl *slot) begin(size int64) (int64, error) {
+	sl.was = readUsage(sl.dir)
+	if !sl.was.idle {
+		if err := removeAll(sl.dir, treeName, copiesName); err != nil {
+			return 0, err
 		}
 	}
-	return size > was.size, sl.writeUsage(size, false)
+	if _, err := os.Lstat(filepath.Join(sl.dir, copiesName)); err == nil {
+		size = max(size, sl.was.size)
+	}
+	return size, sl.writeUsage(size, false)
 }
 
 func (sl *slot) end(size int64) error { return sl.writeUsage(size, true) }
@@ -214,7 +219,7 @@ func (p *Pool) remove(dir string) (bool, error) {
 	delete(p.scanners, dir)
 	p.mu.Unlock()
 	// The tree goes first: once the slot's own folder is gone, another process may make a new one of that name.
-	err = removeAll(dir, treeName)
+	err = removeAll(dir, treeName, copiesName)
 	if err == nil {
 		err = os.RemoveAll(dir)
 	}

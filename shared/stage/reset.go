@@ -27,10 +27,12 @@ func (s *Stage) reset(ctx context.Context, req Request) error {
 		return err
 	}
 	missing := tree.Diff(have, s.State)
-	if len(missing) == 0 {
-		return nil
+	if len(missing) > 0 {
+		if err := fill(ctx, s.Dir, req, missing); err != nil {
+			return err
+		}
 	}
-	if err := fill(ctx, s.Dir, req, missing); err != nil || len(missing) < worthAdopting {
+	if err := s.setFileTimes(have, missing); err != nil || len(missing) < worthAdopting {
 		return err
 	}
 	return s.slot.scanner.Adopt(ctx, s.State)

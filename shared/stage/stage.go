@@ -3,7 +3,7 @@
 //	pool, err := stage.NewPool(dir, stage.DefaultMaxBytes)
 //	st, err := pool.Acquire(ctx, stage.Request{Base: snapshot})
 //	defer st.Release()
-//	… run a command in st.Dir, letting it read st.Readable and binding st.Deps; end all its processes …
+//	… run a command in st.Dir, showing it st.Deps and st.Lent; end all its processes …
 //	c, contents, err := st.Change(ctx)
 //
 // Agents and checks must never share a pool.
@@ -14,6 +14,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/change"
@@ -30,19 +32,26 @@ type Request struct {
 	// Deps are ignored paths of the workspace, or doublestar patterns for them, that the command may read.
 	// Those that do not exist are left out.
 	Deps []string
+
+	// Purpose sets apart stages that should come back to the same kind of command, with their path and their copies.
+	Purpose string
 }
 
 // Stage is a folder that belongs to one caller until Release.
 type Stage struct {
-	Dir      string         // absolute and free of links; the only part of the pool that a command may reach
-	State    *tree.Snapshot // what Dir held when it was handed out: Base with Change applied
-	Deps     []Dep          // for the sandbox to show read-only; the stage leaves their places free
-	Readable []string       // host folders that the stage's .git borrows objects from, to let the command read
+	Dir    string         // absolute and free of links
+	State  *tree.Snapshot // what Dir held when it was handed out: Base with Change applied
+	Deps   []Dep          // for the sandbox to show; the stage leaves their places free
+	Lent   []Dep          // links in Dir to host folders that the command must be able to read
+	Copies string         // a folder that stays with the stage, for the sandbox's copies of deps and caches
 
-	base  *tree.Snapshot
-	pool  *Pool
-	slot  *slot
-	ready time.Time
+	base      *tree.Snapshot
+	change    change.Change
+	changedAt time.Time // the time of each file that the change writes
+	size      int64     // on disk, with the copies
+	pool      *Pool
+	slot      *slot
+	ready     time.Time
 }
 
 // Acquire returns a stage that holds exactly the requested state: it has read each file that it kept, and verified
@@ -59,11 +68,14 @@ func (p *Pool) Acquire(ctx context.Context, req Request) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	sl, err := p.claim(req.Base.Dir())
+	sl, err := p.claim(req.Base.Dir() + req.Purpose)
 	if err != nil {
 		return nil, fmt.Errorf("make a stage in %q: %w", p.dir, err)
 	}
-	s := &Stage{Dir: sl.tree(), State: want, Deps: deps, base: req.Base, pool: p, slot: sl}
+	s := &Stage{
+		Dir: sl.tree(), State: want, Deps: deps, Copies: filepath.Join(sl.dir, copiesName),
+		base: req.Base, change: req.Change, changedAt: timeOfChange(req, time.Now()), pool: p, slot: sl,
+	}
 	if err := s.prepare(ctx, req); err != nil {
 		return nil, errors.Join(fmt.Errorf("prepare the stage: %w", err), s.Release())
 	}
@@ -72,21 +84,33 @@ func (p *Pool) Acquire(ctx context.Context, req Request) (*Stage, error) {
 }
 
 func (s *Stage) prepare(ctx context.Context, req Request) (err error) {
-	grew, err := s.slot.begin(footprint(s.State))
-	if err != nil {
+	if s.size, err = s.slot.begin(footprint(s.State)); err != nil {
 		return err
-	}
-	if grew {
-		s.pool.mayBeFull.Store(true)
 	}
 	if err := s.reset(ctx, req); err != nil {
 		return err
 	}
-	if s.Readable, err = s.makeGit(ctx); err != nil {
+	if err := s.makeGit(ctx); err != nil {
 		return err
 	}
-	return s.placeEmptyFolders()
+	if err := s.placeEmptyFolders(); err != nil {
+		return err
+	}
+	return s.setFolderTimes()
 }
+
+// lend makes a link in the stage through which a command can read a host folder, wherever that lies.
+func (s *Stage) lend(hostDir, link string) error {
+	s.Lent = append(s.Lent, Dep{Host: hostDir, Path: link})
+	link = filepath.Join(s.Dir, link)
+	if err := os.MkdirAll(filepath.Dir(link), tree.FolderMode); err != nil {
+		return err
+	}
+	return os.Symlink(hostDir, link)
+}
+
+// CountCopies tells the pool how many bytes the folder Copies now holds.
+func (s *Stage) CountCopies(bytes int64) { s.size = footprint(s.State) + bytes }
 
 // Scan reads the stage as it is now, by the rules that were fixed when Base was scanned. Deps are left out.
 func (s *Stage) Scan(ctx context.Context) (*tree.Snapshot, error) {
@@ -143,7 +167,10 @@ func (s *Stage) Release() error {
 	}
 	s.slot = nil
 	if err == nil {
-		err = sl.end(footprint(s.State))
+		err = sl.end(s.size)
+	}
+	if s.size > sl.was.size {
+		s.pool.mayBeFull.Store(true)
 	}
 	return errors.Join(err, sl.unlock(), s.pool.evict())
 }

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -9,40 +10,68 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tenon-runtime/tenon/shared/sandbox"
 )
 
 const (
 	maxCacheBytes = 8 << 30 // all the caches of one worker
 	sweepEvery    = 5 * time.Minute
+	fillPatience  = 20 * time.Second
 	sweptFile     = ".swept"
 )
 
-// caches are the folders that keep build tools warm, one for each workspace, actor and kind of command.
+// everyone is the weight of a lock that is held alone.
+const everyone = 1 << 30
+
+// caches are the folders that keep build tools warm. Commands share one, and a fill or a sweep holds it alone.
 type caches struct {
-	dir    string
-	log    *slog.Logger
-	locks  sync.Map // by name, a *sync.RWMutex that commands share and a sweep holds alone
-	due    sync.Mutex
-	sweeps sync.WaitGroup
+	dir     string
+	log     *slog.Logger
+	locks   sync.Map   // by name, a *semaphore.Weighted
+	history sync.Mutex // held while any cache's history is rewritten
+	due     sync.Mutex
+	sweeps  sync.WaitGroup
 }
 
-func (c *caches) lock(name string) *sync.RWMutex {
-	lock, _ := c.locks.LoadOrStore(name, new(sync.RWMutex))
-	return lock.(*sync.RWMutex)
+func (c *caches) lock(name string) *semaphore.Weighted {
+	lock, _ := c.locks.LoadOrStore(name, semaphore.NewWeighted(everyone))
+	return lock.(*semaphore.Weighted)
 }
 
-// use keeps sweeps away from a cache until done is called.
-func (c *caches) use(folder string) (done func()) {
-	lock := c.lock(filepath.Base(folder))
-	lock.RLock()
-	return func() {
-		now := time.Now()
-		_ = os.Chtimes(folder, now, now) // a sweep spares the caches that were used last
-		lock.RUnlock()
-		if c.sweepIsDue(now) {
-			c.sweeps.Go(func() { c.sweep(maxCacheBytes) })
-		}
+// use waits for any fill of a cache, and then keeps fills and sweeps away until done is called.
+func (c *caches) use(ctx context.Context, folder string) (done func(), err error) {
+	if err := c.lock(filepath.Base(folder)).Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	return func() { c.release(folder, 1) }, nil
+}
+
+// tryUse is use without the wait. It returns nil during a fill.
+func (c *caches) tryUse(folder string) (done func()) {
+	if !c.lock(filepath.Base(folder)).TryAcquire(1) {
+		return nil
+	}
+	return func() { c.release(folder, 1) }
+}
+
+// useAlone waits a while for the commands that use a cache to end, and lets no others begin. It returns nil if they do not.
+func (c *caches) useAlone(ctx context.Context, folder string) (done func()) {
+	ctx, cancel := context.WithTimeout(ctx, fillPatience)
+	defer cancel()
+	if c.lock(filepath.Base(folder)).Acquire(ctx, everyone) != nil {
+		return nil
+	}
+	return func() { c.release(folder, everyone) }
+}
+
+func (c *caches) release(folder string, weight int64) {
+	now := time.Now()
+	_ = os.Chtimes(folder, now, now) // a sweep spares the caches that were used last
+	c.lock(filepath.Base(folder)).Release(weight)
+	if c.sweepIsDue(now) {
+		c.sweeps.Go(func() { c.sweep(maxCacheBytes) })
 	}
 }
 
@@ -69,9 +98,9 @@ func (c *caches) sweep(room int64) {
 	}
 	slices.SortFunc(entries, func(a, b os.DirEntry) int { return cmp.Compare(used[b.Name()], used[a.Name()]) })
 	for _, e := range entries {
-		if lock := c.lock(e.Name()); e.IsDir() && lock.TryLock() {
+		if lock := c.lock(e.Name()); e.IsDir() && lock.TryAcquire(everyone) {
 			size, err := sandbox.TrimCache(filepath.Join(c.dir, e.Name()), room)
-			lock.Unlock()
+			lock.Release(everyone)
 			if room = max(room-size, 0); err != nil {
 				c.log.Warn("cannot trim a cache", "cache", e.Name(), "error", err)
 			}

@@ -6,26 +6,16 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/redact"
 	"github.com/tenon-runtime/tenon/shared/sandbox"
+	"github.com/tenon-runtime/tenon/shared/shellenv"
 	"github.com/tenon-runtime/tenon/shared/stage"
 	"github.com/tenon-runtime/tenon/shared/tree"
-)
-
-// Role is what a command is for. Commands of two roles, or of two actors, never share a cache, so one cannot plant
-// what the other runs.
-type Role string
-
-// The roles.
-const (
-	RoleAgent   Role = "agent"
-	RoleCheck   Role = "check"
-	RoleLive    Role = "command"
-	RoleObserve Role = "observe"
 )
 
 // Of a command's output, the record keeps this much of the start and of the end.
@@ -44,9 +34,11 @@ func (j *Job) contained() error { return j.host.sandbox.Check() }
 func (j *Job) Home(spec sandbox.Spec) string { return j.host.sandbox.Home(spec) }
 
 // InStage returns the sandbox that the task's grant gives a command in a stage. The caller adds the command.
-func (j *Job) InStage(role Role, st *stage.Stage) (sandbox.Spec, error) {
-	spec, err := j.spec(role, st.State, st.Deps)
-	spec.Dir, spec.Read = st.Dir, append(spec.Read, st.Readable...)
+// Its caches start cold: see [Job.Cache] for warm ones.
+func (j *Job) InStage(st *stage.Stage) (sandbox.Spec, error) {
+	spec, err := j.spec(st.State, st.Deps)
+	spec.Dir, spec.Lent = st.Dir, binds(st.Lent)
+	spec.Copies, spec.Copied = st.Copies, st.CountCopies
 	return spec, err
 }
 
@@ -62,28 +54,42 @@ func (j *Job) InWorkspace(state *tree.Snapshot) (sandbox.Spec, error) {
 				"set TENON_HOME to one outside the workspace", level, private)
 		}
 	}
-	spec, err := j.spec(RoleLive, state, deps)
+	spec, err := j.spec(state, deps)
 	spec.Dir, spec.Live = state.Dir(), true
+	for _, u := range state.Unobserved() {
+		if u.Why == tree.WhyIgnored {
+			spec.Hide = append(spec.Hide, filepath.Join(state.Dir(), u.Path))
+		}
+	}
 	return spec, err
 }
 
-func (j *Job) spec(role Role, state *tree.Snapshot, deps []stage.Dep) (sandbox.Spec, error) {
+func (j *Job) spec(state *tree.Snapshot, deps []stage.Dep) (sandbox.Spec, error) {
 	grant := j.Task.Grant
 	spec := sandbox.Spec{
 		Workspace: state.Dir(), Scratch: j.host.scratch(), RunID: sandbox.NewRunID(),
-		Cache: filepath.Join(j.host.caches.dir, shortName(state.Dir())+"-"+j.Task.Submitter+"-"+string(role)),
-		Read:  append([]string{}, listed(grant.Read)...), Hide: j.hidden(state, role == RoleLive),
-		Environ: j.environ, Grant: listed(grant.Env), Remote: grant.Allows(protocol.CapRemote),
+		Read: slices.Clone(listed(grant.Read)), Deps: binds(deps), Hide: slices.Clone(j.host.private),
+		Environ: j.environ, Grant: listed(grant.Env), Umask: shellenv.ParseUmask(j.Getenv(shellenv.UmaskName)),
+		Remote: grant.Allows(protocol.CapRemote),
 	}
 	for _, dep := range deps {
 		for _, private := range j.host.private {
 			if Within(dep.Host, private) {
 				return spec, &stage.DepError{Dep: dep.Path, Problem: "is in Tenon's own folder, which no command may read; leave it out"}
 			}
+			if Within(private, dep.Host) {
+				return spec, &stage.DepError{Dep: dep.Path, Problem: "holds Tenon's own folder, which no command may read; name the paths beside that instead"}
+			}
 		}
-		spec.Deps = append(spec.Deps, sandbox.Bind{Source: dep.Host, Target: dep.Path})
 	}
 	return spec, nil
+}
+
+func binds(deps []stage.Dep) (list []sandbox.Bind) {
+	for _, dep := range deps {
+		list = append(list, sandbox.Bind{Source: dep.Host, Target: dep.Path})
+	}
+	return list
 }
 
 // Allowance is how long a command may run.
@@ -122,7 +128,6 @@ type Ran struct {
 
 // Run runs a command in its sandbox. What it writes to spec's Stdout and Stderr has no secret in it.
 func (j *Job) Run(ctx context.Context, spec sandbox.Spec, allowance Allowance) Ran {
-	defer j.host.caches.use(spec.Cache)()
 	for _, stream := range []*io.Writer{&spec.Stdout, &spec.Stderr} {
 		if *stream != nil && len(j.secrets) > 0 {
 			clean := redact.NewWriter(*stream, j.secrets)

@@ -82,7 +82,13 @@ func open(env service.Env, slots int) (h *host, err error) {
 		h.private = []string{home, h.dir}
 	}
 	h.scanners.dir = filepath.Join(h.dir, "scans")
-	h.caches.dir, h.caches.log = filepath.Join(h.dir, "caches"), env.Log
+	h.caches.dir, h.caches.log = filepath.Join(h.dir, "warm"), env.Log
+	h.caches.sweeps.Go(func() {
+		// Earlier releases let agents and candidates write the caches in this folder.
+		if err := sandbox.RemoveAll(filepath.Join(h.dir, "caches")); err != nil {
+			env.Log.Warn("cannot remove an earlier release's caches", "error", err)
+		}
+	})
 	if err := sandbox.RemoveAll(h.scratch()); err != nil {
 		env.Log.Warn("cannot remove the private folders of commands that a crash cut off", "error", err)
 	}

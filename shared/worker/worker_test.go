@@ -96,7 +96,8 @@ func TestASweepSparesCachesInUseAndRecentOnes(t *testing.T) {
 		put(t, filepath.Join(c.dir, name, "go", "object"), strings.Repeat("x", 1<<20))
 		must(t, os.Chtimes(filepath.Join(c.dir, name), time.Time{}, time.Now().Add(-time.Duration(age)*time.Hour)))
 	}
-	done := c.use(filepath.Join(c.dir, "busy"))
+	done, err := c.use(t.Context(), filepath.Join(c.dir, "busy"))
+	must(t, err)
 	c.sweep(3 << 19)
 	for name, kept := range map[string]bool{"recent": true, "old": false, "busy": true} {
 		if _, err := os.Stat(filepath.Join(c.dir, name, "go")); (err == nil) != kept {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -118,10 +117,14 @@ func Again(attempt func() error) (err error) {
 
 // Stage returns a private copy of base with c applied and the grant's deps in place. Give it back with [Job.Release].
 func (j *Job) Stage(ctx context.Context, base *tree.Snapshot, c change.Change) (*stage.Stage, error) {
+	return j.stageFor(ctx, "", base, c)
+}
+
+func (j *Job) stageFor(ctx context.Context, purpose string, base *tree.Snapshot, c change.Change) (*stage.Stage, error) {
 	if err := j.contained(); err != nil {
 		return nil, err
 	}
-	return j.host.stages.Acquire(ctx, stage.Request{Base: base, Change: c, Fetch: j.Fetch, Deps: j.Task.Grant.Deps})
+	return j.host.stages.Acquire(ctx, stage.Request{Base: base, Change: c, Fetch: j.Fetch, Deps: j.Task.Grant.Deps, Purpose: purpose})
 }
 
 // Release gives a stage back, if there is one. It is reset before its next use, so a failure here spoils no result.
@@ -132,21 +135,4 @@ func (j *Job) Release(st *stage.Stage) {
 	if err := st.Release(); err != nil {
 		j.host.env.Log.Warn("cannot tidy a stage", "error", j.RedactText(err.Error()))
 	}
-}
-
-// hidden lists what no command may read: Tenon's own folders, and what git ignores in the workspace. A command in a
-// stage has a .git of its own, so it has no need of the workspace's settings either, which can hold credentials.
-func (j *Job) hidden(state *tree.Snapshot, live bool) []string {
-	paths := append([]string{}, j.host.private...)
-	for _, u := range state.Unobserved() {
-		path := filepath.Join(state.Dir(), u.Path)
-		if u.Why == tree.WhyIgnored {
-			paths = append(paths, path)
-		} else if u.Why == tree.WhyGit && !live {
-			if _, err := os.Lstat(path + "/config"); err == nil {
-				paths = append(paths, path+"/config")
-			}
-		}
-	}
-	return paths
 }

@@ -32,7 +32,7 @@ func (c *call) runAgent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	spec, err := c.InStage(worker.RoleAgent, c.stage)
+	spec, err := c.cache.Spec(c.stage)
 	if err != nil {
 		return err
 	}
@@ -64,12 +64,13 @@ func (c *call) runAgent(ctx context.Context) error {
 }
 
 func (c *call) stageWorkspace(ctx context.Context) (base *tree.Snapshot, err error) {
+	c.cache = c.AgentCache()
 	err = worker.Again(func() error {
 		if base, err = c.read(ctx); err != nil {
 			return err
 		}
 		c.done.State = base.Hash()
-		c.stage, err = c.Stage(ctx, base, nil)
+		c.stage, err = c.cache.Stage(ctx, base, nil)
 		return err
 	})
 	return base, err

@@ -34,6 +34,7 @@ type call struct {
 	words   string
 	seen    *protocol.ChangeObserved
 	stage   *stage.Stage
+	cache   *worker.Cache // an agent's
 }
 
 func (j job) serveCall(ctx context.Context) {
@@ -48,7 +49,7 @@ func (j job) serveCall(ctx context.Context) {
 		}
 	}
 	// Tidying the stage can wait until the answer is on its way.
-	defer func() { c.Release(c.stage) }()
+	defer c.tidy(ctx)
 
 	err := c.Guard(func() error { return c.make(ctx) })
 	switch stopping := err != nil && worker.Stopping(ctx); {
@@ -67,6 +68,13 @@ func (j job) serveCall(ctx context.Context) {
 	// A crash here loses the change. The next worker records the call as interrupted.
 	crash.At("call.ran")
 	c.Conclude(c.answer()...)
+}
+
+func (c *call) tidy(ctx context.Context) {
+	if c.cache != nil {
+		c.cache.Release(c.stage)
+		c.cache.FillAhead(ctx)
+	}
 }
 
 func (c *call) interrupted() error {

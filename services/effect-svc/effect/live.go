@@ -151,7 +151,7 @@ func (a *action) runObserve(ctx context.Context, state *tree.Snapshot) ([]byte, 
 		return nil, err
 	}
 	defer a.Release(st)
-	spec, err := a.InStage(worker.RoleObserve, st)
+	spec, err := a.InStage(st)
 	if err != nil {
 		return nil, err
 	}

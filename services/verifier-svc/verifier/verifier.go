@@ -41,6 +41,7 @@ type examination struct {
 	done   protocol.CheckCompleted
 	output []byte
 	stage  *stage.Stage
+	cache  *worker.Cache
 }
 
 // finding is what one look at one state gave.
@@ -58,9 +59,13 @@ func (e *examination) serve(ctx context.Context) {
 		if release, err := e.Slot(ctx); err == nil {
 			defer release()
 		}
+		e.cache = e.CheckCache(e.run.Check)
+		// Tidying the stage can wait until the verdict is on its way.
+		defer func() {
+			e.cache.Release(e.stage)
+			e.cache.FillAhead(ctx)
+		}()
 	}
-	// Tidying the stage can wait until the verdict is on its way.
-	defer func() { e.Release(e.stage) }()
 	examine := func() error { return e.examine(ctx) }
 	if err := e.Guard(func() error { return worker.Again(examine) }); err != nil {
 		e.fail(e.Problem(err, protocol.ReasonCheckError))
@@ -161,11 +166,12 @@ func (e *examination) look(ctx context.Context, s subject) (found finding, err e
 
 func (e *examination) runCommand(ctx context.Context, s subject) (found finding, err error) {
 	check := e.run.Check
-	e.Release(e.stage)
-	if e.stage, err = e.Stage(ctx, s.workspace, s.over); err != nil {
+	e.cache.Release(e.stage)
+	e.cache.Fill(ctx, s.workspace)
+	if e.stage, err = e.cache.Stage(ctx, s.workspace, s.over); err != nil {
 		return found, err
 	}
-	spec, err := e.InStage(worker.RoleCheck, e.stage)
+	spec, err := e.cache.Spec(e.stage)
 	if err != nil {
 		return found, err
 	}

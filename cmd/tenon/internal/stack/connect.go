@@ -59,7 +59,7 @@ func Down(ctx context.Context, h *home.Home) (wasRunning bool, err error) {
 // HandOver gives the workers on this home a caller's environment, and returns the handle for TaskSpec.Shell. The
 // handle is empty if no worker runs here.
 func HandOver(ctx context.Context, h *home.Home, environ []string) (handle string, err error) {
-	return shellenv.HandOver(ctx, h.RunDir(), environ)
+	return shellenv.HandOver(ctx, h.RunDir(), shellenv.WithUmask(environ))
 }
 
 // findOrLock returns the reply of a stack that stays, or else the lock, with the reply of any stack that left.
