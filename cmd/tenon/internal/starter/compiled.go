@@ -1,8 +1,13 @@
 package starter
 
 import (
+	"cmp"
 	"io/fs"
+	"path"
 	"regexp"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 )
 
 func golang(r repo) Plan {
@@ -15,14 +20,28 @@ func golang(r repo) Plan {
 	}
 	switch {
 	case r.has("go.work"):
-		// ./... stops at the edge of a module, and the pattern "work" needs Go 1.25.
-		p.Checks = []string{`go list -m -f '{{.Dir}}/...' | tr '\n' '\0' | xargs -0 go test`}
+		p.Checks = []string{"go test " + goWorkspace(r)}
 	case r.has("go.mod"):
 		p.Checks = []string{"go test ./..."}
 	default:
 		return Plan{}
 	}
 	return p
+}
+
+// notAUse is a comment or a replacement in go.work.
+var notAUse = regexp.MustCompile(`//.*|.*=>.*`)
+
+// goWorkspace names the packages of each module in go.work. The pattern ./... stops at the edge of a module, and the
+// pattern work needs Go 1.25.
+func goWorkspace(r repo) string {
+	var patterns []string
+	for word := range strings.FieldsSeq(notAUse.ReplaceAllString(r.text("go.work"), "")) {
+		if module := path.Join(strings.Trim(word, `"`), "go.mod"); r.has(module) {
+			patterns = append(patterns, "./"+path.Join(path.Dir(module), "..."))
+		}
+	}
+	return cmp.Or(display.Command(patterns...), "work")
 }
 
 var cargoWorkspace = regexp.MustCompile(`(?m)^\s*(\[\s*workspace\s*[].]|workspace\s*\.)`)

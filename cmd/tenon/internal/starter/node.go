@@ -177,6 +177,9 @@ func nodeDeps(r repo, manager nodeManager, packages []nodePackage, nested bool) 
 	switch plugAndPlay := manager.runner == "yarn"; {
 	case plugAndPlay:
 		p.Deps = []string{".pnp.*", ".yarn"}
+		if r.mentions(`"packageLocation": "../`, ".pnp.cjs", ".pnp.data.json") {
+			p.Notes = []string{"Yarn keeps the packages outside this folder; run yarn config set enableGlobalCache false && yarn install"}
+		}
 	case nested:
 		p.Deps = []string{"**/node_modules"}
 	case needsAny || installed:

@@ -33,8 +33,8 @@ var projects = map[string]project{
 	},
 	"go, with a committed vendor": {files: files{"go.mod": "", "vendor/modules.txt": ""}, check: "go test ./..."},
 	"go.work beside a module": {
-		files: files{"go.mod": "", "go.work": "", "b/go.mod": ""}, ignored: "go.work",
-		check: `go list -m -f '{{.Dir}}/...' | tr '\n' '\0' | xargs -0 go test`, deps: "go.work",
+		files: files{"go.mod": "", "go.work": "go 1.22\nuse (\n\t.\n\t./b // not ./c\n)\nreplace c => ./c\n", "b/go.mod": "", "c/go.mod": ""}, ignored: "go.work",
+		check: "go test ./... ./b/...", deps: "go.work",
 	},
 	"vitest": {
 		files: files{"package.json": withTests, "vitest.config.ts": "", "node_modules/a/package.json": ""},
@@ -80,6 +80,10 @@ var projects = map[string]project{
 	"yarn with Plug'n'Play": {
 		files: files{"package.json": workspaces, "yarn.lock": "", ".pnp.cjs": "", "packages/a/package.json": withTests}, ignored: ".pnp.cjs",
 		check: "yarn workspaces foreach --all run test", deps: ".pnp.* .yarn",
+	},
+	"yarn with its global cache": {
+		files: files{"package.json": withTests, ".pnp.cjs": `"packageLocation": "../.yarn/berry/cache/a.zip/"`},
+		check: "yarn test", deps: ".pnp.* .yarn", note: "enableGlobalCache",
 	},
 	"python, flat, with pytest only in its venv": {
 		files: files{"setup.py": "", "a/__init__.py": "", "a/tests/test_a.py": testCase, "venv/pyvenv.cfg": "", "venv/lib/python3.12/site-packages/pytest/test_x.py": ""},

@@ -49,7 +49,8 @@ func python(r repo) Plan {
 	case needsPytest(r, manifests, tests) || installedIn(r, venv, "pytest") && !r.has("manage.py") || len(runs) > maxDiscoveries:
 		p.Checks = []string{interpreter + " -m pytest"}
 		p.Protect = []string{"**/conftest.py", "**/pytest.*", "**/.pytest.*", "**/pyproject.toml", "**/setup.cfg", "**/tox.ini"}
-		if installedIn(r, venv, "*") && !installedIn(r, venv, "pytest") {
+		sealed := !r.mentions("include-system-site-packages = true", venv+"/pyvenv.cfg")
+		if sealed && installedIn(r, venv, "*") && !installedIn(r, venv, "pytest") {
 			p.Notes = append(p.Notes, "the tests need pytest; install it in "+venv)
 		}
 	case r.has("manage.py"):

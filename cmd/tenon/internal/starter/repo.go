@@ -4,6 +4,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,22 +76,38 @@ func (r repo) ignoredOf(names ...string) []string {
 	})
 }
 
-// find lists the project's own files that any of the patterns match.
-func (r repo) find(patterns ...string) []string {
-	return only(r.files, func(name string) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
-	})
+// find lists the project's own files that the patterns match.
+func (r repo) find(patterns ...string) (found []string) {
+	for _, pattern := range patterns {
+		found = append(found, only(r.files, matcher(pattern))...)
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
 }
 
 // used returns the patterns that cover one of the project's own files.
 func (r repo) used(patterns ...string) []string { return only(patterns, r.covers) }
 
-// covers reports whether a pattern matches one of the project's own files, or a folder above one.
-func (r repo) covers(pattern string) bool {
-	below := pattern + "/**"
-	return slices.ContainsFunc(r.files, func(name string) bool {
-		return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(below, name)
-	})
+func (r repo) covers(pattern string) bool { return coversAny(pattern, r.files) }
+
+// coversAny reports whether a pattern matches one of the files, or a folder above one.
+func coversAny(pattern string, files []string) bool {
+	return slices.ContainsFunc(files, matcher(strings.TrimSuffix(pattern, "/**")+"/**"))
+}
+
+var wildcard = regexp.MustCompile(`\[[^]]*]|\{.*}|[*?/\\]`)
+
+// matcher first looks for the plain parts of a pattern, which is many times quicker than matching each name.
+func matcher(pattern string) func(string) bool {
+	parts := only(wildcard.Split(pattern, -1), func(part string) bool { return part != "" })
+	return func(name string) bool {
+		for _, part := range parts {
+			if !strings.Contains(name, part) {
+				return false
+			}
+		}
+		return doublestar.MatchUnvalidated(pattern, name)
+	}
 }
 
 // text returns the start of a file, without a byte order mark and with plain newlines.

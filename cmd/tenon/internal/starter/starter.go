@@ -78,10 +78,14 @@ func union(list, more []string) []string {
 // inItsCase respells each pattern that misses the repository's files only by letter case, as **/tests/** misses
 // Tests. A task with such a pattern is refused.
 func (r repo) inItsCase(patterns []string) []string {
+	lower := make([]string, len(r.files))
+	for i, name := range r.files {
+		lower[i] = strings.ToLower(name)
+	}
 	respelt := slices.Clone(patterns)
 	for i, pattern := range patterns {
-		if loose := eitherCase(pattern); !r.covers(pattern) && r.covers(loose) {
-			respelt[i] = loose
+		if !r.covers(pattern) && coversAny(strings.ToLower(pattern), lower) {
+			respelt[i] = eitherCase(pattern)
 		}
 	}
 	return respelt
