@@ -1,12 +1,15 @@
 package starter
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/tenon-runtime/tenon/shared/pattern"
 )
 
 // A project is a repository, and what the task file for it must say. Its lists of paths are separated by spaces.
@@ -192,6 +195,31 @@ func TestRealLayouts(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestNoPatternIsANearMiss(t *testing.T) {
+	for name, p := range projects {
+		plan := p.detect(asItIs)
+		for _, written := range slices.Concat(plan.Protect, plan.ProtectExisting) {
+			// A file that the pattern would match, but for its letter case.
+			stray := strings.ToUpper(strings.NewReplacer("**", "x", "*", "x", "?", "x", "[Mm]", "m", "[-_]", "_").Replace(written))
+			for _, stray := range []string{stray, "node_modules/" + stray} {
+				with := project{files: maps.Clone(p.files), ignored: p.ignored}
+				with.files[stray] = ""
+				spec := runnable(t, with.detect(asItIs).YAML())
+				with.files[FileName] = ""
+				observed := slices.DeleteFunc(slices.Sorted(maps.Keys(with.files)), func(name string) bool { return covered(strings.Fields(p.ignored), name) })
+				workspace := pattern.Workspace{
+					Root: "/shop", Files: slices.Values(observed), Link: func(string) string { return "" },
+					Holds:   func(name string) bool { return coversAny(name, observed) },
+					TypedIn: func(string) []string { return nil },
+				}
+				if miss := pattern.NearMiss(spec.Grant, workspace); miss != nil {
+					t.Errorf("%s, with %s: %s", name, stray, miss.Message())
+				}
+			}
+		}
 	}
 }
 

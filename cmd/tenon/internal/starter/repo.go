@@ -31,26 +31,32 @@ func newRepo(fsys fs.FS, ignored []string) repo {
 	for _, name := range ignored {
 		r.ignored[name] = true
 	}
+	r.files = r.walk(r.installed)
+	return r
+}
+
+// walk lists the files that are not ignored, outside the folders that skip names.
+func (r repo) walk(skip func(dir string) bool) (files []string) {
 	seen := 0
-	_ = fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(r.fsys, ".", func(name string, entry fs.DirEntry, err error) error {
 		seen++
 		switch {
 		case seen > maxEntries:
 			return fs.SkipAll
 		case err != nil || name == ".":
-		case entry.IsDir() && (r.ignored[name] || r.installed(name)):
+		case entry.IsDir() && (r.ignored[name] || entry.Name() == ".git" || skip(name)):
 			return fs.SkipDir
 		case !entry.IsDir() && !r.ignored[name]:
-			r.files = append(r.files, name)
+			files = append(files, name)
 		}
 		return nil
 	})
-	return r
+	return files
 }
 
 // installed recognises a folder that a tool has filled, whether or not git ignores it.
 func (r repo) installed(dir string) bool {
-	return slices.Contains([]string{".git", "node_modules", "site-packages"}, path.Base(dir)) ||
+	return slices.Contains([]string{"node_modules", "site-packages"}, path.Base(dir)) ||
 		r.has(dir+"/pyvenv.cfg", dir+"/CACHEDIR.TAG")
 }
 

@@ -39,8 +39,10 @@ func Detect(fsys fs.FS, ignored ...string) Plan {
 	if len(all.Kinds) == 0 {
 		all.ProtectExisting = append(testFolders(r), r.used("spec")...)
 	}
-	all.ProtectExisting = r.inItsCase(all.ProtectExisting)
-	all.Protect = append(r.inItsCase(all.Protect), FileName)
+	// Tenon observes what is installed too, unless git ignores it.
+	observed := r.walk(func(string) bool { return false })
+	all.ProtectExisting = inCaseOf(observed, all.ProtectExisting)
+	all.Protect = append(inCaseOf(observed, all.Protect), FileName)
 	return all
 }
 
@@ -75,16 +77,16 @@ func union(list, more []string) []string {
 	return list
 }
 
-// inItsCase respells each pattern that misses the repository's files only by letter case, as **/tests/** misses
-// Tests. A task with such a pattern is refused.
-func (r repo) inItsCase(patterns []string) []string {
-	lower := make([]string, len(r.files))
-	for i, name := range r.files {
+// inCaseOf respells each pattern that misses the files only by letter case, as **/tests/** misses Tests. A task with
+// such a pattern is refused.
+func inCaseOf(files, patterns []string) []string {
+	lower := make([]string, len(files))
+	for i, name := range files {
 		lower[i] = strings.ToLower(name)
 	}
 	respelt := slices.Clone(patterns)
 	for i, pattern := range patterns {
-		if !r.covers(pattern) && coversAny(strings.ToLower(pattern), lower) {
+		if !coversAny(pattern, files) && coversAny(strings.ToLower(pattern), lower) {
 			respelt[i] = eitherCase(pattern)
 		}
 	}
