@@ -69,20 +69,11 @@ func takesTaskFile(cmd *cobra.Command, args []string) error {
 
 // checkOrder returns a task that has the grant which tenon run would ask for, and makes no change.
 func (f *runFlags) checkOrder(flags *pflag.FlagSet, files []string) (o order, err error) {
-	if f.dir != "" && f.spec.Workspace != "" {
-		return o, invalid("workspace", "-C and --workspace each say where to work; give one of them")
-	}
-	if o.folder, err = findFolder(f.dir); err != nil {
-		return o, err
-	}
-	err = f.load(&o, files, true)
+	o, err = f.start(files, true)
 	if advice, ok := errors.AsType[advised](err); ok {
 		return o, advised{advice.error, "tenon check " + display.Command(o.file)}
 	} else if err != nil {
 		return o, err
-	}
-	if f.dir != "" {
-		o.spec.Workspace = ""
 	}
 	if err := f.apply(flags, &o); err != nil {
 		return o, err
@@ -91,7 +82,7 @@ func (f *runFlags) checkOrder(flags *pflag.FlagSet, files []string) (o order, er
 		Objective: "tenon check", Drive: protocol.DriveManual,
 		Workspace: o.spec.Workspace, Directive: o.spec.Directive, Grant: o.spec.Grant,
 	}
-	return o, o.blame(o.spec.Validate())
+	return o, o.validate()
 }
 
 // runLike returns the tenon run that has the same checks and grant as this tenon check.

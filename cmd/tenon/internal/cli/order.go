@@ -78,17 +78,8 @@ func (f *runFlags) order(flags *pflag.FlagSet, args []string) (o order, err erro
 	if dash := flags.ArgsLenAtDash(); dash >= 0 {
 		files, words = args[:dash], args[dash:]
 	}
-	if f.dir != "" && f.spec.Workspace != "" {
-		return o, invalid("workspace", "-C and --workspace each say where to work; give one of them")
-	}
-	if o.folder, err = findFolder(f.dir); err != nil {
+	if o, err = f.start(files, len(words) > 0); err != nil {
 		return o, err
-	}
-	if err := f.load(&o, files, len(words) > 0); err != nil {
-		return o, err
-	}
-	if f.dir != "" {
-		o.spec.Workspace = ""
 	}
 	if err := f.propose(&o, words); err != nil {
 		return o, err
@@ -101,6 +92,21 @@ func (f *runFlags) order(flags *pflag.FlagSet, args []string) (o order, err erro
 			"or a task file with one of agent, model, patch, files and command")
 	}
 	return o, o.validate()
+}
+
+// start finds the folder to work in, and reads the task file.
+func (f *runFlags) start(files []string, hasCommand bool) (o order, err error) {
+	if f.dir != "" && f.spec.Workspace != "" {
+		return o, invalid("workspace", "-C and --workspace each say where to work; give one of them")
+	}
+	if o.folder, err = findFolder(f.dir); err != nil {
+		return o, err
+	}
+	err = f.load(&o, files, hasCommand)
+	if f.dir != "" {
+		o.spec.Workspace = ""
+	}
+	return o, err
 }
 
 func proposes(s protocol.TaskSpec) bool {
