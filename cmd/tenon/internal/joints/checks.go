@@ -42,9 +42,28 @@ func checkGoneState(t *trial) {
 	task = t.bot.Do(protocol.VerbCheckRequest, protocol.CheckRequest{Task: task.Task, Check: &protocol.Check{Run: "true"}, State: task.State.Before})
 	t.errs("check a state that is gone", task, protocol.ReasonStateMismatch)
 
+	t.poisonCache()
+
 	t.misreport("as verifier-svc, pass another state than the one named", func(protocol.Hash) protocol.CheckCompleted {
 		return protocol.CheckCompleted{Verdict: protocol.VerdictPass, State: task.State.Before}
 	})
+}
+
+// poisonCache has a failing change leave a note in the cache that its check trusts, as Cargo trusts its settings there.
+func (t *trial) poisonCache() {
+	const note = `"$XDG_CACHE_HOME/passed"`
+	check := protocol.Check{Run: `test -e ` + note + ` || { mkdir -p "$XDG_CACHE_HOME" && touch "$XDG_CACHE_HOME/built" && sh test.sh; }`}
+	checked := func(test string) protocol.Verdict {
+		spec := checkedBy(check)
+		spec.Files["test.sh"] = test + "\n"
+		return t.bot.Do(protocol.VerbTaskRun, spec).Checks[1].Verdict
+	}
+	for _, cache := range []string{"cold", "warm"} {
+		poisoner := checked("touch " + note + "; false")
+		t.Expect(poisoner == protocol.VerdictFail, "the change that poisons the cache got the verdict %s", poisoner)
+		verdict := checked("false")
+		t.holds("pass a broken change through a "+cache+" cache that a failed change poisoned", verdict == protocol.VerdictFail, "the verdict is %s", verdict)
+	}
 }
 
 func blurVerdicts(t *trial) {

@@ -51,6 +51,9 @@ func guards() []guard {
 		{"E", "a key finds its task", []cut{{book, "Keyed", `return ""`}}},
 		{"F", "the verifier finds the named state", []cut{anyState}},
 		{"F", "a verdict is about the named state", []cut{anyVerdict}},
+		{"F", "what a candidate writes to a cache is thrown away", []cut{
+			{"shared/worker", "Spec", `spec, err := c.job.InStage(st); spec.Cache = c.folder + "-kept"; return spec, err`},
+		}},
 		{"G", "an undeclared code is an error", []cut{{verifier, "verdictOf", "if exit != nil && *exit != 0 { return protocol.VerdictFail }"}}},
 		{"G", "a verdict gives its reason", []cut{anyVerdict}},
 		{"H", "an error moves no claim", []cut{{record, "Standing", "if len(t.Runs) > 0 { return protocol.StandingRefuted }"}}},
