@@ -1,7 +1,7 @@
 // Command bench measures Tenon against its baselines. It builds Tenon, and starts and stops its own servers on
 // loopback. From the repository's root:
 //
-//	go run -C bench . [tasks] [worktree] [history] [first]
+//	go run -C bench . [tasks] [worktree] [history] [first] [checks]
 package main
 
 import (
@@ -47,12 +47,12 @@ func main() {
 }
 
 func (b *bench) run(parent string, names []string) (err error) {
-	all := map[string]func() error{"tasks": b.tasks, "worktree": b.worktree, "history": b.history, "first": b.first}
+	all := map[string]func() error{"tasks": b.tasks, "worktree": b.worktree, "history": b.history, "first": b.first, "checks": b.checks}
 	if len(names) == 0 {
-		names = []string{"tasks", "worktree", "history", "first"}
+		names = []string{"tasks", "worktree", "history", "first", "checks"}
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return all[name] == nil }); i >= 0 || b.rounds < 1 {
-		return errors.New("name some of tasks, worktree, history and first, after any flags, with at least one round")
+		return errors.New("name some of tasks, worktree, history, first and checks, after any flags, with at least one round")
 	}
 	var stop context.CancelFunc
 	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
