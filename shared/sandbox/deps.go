@@ -15,6 +15,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/sandbox/mirror"
+	"github.com/tenon-runtime/tenon/shared/sandbox/toolchain"
 	"github.com/tenon-runtime/tenon/shared/tree"
 )
 
@@ -57,6 +58,9 @@ func (p *placement) place(ctx context.Context, spec Spec, f *folders, level prot
 		}
 	}
 	if err := p.placeCache(ctx, spec.Warm, f.host.Cache, overlays); err != nil {
+		return fmt.Errorf("the cache: %w", err)
+	}
+	if err := p.linkTempCaches(f.host, level); err != nil {
 		return fmt.Errorf("the cache: %w", err)
 	}
 	if p.copiedBytes > 0 {
@@ -136,6 +140,22 @@ func (p *placement) placeCache(ctx context.Context, warm, cache string, overlay 
 		return p.addLayer(warm, cache)
 	}
 	return p.renew(ctx, warm, cache, nil)
+}
+
+// linkTempCaches leads into the cache those tools that have no variable for its place.
+func (p *placement) linkTempCaches(host places, level protocol.Containment) (err error) {
+	var sources []string
+	for _, d := range p.shown {
+		sources = append(sources, d.Source)
+	}
+	uid, cache := os.Geteuid(), host.Cache
+	if level == protocol.ContainmentFull {
+		uid, cache = cmp.Or(uid, idForRoot), insideCache
+	}
+	for _, name := range toolchain.TempCaches(sources, uid) {
+		err = errors.Join(err, os.Symlink(cache, filepath.Join(host.Temp, name)))
+	}
+	return err
 }
 
 func (p *placement) renew(ctx context.Context, source, target string, editor mirror.Editor) error {

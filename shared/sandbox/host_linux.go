@@ -16,9 +16,6 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
-// idForRoot is the uid and gid that root's commands have at level full.
-const idForRoot = 1000
-
 func probeHost(want Support) Support {
 	none := func(reason, remedy string) Support { return Support{protocol.ContainmentNone, reason, remedy} }
 	abi := landlockABI()

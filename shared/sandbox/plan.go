@@ -49,9 +49,13 @@ type report struct {
 // insideRoot holds the private folders at level full. Their paths are the same
 // in every run, which keeps build caches warm across stages.
 const (
-	insideRoot = "/sandbox"
-	insideWork = insideRoot + "/work" // a stage is here as well as at the workspace's path
+	insideRoot  = "/sandbox"
+	insideWork  = insideRoot + "/work" // a stage is here as well as at the workspace's path
+	insideCache = insideRoot + "/cache"
 )
+
+// idForRoot is the uid and gid that root's commands have at level full.
+const idForRoot = 1000
 
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -92,7 +96,7 @@ func (s *Sandbox) plan(level protocol.Containment, spec Spec, tools toolchain.Se
 		Umask: spec.Umask, Remote: spec.Remote, MaxProcesses: spec.MaxProcesses, MaxABI: s.maxABI,
 	}
 	if level == protocol.ContainmentFull {
-		p.Inside = places{workFolder(level, spec, f.host.Work), insideRoot + "/home", "/tmp", insideRoot + "/cache"}
+		p.Inside = places{workFolder(level, spec, f.host.Work), insideRoot + "/home", "/tmp", insideCache}
 	}
 	if spec.Gateway != nil {
 		p.GatewayPort = spec.Gateway.Addr().(*net.TCPAddr).Port

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strconv"
 	"time"
 )
 
@@ -15,6 +16,16 @@ func ProductsOf(file string) string {
 		return dir + "target"
 	}
 	return ""
+}
+
+// TempCaches names the caches that the tools in these deps keep in the temp folder, for a command with this user id.
+func TempCaches(deps []string, uid int) []string {
+	for _, dep := range deps {
+		if _, err := os.Lstat(filepath.Join(dep, ".bin", "jest")); err == nil {
+			return []string{"jest_" + strconv.FormatInt(int64(uid), 36)}
+		}
+	}
+	return nil
 }
 
 // steering are the paths in a cache folder that tell a tool what to run. They are settings, and save no work.
