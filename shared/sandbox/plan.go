@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -89,14 +90,26 @@ func workFolder(level protocol.Containment, spec Spec, dir string) string {
 	return spec.Workspace
 }
 
+// insidePlaces returns where a command sees its folders.
+func insidePlaces(level protocol.Containment, spec Spec, host places) places {
+	if level != protocol.ContainmentFull {
+		return host
+	}
+	return places{workFolder(level, spec, host.Work), insideRoot + "/home", "/tmp", insideCache}
+}
+
+func (spec Spec) toolchainRun(host, inside places) toolchain.Run {
+	return toolchain.Run{
+		Workspace: cmp.Or(spec.Workspace, host.Work), Ignored: spec.Hide, Remote: spec.Remote,
+		Host: toolchain.Places(host), Inside: toolchain.Places(inside),
+	}
+}
+
 // plan turns a spec, whose folders have been made, into the supervisor's orders.
 func (s *Sandbox) plan(level protocol.Containment, spec Spec, tools toolchain.Set, f *folders) *plan {
 	p := &plan{
-		Level: level, Argv: f.moved.arguments(spec.Argv), Scratch: f.scratch, Inside: f.host, Layers: f.deps.layers,
+		Level: level, Argv: f.moved.arguments(spec.Argv), Scratch: f.scratch, Inside: insidePlaces(level, spec, f.host), Layers: f.deps.layers,
 		Umask: spec.Umask, Remote: spec.Remote, MaxProcesses: spec.MaxProcesses, MaxABI: s.maxABI,
-	}
-	if level == protocol.ContainmentFull {
-		p.Inside = places{workFolder(level, spec, f.host.Work), insideRoot + "/home", "/tmp", insideCache}
 	}
 	if spec.Gateway != nil {
 		p.GatewayPort = spec.Gateway.Addr().(*net.TCPAddr).Port
@@ -144,7 +157,7 @@ func parseEnv(environ []string) map[string]string {
 
 func environment(spec Spec, caller map[string]string, tools toolchain.Set, in places, moved relocation) []string {
 	env := tools.Env(in.Cache, spec.Remote)
-	env["PATH"], env["LANG"] = caller["PATH"], "C.UTF-8"
+	env["PATH"], env["LANG"] = tools.Path, "C.UTF-8"
 	for _, name := range spec.Grant {
 		if value, ok := caller[name]; ok {
 			env[name] = value

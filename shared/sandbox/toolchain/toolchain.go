@@ -20,6 +20,9 @@ type Set struct {
 	Read      []string          // host paths
 	Hide      []string          // what must stay unreadable beneath them
 	HomeFiles map[string][]byte // for the private home
+	Path      string            // the command's PATH
+	user      user
+	granted   []string
 	vars      map[string]string
 	goModules string // the user's module cache
 	crates    string // the user's cargo home, if it has a registry
@@ -29,10 +32,10 @@ type Set struct {
 // caches at the folder cache.
 func (s Set) Env(cache string, remote bool) map[string]string {
 	env := maps.Clone(settings)
-	maps.Copy(env, s.vars)
 	for name, dir := range caches {
 		env[name] = filepath.Join(cache, dir)
 	}
+	maps.Copy(env, s.vars)
 	switch {
 	case s.goModules != "" && remote: // downloads need a writable cache, which the user's one feeds
 		env["GOPROXY"] = "file://" + s.goModules + "/cache/download,https://proxy.golang.org,direct"
@@ -72,77 +75,59 @@ func (f *Finder) Find(env map[string]string, granted ...string) Set {
 
 type search struct {
 	Set
-	env  map[string]string
-	home string
-	path []string
 	seen map[string]bool
 }
 
 func find(env map[string]string, granted []string) Set {
-	s := &search{Set: Set{vars: map[string]string{}, HomeFiles: map[string][]byte{}}, env: env, seen: map[string]bool{}}
-	if filepath.IsAbs(env["HOME"]) {
-		s.home = resolved(env["HOME"])
-	}
-	for _, dir := range filepath.SplitList(env["PATH"]) {
-		if filepath.IsAbs(dir) {
-			s.path = append(s.path, dir)
-			s.addPathEntry(dir)
-		}
+	s := &search{Set: Set{user: newUser(env), granted: granted, vars: map[string]string{}}, seen: map[string]bool{}}
+	for _, dir := range s.user.path {
+		s.addPathEntry(dir)
 	}
 	for _, m := range managers {
-		if root := s.folder(m.variable, m.folder); slices.ContainsFunc(m.programs, s.onPath) && s.addParts(root, m.parts...) {
-			s.vars[m.variable] = root
+		s.addManager(m)
+	}
+	for name, value := range env {
+		if matchesAny(versionVariables, name) {
+			s.vars[name] = value
 		}
 	}
 	s.addPackages()
 	for _, dir := range granted {
 		s.addBasePython(dir)
 	}
+	s.Path = pathWithMiseShims(s.user)
 	// A login shell resets PATH, and then reads this.
-	s.HomeFiles[".profile"] = []byte("export PATH='" + strings.ReplaceAll(env["PATH"], "'", `'\''`) + "'\n")
-	for _, name := range homeFiles {
-		if data, err := os.ReadFile(filepath.Join(s.home, name)); err == nil && s.home != "" {
-			s.HomeFiles[name] = data
-		}
-	}
+	s.HomeFiles = map[string][]byte{".profile": []byte("export PATH=" + shellQuote(s.Path) + "\n")}
 	return s.Set
+}
+
+func (s *search) addManager(m manager) {
+	root := s.user.locate(m.folder)
+	shimmed := slices.Contains(s.user.path, filepath.Join(root, "shims"))
+	if (shimmed || s.user.hasAny(m.programs...)) && s.addParts(root, m.parts...) {
+		s.vars[m.variable] = root
+		s.Hide = append(s.Hide, glob(root, pluginRemotes)...)
+	}
 }
 
 // addPackages shows the downloaded packages that an offline build needs.
 func (s *search) addPackages() {
-	gopath, _, _ := strings.Cut(s.folder("GOPATH", "go"), ":")
-	if mod := cmp.Or(s.env["GOMODCACHE"], filepath.Join(gopath, "pkg/mod")); s.onPath("go") && s.addParts(mod, "cache/download") && s.add(mod) {
+	gopath, _, _ := strings.Cut(s.user.locate(folder{"GOPATH", "go"}), ":")
+	if mod := cmp.Or(s.user.env["GOMODCACHE"], filepath.Join(gopath, "pkg/mod")); s.user.hasAny("go") && s.addParts(mod, "cache/download") && s.add(mod) {
 		s.goModules = mod
 		s.Hide = append(s.Hide, mod+"/cache/vcs") // a clone can hold credentials in its remote's URL
 	}
-	if cargo := s.folder("CARGO_HOME", ".cargo"); s.onPath("cargo") && s.addParts(cargo, "registry", "git/checkouts", "git/db") {
+	if cargo := s.user.locate(folder{"CARGO_HOME", ".cargo"}); s.user.hasAny("cargo") && s.addParts(cargo, "registry", "git/checkouts", "git/db") {
 		s.crates = cargo
 	}
 	for _, name := range []string{"GOROOT", "JAVA_HOME", "VIRTUAL_ENV", "CONDA_PREFIX"} {
-		if dir := s.env[name]; filepath.IsAbs(dir) && s.addPrefix(dir) {
+		if dir := s.user.env[name]; filepath.IsAbs(dir) && s.addPrefix(dir) {
 			s.vars[name] = dir
 		}
 	}
 }
 
-func (s *search) folder(variable, underHome string) string {
-	if dir := s.env[variable]; dir != "" || s.home == "" {
-		return dir
-	}
-	return filepath.Join(s.home, underHome)
-}
-
-func (s *search) onPath(program string) bool {
-	return slices.ContainsFunc(s.path, func(dir string) bool {
-		_, err := os.Stat(filepath.Join(dir, program))
-		return err == nil
-	})
-}
-
 func (s *search) addParts(root string, parts ...string) (found bool) {
-	if !filepath.IsAbs(root) {
-		return false
-	}
 	for _, part := range parts {
 		for _, path := range glob(root, part) {
 			found = s.add(path) || found
@@ -166,9 +151,9 @@ func (s *search) add(path string) bool {
 func (s *search) tooWide(dir string) bool {
 	wide := []string{"/", "/tmp", "/var", "/var/tmp", "/run", "/home", "/root"}
 	for _, name := range []string{".local", ".local/share", ".config", ".cargo"} {
-		wide = append(wide, filepath.Join(s.home, name))
+		wide = append(wide, filepath.Join(s.user.home, name))
 	}
-	return slices.Contains(wide, dir) || strings.HasPrefix(s.home+"/", dir+"/")
+	return slices.Contains(wide, dir) || strings.HasPrefix(s.user.home+"/", dir+"/")
 }
 
 func (s *search) addPathEntry(dir string) {
@@ -226,8 +211,22 @@ func (s *search) addPrefix(dir string) bool {
 	return true
 }
 
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := filepath.Match(pattern, name) // the patterns are constants
+		return matched
+	})
+}
+
+func shellQuote(text string) string {
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
 // glob matches pattern under dir, whose own name may hold any characters.
 func glob(dir, pattern string) []string {
+	if !filepath.IsAbs(dir) {
+		return nil
+	}
 	matches, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are constants
 	for i, m := range matches {
 		matches[i] = filepath.Join(dir, m)
