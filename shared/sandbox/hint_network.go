@@ -1,0 +1,81 @@
+package sandbox
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// missingDownloads pair a tool's words for a package that it lacks offline with the command that fetches it.
+var missingDownloads = []struct {
+	failure     *regexp.Regexp
+	tool, fetch string
+}{
+	{regexp.MustCompile(`lookup disabled by GOPROXY=off|/cache/download/.*: (read-only file system|permission denied)`), "Go", "go mod download"},
+	{regexp.MustCompile(`using offline mode \(--offline\)|but --offline was specified|you are in the offline mode`), "Cargo", "cargo fetch"},
+	{regexp.MustCompile(`in offline mode and the artifact \S+ has not been downloaded`), "Maven", "the same Maven command"},
+	{regexp.MustCompile(`No cached (version|resource) .*available for offline mode`), "Gradle", "the same Gradle command"},
+	{regexp.MustCompile(`because the network was disabled|Network connectivity is disabled`), "uv", "uv sync"},
+	{regexp.MustCompile(`Error when performing the request to \S+; for troubleshooting help, see \S+/corepack`), "corepack", "corepack install"},
+}
+
+func (h hinter) downloadHint(line string) string {
+	for _, missing := range missingDownloads {
+		if !h.Remote && missing.failure.MatchString(line) {
+			return fmt.Sprintf("%s has not downloaded all that this needs; run %s in the workspace first, or add --allow remote.", missing.tool, missing.fetch)
+		}
+	}
+	return ""
+}
+
+var (
+	networkFailure = regexp.MustCompile(`(?i:network is unreachable|could not resolve (host|proxy)|temporary failure in name resolution|` +
+		`name or service not known|lookup \S+.*(no such host|dial udp))|\b(EAI_AGAIN|ENETUNREACH|getaddrinfo ENOTFOUND|UnknownHostException)\b|` +
+		`Could not determine a usable wildcard IP`) // Gradle, where it has no UDP
+	refusedConnection = regexp.MustCompile(`(?i:connection refused|couldn't connect to server|could not connect to server)|\bECONNREFUSED\b`)
+	portWord          = regexp.MustCompile(`(?:[\w\]]:|[Pp]ort[ =])(\d{2,5})\b`)
+	addressWord       = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}\b`)
+)
+
+func (h hinter) networkHint(line string) string {
+	switch {
+	case h.Remote:
+	case refusedConnection.MatchString(line) && namesAServerOutside(line):
+		return "The command cannot reach servers that it did not start; if it needs one, add --allow remote."
+	case networkFailure.MatchString(line):
+		return "The command has no network; to allow it, add --allow remote."
+	}
+	return ""
+}
+
+// namesAServerOutside tells a server that the sandbox kept away from one that the command failed to start.
+func namesAServerOutside(line string) bool {
+	for _, word := range addressWord.FindAllString(line, -1) {
+		if address, err := netip.ParseAddr(word); err == nil && !address.IsLoopback() && !address.IsUnspecified() {
+			return true
+		}
+	}
+	listening := listeningPorts()
+	return slices.ContainsFunc(portWord.FindAllStringSubmatch(line, -1), func(match []string) bool { return listening[match[1]] })
+}
+
+// listeningPorts reads the host's TCP ports from the kernel's tables. It connects to nothing.
+func listeningPorts() map[string]bool {
+	const listen = "0A"
+	ports := map[string]bool{}
+	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		text, _ := os.ReadFile(table)
+		for line := range strings.Lines(string(text)) {
+			if fields := strings.Fields(line); len(fields) > 3 && fields[3] == listen {
+				_, hex, _ := strings.Cut(fields[1], ":")
+				port, _ := strconv.ParseUint(hex, 16, 16)
+				ports[strconv.FormatUint(port, 10)] = true
+			}
+		}
+	}
+	return ports
+}
