@@ -3,13 +3,14 @@ package patch
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 )
 
 // Render writes changes as a patch that both git apply and [Apply] take,
 // sorted by path. Of a file's permission bits, the format carries only whether
-// it is executable; a change to the others alone leaves no trace here.
+// it is executable; a change to the others is told in a comment, which both skip.
 func Render(changes []Change) []byte {
 	changes = slices.Clone(changes)
 	slices.SortStableFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
@@ -19,9 +20,22 @@ func Render(changes []Change) []byte {
 			renderFile(&out, Change{Path: c.Path, Before: c.Before})
 			c.Before = nil
 		}
+		renderPermissions(&out, c)
 		renderFile(&out, c)
 	}
 	return out.Bytes()
+}
+
+// renderPermissions tells of a change of mode that git's two modes do not spell out.
+func renderPermissions(out *bytes.Buffer, c Change) {
+	if c.Before == nil || c.After == nil || c.After.IsLink() {
+		return
+	}
+	before, after := c.Before.Mode.Perm(), c.After.Mode.Perm()
+	plain := func(mode fs.FileMode) bool { return mode == 0o644 || mode == 0o755 }
+	if before != after && (!plain(before) || !plain(after)) {
+		fmt.Fprintf(out, "# mode %04o -> %04o %s\n", before, after, quote(c.Path))
+	}
 }
 
 func gitMode(f *File) string {
