@@ -1,5 +1,9 @@
-// Package gitrepo finds git repositories, and runs git in them so that no program which a repository names is
-// started: no hook, fsmonitor or transport. It is not public API.
+// Package gitrepo finds git repositories, and runs git so that no program which a repository names is started.
+// It is not public API.
+//
+// Under a user's settings, git runs only the few commands that read, with fsmonitor and transports off. Every other
+// command runs in a private repository, where git reads no setting that Tenon did not write. So a hook, a filter, or
+// whatever a later git adds, is never defined where it could fire.
 package gitrepo
 
 import (
@@ -11,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -21,6 +26,8 @@ const MaxSettingBytes = 16 << 20
 // ErrNoGit means that a repository was found and git was not.
 var ErrNoGit = errors.New("this is a git repository, and git is not on the worker's PATH; install git")
 
+var errNotPrivate = errors.New("this command may run only in a private repository")
+
 // Repo locates a repository. Its paths are absolute.
 type Repo struct {
 	Top       string // the working tree
@@ -29,6 +36,8 @@ type Repo struct {
 
 	Env []string            // added to git's environment
 	As  *syscall.Credential // the user that git runs as, if not this one
+
+	private bool // Tenon wrote all its settings
 }
 
 // At returns the repository whose working tree starts at dir. It starts no process.
@@ -93,37 +102,48 @@ func ReadSetting(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// Init lays out an empty repository in gitDir with these files, which must include HEAD. It starts no process.
-func Init(gitDir string, files map[string][]byte) error {
-	for _, dir := range []string{"objects/info", "refs", "info"} {
-		if err := os.MkdirAll(filepath.Join(gitDir, dir), 0o755); err != nil {
-			return err
-		}
+// ReadTreeSetting reads a .gitignore or a .gitattributes. Git does not follow one that is a link.
+func ReadTreeSetting(path string) ([]byte, error) {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, nil
 	}
-	for name, data := range files {
-		if err := os.WriteFile(filepath.Join(gitDir, name), data, 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
+	return ReadSetting(path)
 }
+
+// readers are the commands that may run under a user's settings. As Tenon calls them, they write nothing and
+// convert no content, so they reach no hook or filter.
+var readers = []string{"cat-file", "check-attr", "config", "for-each-ref", "ls-files", "rev-parse", "symbolic-ref"}
 
 // Command prepares git. Naming the repository outright also lets git read one that another user owns.
 func (r Repo) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", append([]string{
-		"--git-dir", r.GitDir, "--work-tree", r.Top,
-		"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=", "-c", "core.splitIndex=false",
+		"--git-dir", r.GitDir, "--work-tree", r.Top, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=",
 	}, args...)...)
-	cmd.Dir = r.Top
-	cmd.Env = []string{"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_NO_REPLACE_OBJECTS=1"}
+	cmd.Dir, cmd.Env = r.Top, r.environment()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: r.As}
+	if !r.private && !slices.Contains(readers, args[0]) {
+		cmd.Err = errNotPrivate
+	}
+	return cmd
+}
+
+func (r Repo) environment() []string {
+	env := []string{"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_NO_REPLACE_OBJECTS=1"}
 	for _, name := range []string{"PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"} {
 		if value, ok := os.LookupEnv(name); ok {
-			cmd.Env = append(cmd.Env, name+"="+value)
+			env = append(env, name+"="+value)
 		}
 	}
-	cmd.Env = append(cmd.Env, r.Env...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: r.As}
-	return cmd
+	if r.private {
+		env = append(env, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull)
+	}
+	return append(env, r.Env...)
+}
+
+// With returns the repository with more NAME=value pairs in git's environment.
+func (r Repo) With(env ...string) Repo {
+	r.Env = slices.Concat(r.Env, env)
+	return r
 }
 
 // Run runs git on this input and returns its output.

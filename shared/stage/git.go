@@ -1,15 +1,16 @@
 package stage
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tenon-runtime/tenon/shared/gitrepo"
 	"github.com/tenon-runtime/tenon/shared/tree"
@@ -18,79 +19,147 @@ import (
 // maxObjectFolders bounds a chain of borrowed object folders.
 const maxObjectFolders = 32
 
-// carried are the only settings that reach a stage. None can hold a secret or name a program.
-var carried = []string{"core.autocrlf", "core.eol", "core.filemode", "core.ignorecase", "core.symlinks"}
+// privateGit is the git folder that a stage gets for one of the workspace's repositories.
+// A stage's path depends on the sandbox, so every path that it holds is relative.
+type privateGit struct {
+	tree.Git
+	gitDir string // relative to the stage
 
-// makeGit writes a fresh .git that borrows the workspace's objects.
-// Git is run only in the workspace's repository and the seed, never in the stage.
+	settings gitrepo.Settings
+	files    map[string][]byte // by path in gitDir
+	lent     []Dep             // the same
+}
+
+// makeGit gives each repository of the workspace a fresh git folder that borrows its objects.
+// Git is run only in the workspace's repositories and the seed, never in the stage.
 func (s *Stage) makeGit(ctx context.Context) error {
-	git, ok := s.base.Git()
-	if !ok {
-		return nil
+	var repos []*privateGit
+	for _, git := range s.base.Repositories() {
+		if s.hasRoomFor(git.Dir) {
+			repos = append(repos, &privateGit{Git: git, gitDir: placeOf(git, repos), files: map[string][]byte{}})
+		}
 	}
-	source := git.Repo
-	if git.Prefix != "" {
-		var err error
-		if source, err = seed(ctx, git, filepath.Join(s.slot.dir, seedName)); err != nil {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, g := range repos {
+		group.Go(func() error { return s.gather(ctx, g) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, g := range repos {
+		if err := s.writeGit(g); err != nil {
 			return err
 		}
 	}
-	files, err := history(ctx, source)
+	return nil
+}
+
+// hasRoomFor reports whether the stage can have a folder at dir: no file, link or dep takes its place.
+func (s *Stage) hasRoomFor(dir string) bool {
+	for above := range prefixes(strings.TrimSuffix(dir, "/")) {
+		if s.State.Lookup(above) != nil || slices.ContainsFunc(s.Deps, func(dep Dep) bool { return dep.Path == above }) {
+			return false
+		}
+	}
+	return true
+}
+
+// placeOf keeps a submodule's git folder inside its parent's if the workspace does, so that it outlives its files.
+func placeOf(git tree.Git, earlier []*privateGit) string {
+	for _, parent := range slices.Backward(earlier) {
+		name, inside := strings.CutPrefix(git.Repo.GitDir, filepath.Join(parent.Repo.GitDir, "modules")+"/")
+		place := path.Join(parent.gitDir, "modules", name)
+		taken := slices.ContainsFunc(earlier, func(g *privateGit) bool { return g.gitDir == place })
+		if inside && filepath.IsLocal(name) && !taken && git.Repo.GitDir == git.Repo.CommonDir {
+			return place
+		}
+	}
+	return git.Dir + ".git"
+}
+
+// gather reads all that g will hold, but for its index.
+func (s *Stage) gather(ctx context.Context, g *privateGit) error {
+	source, lfs := g.Repo, lfsObjects(g.Git)
+	if g.Prefix != "" {
+		var err error
+		if source, err = seed(ctx, g.Git, lfs, filepath.Join(s.slot.dir, seedName)); err != nil {
+			return err
+		}
+		lfs = realObjectFolder(filepath.Join(source.GitDir, "lfs", "objects"))
+	}
+	g.borrow(objectFolders(nil, filepath.Join(source.CommonDir, "objects")), lfs)
+	g.addSettings()
+	if err := g.addFilters(ctx, s.base); err != nil {
+		return err
+	}
+	if err := g.addHistory(ctx, source); err != nil {
+		return err
+	}
+	return g.addPatterns(s.Deps)
+}
+
+// borrow lets g read these objects. New ones go to folders of its own.
+func (g *privateGit) borrow(objects []string, lfs string) {
+	var alternates []byte
+	for i, folder := range objects {
+		link := fmt.Sprintf("lent/%d/objects", i)
+		g.lent = append(g.lent, Dep{Host: folder, Path: link})
+		alternates = fmt.Appendf(alternates, "../%s\n", link)
+	}
+	g.files["objects/info/alternates"] = alternates
+	if lfs != "" {
+		g.lent = append(g.lent, Dep{Host: lfs, Path: lentLFS})
+	}
+}
+
+// fromTop returns the path from g's working tree to a name in its git folder.
+func (g *privateGit) fromTop(name string) string { return relative(g.Dir, path.Join(g.gitDir, name)) }
+
+// relative returns the path from one place in the stage to another.
+func relative(from, to string) string {
+	rel, _ := filepath.Rel("/"+from, "/"+to) // it cannot fail for absolute paths
+	return rel
+}
+
+func (s *Stage) writeGit(g *privateGit) error {
+	if err := s.makeTop(g); err != nil {
+		return err
+	}
+	exact, err := s.ownerShowsAsItIs()
 	if err != nil {
 		return err
 	}
-	for i, objects := range objectFolders(nil, filepath.Join(source.CommonDir, "objects")) {
-		if err := s.lend(objects, fmt.Sprintf(".git/lent/%d", i)); err != nil {
+	if !exact {
+		g.set("core.checkstat", "minimal")
+	}
+	g.files["config"] = g.settings.Encode()
+	if err := gitrepo.Init(filepath.Join(s.Dir, g.gitDir), g.files); err != nil {
+		return err
+	}
+	for _, lent := range g.lent {
+		if err := s.lend(lent.Host, path.Join(g.gitDir, lent.Path)); err != nil {
 			return err
 		}
-		files["objects/info/alternates"] = fmt.Appendf(files["objects/info/alternates"], "../lent/%d\n", i)
 	}
-	files["config"] = config(git.Config)
-	files["info/exclude"] = excludes(git, s.Deps)
-	return gitrepo.Init(filepath.Join(s.Dir, ".git"), files)
+	return s.writeIndex(g)
 }
 
-// history returns the files of a .git that has the repository's branches, tags, HEAD and index.
-func history(ctx context.Context, repo gitrepo.Repo) (map[string][]byte, error) {
-	refs, err := repo.Run(ctx, nil, "show-ref", "--head")
-	if err != nil && gitrepo.ExitCode(err) != 1 { // 1 means that there is no commit yet
-		return nil, err
-	}
-	files := map[string][]byte{"HEAD": []byte("ref: refs/heads/main\n")}
-	for line := range strings.Lines(string(refs)) {
-		id, name, _ := strings.Cut(line, " ")
-		if name == "HEAD\n" {
-			files["HEAD"] = []byte(id + "\n")
-		} else if strings.HasPrefix(name, "refs/heads/") || strings.HasPrefix(name, "refs/tags/") || strings.HasPrefix(name, "refs/remotes/") {
-			files["packed-refs"] = append(files["packed-refs"], line...)
-		}
-	}
-	head, err := gitrepo.ReadSetting(filepath.Join(repo.GitDir, "HEAD"))
+// makeTop makes g's working tree, which may hold no file, and points it at a git folder that lies elsewhere.
+func (s *Stage) makeTop(g *privateGit) error {
+	root, err := os.OpenRoot(s.Dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	// A reftable keeps its HEAD elsewhere, and its stage is left detached.
-	if bytes.HasPrefix(head, []byte("ref: refs/heads/")) && !bytes.Contains(head, []byte("/.invalid")) {
-		files["HEAD"] = head
+	defer func() { _ = root.Close() }()
+	if err := makeFolders(root, path.Clean(g.Dir), map[string]bool{".": true}); err != nil {
+		return err
 	}
-	entries, err := os.ReadDir(repo.GitDir)
-	if err != nil {
-		return nil, err
+	if g.gitDir == g.Dir+".git" {
+		return nil
 	}
-	copies := []string{filepath.Join(repo.CommonDir, "shallow")}
-	for _, entry := range entries {
-		if entry.Name() == "index" || strings.HasPrefix(entry.Name(), "sharedindex.") {
-			copies = append(copies, filepath.Join(repo.GitDir, entry.Name()))
-		}
-	}
-	for _, file := range copies {
-		if data, err := os.ReadFile(file); err == nil {
-			files[filepath.Base(file)] = data
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	return files, nil
+	g.set("core.worktree", relative(g.gitDir, g.Dir))
+	return root.WriteFile(g.Dir+".git", []byte("gitdir: "+g.fromTop(".")+"\n"), 0o644)
 }
 
 // objectFolders adds dir, and the folders that it borrows from in turn, to found.
@@ -106,43 +175,19 @@ func objectFolders(found []string, dir string) []string {
 		if !filepath.IsAbs(other) {
 			other = filepath.Join(dir, other)
 		}
-		// The command will be allowed to read it, so it must at least be a folder of objects.
-		if real, err := filepath.EvalSymlinks(other); err == nil && filepath.Base(real) == "objects" {
-			found = objectFolders(found, real)
+		if other = realObjectFolder(other); other != "" {
+			found = objectFolders(found, other)
 		}
 	}
 	return found
 }
 
-func config(from gitrepo.Config) []byte {
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
-	var text []byte
-	set := func(key, value string) {
-		section, name, _ := strings.Cut(key, ".")
-		text = fmt.Appendf(text, "[%s]\n\t%s = \"%s\"\n", section, name, quote(value))
+// realObjectFolder follows the links in dir. The command will be allowed to read the result, so it is "" unless it
+// is at least named as a folder of objects.
+func realObjectFolder(dir string) string {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil || filepath.Base(dir) != "objects" {
+		return ""
 	}
-	if format := from.Values["extensions.objectformat"]; format != "" {
-		set("core.repositoryformatversion", "1")
-		set("extensions.objectformat", format)
-	}
-	for _, key := range carried {
-		if value, ok := from.Values[key]; ok {
-			set(key, value)
-		}
-	}
-	name, email := from.Identity()
-	set("user.name", name)
-	set("user.email", email)
-	set("gc.auto", "0")
-	return text
-}
-
-// excludes also hides each dep, since a pattern such as node_modules/ does not match a link.
-func excludes(git tree.Git, deps []Dep) []byte {
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?").Replace
-	patterns := slices.Clone(git.Excludes)
-	for _, dep := range deps {
-		patterns = fmt.Appendf(patterns, "/%s\n", escape(dep.Path))
-	}
-	return patterns
+	return dir
 }

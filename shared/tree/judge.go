@@ -77,16 +77,15 @@ func (s *session) start(ctx context.Context, repo *repository) (err error) {
 	if s.scratch, err = os.MkdirTemp("", "tenon-ignore-"); err != nil {
 		return err
 	}
-	git := gitrepo.Repo{Top: s.scratch, GitDir: filepath.Join(s.scratch, ".git"), Env: []string{"GIT_FLUSH=1"}}
-	config := fmt.Sprintf("[core]\nexcludesFile = %s\nignoreCase = %t\n", os.DevNull, repo.Config.On("core.ignorecase"))
-	err = gitrepo.Init(git.GitDir, map[string][]byte{"HEAD": []byte("ref: refs/heads/main\n"), "config": []byte(config), "info/exclude": repo.Excludes})
+	settings := append(repo.Config.Only("core.ignorecase"), gitrepo.Setting{Name: "core.excludesfile", Value: os.DevNull})
+	git, err := gitrepo.NewPrivate(s.scratch, filepath.Join(s.scratch, ".git"), settings, map[string][]byte{"info/exclude": repo.Excludes})
 	if err != nil {
 		return err
 	}
 	if s.tree, err = os.OpenRoot(s.scratch); err != nil {
 		return err
 	}
-	s.cmd = git.Command(ctx, "check-ignore", "--no-index", "--stdin", "-z", "--verbose", "--non-matching")
+	s.cmd = git.With("GIT_FLUSH=1").Command(ctx, "check-ignore", "--no-index", "--stdin", "-z", "--verbose", "--non-matching")
 	if s.in, err = s.cmd.StdinPipe(); err != nil {
 		return err
 	}

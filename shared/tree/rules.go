@@ -19,34 +19,66 @@ import (
 // gitTimeout bounds the reading of one repository's settings, which a fifo in place of a file would stall for ever.
 const gitTimeout = time.Minute
 
-// Git is what a scan learned of the repository that holds the workspace.
+// Git is what a scan learned of a repository: one that holds the workspace, or one inside it.
 type Git struct {
 	Repo     gitrepo.Repo
-	Prefix   string // the workspace's place in the repository: empty, or a path that ends in "/"
+	Dir      string // where in the workspace its rules start: empty, or a path that ends in "/"
+	Prefix   string // Dir's place in the repository: empty, or a path that ends in "/"
 	Config   gitrepo.Config
-	Excludes []byte // the user's and the repository's own ignore patterns
+	Index    gitrepo.Index // with paths that start at Dir
+	Excludes []byte        // the user's and the repository's own ignore patterns
+	Ignored  bool          // the patterns match Prefix itself, so only tracked files are observed
 }
 
-// Git returns the workspace's repository, if it is in one. The caller must not alter the result.
-func (s *Snapshot) Git() (Git, bool) {
-	if s.view.repo == nil {
-		return Git{}, false
+// Repositories returns the workspace's repositories, each before those inside it. The caller must not alter them.
+func (s *Snapshot) Repositories() []Git { return s.view.repositories(nil) }
+
+func (r *record) repositories(list []Git) []Git {
+	if r.repo != nil {
+		list = append(list, r.repo.Git)
 	}
-	return s.view.repo.Git, true
+	for i := range r.Items {
+		if it := &r.Items[i]; it.Why == "" && it.Folder != nil {
+			list = it.Folder.repositories(list)
+		}
+	}
+	return list
+}
+
+// Indexed reports whether the snapshot's file at path is the very one of which git noted st.
+func (s *Snapshot) Indexed(path string, st gitrepo.Stat) bool {
+	it := item{Folder: s.view}
+	for name := range strings.SplitSeq(path, "/") {
+		it = it.Folder.find(name)
+	}
+	entry, _ := s.root.at(path)
+	return it.Stamp != stamp{} && it.Entry.Equal(entry) &&
+		gitrepo.TimeOf(it.Stamp.Ctime) == st.Ctime && gitrepo.TimeOf(it.Stamp.Mtime) == st.Mtime &&
+		uint32(it.Stamp.Inode) == st.Inode && uint32(it.Stamp.Size) == st.Size
 }
 
 // repository is all that decides ignoring in one repository, but for the workspace's own ignore files.
 type repository struct {
 	Git
-	dir      string   // where in the workspace its rules start
-	tracked  []string // in order, as the repository spells them
-	scope    *scope
-	disowned bool             // it ignores the whole workspace, which is therefore a plain folder
-	sources  map[string]stamp // the files that all this was read from
+	scope   *scope
+	sources map[string]stamp // the files that all this was read from
 }
 
 // path turns a path in the workspace into one in the repository.
-func (r *repository) path(path string) string { return r.Prefix + path[len(r.dir):] }
+func (r *repository) path(path string) string { return r.Prefix + path[len(r.Dir):] }
+
+// disowns reports whether the repository ignores the whole workspace, which is therefore a plain folder.
+func (r *repository) disowns() bool { return r.Ignored && len(r.Index.Entries) == 0 }
+
+// nextTracked returns the first tracked path that does not sort before path, or "". Both start at Dir.
+func (r *repository) nextTracked(path string) string {
+	entries := r.Index.Entries
+	i, _ := slices.BinarySearchFunc(entries, path, func(e gitrepo.Entry, path string) int { return strings.Compare(e.Path, path) })
+	if i == len(entries) {
+		return ""
+	}
+	return entries[i].Path
+}
 
 // scope is the chain of ignore files in force in a folder. A nil scope ignores nothing.
 type scope struct {
@@ -84,12 +116,11 @@ func (s *scope) hides(dir string, it *item) bool {
 	if s == nil || it.Verdict != matched {
 		return false
 	}
-	path, tracked := s.repo.path(dir)+it.Name, s.repo.tracked
-	if _, found := slices.BinarySearch(tracked, path); found {
+	path := dir[len(s.repo.Dir):] + it.Name
+	if s.repo.nextTracked(path) == path {
 		return false
 	}
-	i, _ := slices.BinarySearch(tracked, path+"/")
-	return it.Kind != kindFolder || i == len(tracked) || !strings.HasPrefix(tracked[i], path+"/")
+	return it.Kind != kindFolder || !strings.HasPrefix(s.repo.nextTracked(path+"/"), path+"/")
 }
 
 // repositories remembers each repository of a workspace until a file that it was read from changes.
@@ -112,7 +143,7 @@ func (rs *repositories) current(ctx context.Context, git gitrepo.Repo, dir, pref
 		}
 		rs.known[dir] = r
 	}
-	if r.disowned {
+	if r.disowns() {
 		return nil, nil
 	}
 	return r, nil
@@ -144,11 +175,11 @@ func readRepository(ctx context.Context, git gitrepo.Repo, dir, prefix string) (
 	if err != nil {
 		return nil, err
 	}
-	index, err := git.Run(ctx, nil, "ls-files", "-z", "--", ":(literal)./"+prefix)
+	index, err := git.Index(ctx, prefix)
 	if err != nil {
 		return nil, err
 	}
-	r := &repository{Git: Git{Repo: git, Prefix: prefix, Config: config}, dir: dir, tracked: gitrepo.Fields(index), sources: map[string]stamp{}}
+	r := &repository{Git: Git{Repo: git, Dir: dir, Prefix: prefix, Config: config, Index: index}, sources: map[string]stamp{}}
 	files, err := r.readPatterns()
 	if err != nil {
 		return nil, err
@@ -157,19 +188,19 @@ func readRepository(ctx context.Context, git gitrepo.Repo, dir, prefix string) (
 	for _, path := range slices.Concat(files, config.Files, []string{filepath.Join(git.GitDir, "index")}) {
 		r.sources[path] = stampAt(path).settled(start)
 	}
-	if prefix != "" && len(r.tracked) == 0 {
+	if prefix != "" {
 		var j judge
 		defer j.close()
 		self := &item{Name: strings.TrimSuffix(prefix, "/"), Kind: kindFolder}
 		err = j.askIn(ctx, r.scope, "", []*item{self})
-		r.disowned = self.Verdict == matched
+		r.Ignored = self.Verdict == matched
 	}
 	return r, err
 }
 
 // readPatterns reads the ignore files that lie outside the workspace, and returns their paths.
 func (r *repository) readPatterns() ([]string, error) {
-	files := r.Repo.ExcludeFiles(r.Config)
+	files := []string{r.Config.ExcludesFile, filepath.Join(r.Repo.CommonDir, "info", "exclude")}
 	for _, file := range files {
 		patterns, err := gitrepo.ReadSetting(file)
 		if err != nil {
@@ -177,10 +208,10 @@ func (r *repository) readPatterns() ([]string, error) {
 		}
 		r.Excludes = append(append(r.Excludes, bytes.TrimPrefix(patterns, []byte("\uFEFF"))...), '\n')
 	}
-	r.scope = &scope{repo: r, id: sha256.Sum256(fmt.Appendf(nil, "%q %q %t %s", r.dir, r.Prefix, r.Config.On("core.ignorecase"), r.Excludes))}
+	r.scope = &scope{repo: r, id: sha256.Sum256(fmt.Appendf(nil, "%q %q %t %s", r.Dir, r.Prefix, r.Config.On("core.ignorecase"), r.Excludes))}
 	for above, rest := "", r.Prefix; rest != ""; {
 		file := filepath.Join(r.Repo.Top, above, ignoreFile)
-		patterns, err := gitrepo.ReadSetting(file)
+		patterns, err := gitrepo.ReadTreeSetting(file)
 		if err != nil {
 			return nil, fmt.Errorf("cannot tell what git ignores: %w", err)
 		}

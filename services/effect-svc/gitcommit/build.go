@@ -1,10 +1,14 @@
 package gitcommit
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,15 +23,19 @@ const (
 	modeLink       = "120000"
 )
 
+const forbidden = "git forbids the name, or HEAD has a file or folder in its way; commit your own work first, or commit this by hand"
+
 // blob is an entry of a git tree. The zero blob is an absent one.
 type blob struct{ mode, id string }
 
+func (b blob) isFile() bool { return b.mode == modeFile || b.mode == modeExecutable }
+
 // builder makes one commit.
 type builder struct {
-	repo    gitrepo.Repo
+	repo    gitrepo.Repo // the user's, which is only read
+	proxy   gitrepo.Repo // writes to it
 	prefix  string
 	fetch   change.Fetch
-	config  gitrepo.Config
 	scratch string
 	files   int // made in scratch
 
@@ -44,12 +52,11 @@ func newBuilder(ctx context.Context, repo gitrepo.Repo, prefix string, fetch cha
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{repo: repo, prefix: prefix, fetch: fetch, config: config, scratch: scratch, head: map[string]blob{}}
-	b.repo.Env = environment(config, filepath.Join(scratch, "git", "index"))
-	// Git may run as another user, who gets a folder of their own and cannot put anything in this one.
-	err = os.Mkdir(filepath.Join(scratch, "git"), 0o700)
+	b := &builder{repo: repo, prefix: prefix, fetch: fetch, scratch: scratch, head: map[string]blob{}}
+	b.proxy, err = repo.Proxy(scratch, filepath.Join(scratch, "git"), config, settings(config))
+	// Git may run as another user, who gets folders of their own and cannot put anything in this one.
 	if err == nil {
-		err = b.share(filepath.Join(scratch, "git"))
+		err = b.share(b.proxy.GitDir)
 	}
 	if err == nil {
 		err = os.Chmod(scratch, 0o711)
@@ -61,39 +68,46 @@ func newBuilder(ctx context.Context, repo gitrepo.Repo, prefix string, fetch cha
 	return b, nil
 }
 
+// settings gives git an identity, the user's conversions, and durable writes.
+func settings(config gitrepo.Config) gitrepo.Settings {
+	return slices.Concat(config.Identity(), config.Conversions(), config.Only("attr.tree"), gitrepo.Settings{
+		{Name: "core.attributesfile", Value: config.AttributesFile},
+		{Name: "core.safecrlf", Value: "false"},
+		{Name: "core.fsync", Value: "objects,reference"},
+	})
+}
+
 func (b *builder) close() { _ = os.RemoveAll(b.scratch) }
 
-func (b *builder) share(path string) error {
+// share gives a file or a folder to the user that git runs as. A folder goes last, so that they cannot alter it first.
+func (b *builder) share(top string) error {
 	if b.repo.As == nil {
 		return nil
 	}
-	return os.Chown(path, int(b.repo.As.Uid), int(b.repo.As.Gid))
+	var paths []string
+	err := filepath.WalkDir(top, func(path string, _ fs.DirEntry, err error) error {
+		paths = append(paths, path)
+		return err
+	})
+	for _, path := range slices.Backward(paths) {
+		err = errors.Join(err, os.Lchown(path, int(b.repo.As.Uid), int(b.repo.As.Gid)))
+	}
+	return err
+}
+
+// newPath returns an unused path in the scratch folder.
+func (b *builder) newPath() string {
+	b.files++
+	return filepath.Join(b.scratch, strconv.Itoa(b.files))
 }
 
 // file puts content where git can read it.
 func (b *builder) file(content []byte) (string, error) {
-	b.files++
-	path := filepath.Join(b.scratch, strconv.Itoa(b.files))
+	path := b.newPath()
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		return "", err
 	}
 	return path, b.share(path)
-}
-
-// environment gives git a private index, an identity, durable writes, and no filter program.
-func environment(config gitrepo.Config, index string) []string {
-	name, email := config.Identity()
-	env := []string{"GIT_INDEX_FILE=" + index, "GIT_AUTHOR_NAME=" + name, "GIT_AUTHOR_EMAIL=" + email, "GIT_COMMITTER_NAME=" + name, "GIT_COMMITTER_EMAIL=" + email}
-	settings := [][2]string{{"core.fsync", "objects,reference"}, {"core.safecrlf", "false"}, {"core.sparseCheckout", "false"}}
-	for key := range config.Values {
-		if strings.HasPrefix(key, "filter.") {
-			settings = append(settings, [2]string{key, ""})
-		}
-	}
-	for i, setting := range settings {
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
-	}
-	return append(env, fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(settings)))
 }
 
 func (b *builder) commit(ctx context.Context, c change.Change, message []byte) (string, error) {
@@ -116,36 +130,42 @@ func (b *builder) commit(ctx context.Context, c change.Change, message []byte) (
 			updates = fmt.Appendf(updates, "0 %s\t%s\x00", old.id, path)
 		}
 	}
-	if _, err := b.repo.Run(ctx, updates, "update-index", "-z", "--index-info"); err != nil {
+	if err := b.resetIndex(ctx); err != nil {
 		return "", err
 	}
-	tree, err := b.repo.Line(ctx, nil, "write-tree", "--missing-ok") // a partial clone lacks blobs
+	if _, err := b.proxy.Run(ctx, updates, "update-index", "-z", "--index-info"); err != nil {
+		return "", err
+	}
+	tree, err := b.proxy.Line(ctx, nil, "write-tree", "--missing-ok") // a partial clone lacks blobs
 	if err != nil {
 		return "", err
 	}
 	if err := b.verify(ctx, tree, c, results); err != nil {
 		return "", err
 	}
-	args := []string{"commit-tree", "--no-gpg-sign", tree}
+	args := []string{"commit-tree", tree}
 	if b.parent != "" {
 		args = append(args, "-p", b.parent)
 	}
-	return b.repo.Line(ctx, message, args...)
+	return b.proxy.Line(ctx, message, args...)
 }
 
 func (b *builder) readHead(ctx context.Context) (err error) {
 	if b.parent, err = b.repo.Resolve(ctx, "HEAD^{commit}"); b.parent == "" {
 		return err
 	}
-	if b.head, err = b.list(ctx, b.parent); err != nil {
-		return err
-	}
-	_, err = b.repo.Run(ctx, nil, "read-tree", b.parent)
+	b.head, err = b.list(ctx, b.parent)
+	return err
+}
+
+// resetIndex makes the private index hold HEAD.
+func (b *builder) resetIndex(ctx context.Context) error {
+	_, err := b.proxy.Run(ctx, nil, "read-tree", cmp.Or(b.parent, "--empty"))
 	return err
 }
 
 func (b *builder) list(ctx context.Context, tree string) (map[string]blob, error) {
-	out, err := b.repo.Run(ctx, nil, "ls-tree", "-r", "-z", tree)
+	out, err := b.proxy.Run(ctx, nil, "ls-tree", "-r", "-z", tree)
 	blobs := map[string]blob{}
 	for _, line := range gitrepo.Fields(out) {
 		about, path, _ := strings.Cut(line, "\t")
@@ -193,7 +213,7 @@ func (b *builder) verify(ctx context.Context, tree string, c change.Change, resu
 		}
 	}
 	if len(wrong) > 0 {
-		return &RefusedError{wrong, "git forbids the name, or HEAD has a file or folder in its way; commit your own work first, or commit this by hand"}
+		return &RefusedError{wrong, forbidden}
 	}
 	return nil
 }

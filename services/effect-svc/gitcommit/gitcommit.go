@@ -1,8 +1,8 @@
 // Package gitcommit makes the branch tenon/TASK: HEAD, and one commit that holds an accepted change alone.
 //
-// It uses git's plumbing on an index of its own, with hooks, filters and fsmonitor off. The user's index, HEAD and
-// files are never touched or read, so the change need not be applied first. Under root, git runs as the
-// repository's owner, who then owns what it writes.
+// It uses git's plumbing in a private repository that shares the user's objects and refs, and where no hook or filter
+// is defined. The user's index, HEAD and files are never touched, and of the files only attributes are read, so the
+// change need not be applied first. Under root, git runs as the repository's owner, who then owns what it writes.
 package gitcommit
 
 import (
@@ -92,7 +92,7 @@ func Commit(ctx context.Context, req Request) (Result, error) {
 	}
 	// A crash here leaves objects that nothing refers to, which git collects.
 	crash.At("commit.objects")
-	if _, err := b.repo.Run(ctx, nil, "update-ref", "--no-deref", "refs/heads/"+result.Branch, result.Commit, ""); err != nil {
+	if _, err := b.proxy.Run(ctx, nil, "update-ref", "--no-deref", "refs/heads/"+result.Branch, result.Commit, ""); err != nil {
 		return Result{}, err
 	}
 	// A crash here leaves the branch, which a retry finds.

@@ -1,0 +1,61 @@
+package gitrepo
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+)
+
+// Init lays out an empty repository in gitDir with these files, which must include HEAD. It starts no process.
+func Init(gitDir string, files map[string][]byte) error {
+	for _, dir := range []string{"objects/info", "refs", "info"} {
+		if err := os.MkdirAll(filepath.Join(gitDir, dir), 0o755); err != nil {
+			return err
+		}
+	}
+	for name, data := range files {
+		path := filepath.Join(gitDir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, data, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// NewPrivate makes a repository in which git reads these settings and no others. No command in a sandbox may be
+// able to write to gitDir. It starts no process.
+func NewPrivate(top, gitDir string, settings Settings, files map[string][]byte) (Repo, error) {
+	all := map[string][]byte{"HEAD": []byte("ref: refs/heads/main\n"), "config": settings.Encode()}
+	maps.Copy(all, files)
+	return Repo{Top: top, GitDir: gitDir, CommonDir: gitDir, private: true}, Init(gitDir, all)
+}
+
+// Proxy makes a private repository in gitDir whose objects and refs are r's own, so that git can write to them
+// without reading r's settings. Its HEAD and index are not r's.
+func (r Repo) Proxy(top, gitDir string, config Config, settings Settings) (Repo, error) {
+	settings = append(config.Format(), settings...)
+	settings = append(settings, config.Only("extensions.refstorage", "extensions.compatobjectformat", "core.sharedrepository", "core.logallrefupdates")...)
+	proxy, err := NewPrivate(top, gitDir, settings, nil)
+	if err != nil {
+		return Repo{}, err
+	}
+	proxy.As = r.As
+	for _, name := range []string{"objects", "refs", "packed-refs", "reftable", "logs", "shallow", "info/attributes"} {
+		target, link := filepath.Join(r.CommonDir, name), filepath.Join(gitDir, name)
+		if _, err := os.Stat(target); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err := os.RemoveAll(link); err != nil {
+			return Repo{}, err
+		}
+		if err := os.Symlink(target, link); err != nil {
+			return Repo{}, err
+		}
+	}
+	return proxy, nil
+}
