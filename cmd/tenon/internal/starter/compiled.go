@@ -88,7 +88,7 @@ func gradle(r repo) Plan {
 		Checks:          []string{r.wrapperOr("gradlew", "gradle") + " --offline --no-daemon test"},
 		ProtectExisting: append([]string{"**/src/test/**"}, r.used("**/src/*Test/**")...),
 		Protect:         append(protect, r.used("gradlew", "gradle")...),
-		Deps:            r.ignoredOf("gradle/wrapper/gradle-wrapper.jar", "gradle.properties", "local.properties"),
+		Deps:            r.ignoredOf("gradle/wrapper/gradle-wrapper.jar"),
 	}
 }
 

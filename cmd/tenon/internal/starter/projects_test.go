@@ -130,6 +130,9 @@ var projects = map[string]project{
 		files: files{"settings.gradle.kts": "", "gradlew": "#!/bin/sh\n", "gradle/libs.versions.toml": ""}, check: "./gradlew --offline --no-daemon test",
 		tests: "app/src/test/kotlin/A.kt", steering: "gradlew app/build.gradle app/build.gradle.kts gradle/libs.versions.toml", free: ".gradle/lock",
 	},
+	"gradle, with ignored settings that may hold passwords": {
+		files: files{"build.gradle": "", "gradle.properties": ""}, ignored: "gradle.properties", check: "gradle --offline --no-daemon test",
+	},
 	"make, where test is the program that check runs": {
 		files: files{"Makefile": "test: test.c\n\tcc -o test test.c\ncheck: \\\n  test\n\t./test\n", "test.c": "", "test": ""},
 		check: "make check", tests: "test.c", steering: "Makefile makefile GNUmakefile", free: "test lib.c",
