@@ -41,6 +41,9 @@ var (
 // ErrDamaged means that the file must be removed and rebuilt.
 var ErrDamaged = errors.New("the index is damaged")
 
+// ErrOtherFormat means that another release wrote the file. It too must be removed and rebuilt.
+var ErrOtherFormat = errors.New("the index is in another release's format")
+
 // Mark is how far the index has come.
 type Mark struct {
 	Format   int                 `json:"format"`

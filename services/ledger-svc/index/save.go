@@ -79,14 +79,33 @@ func saveCommits(tx *bolt.Tx, list []Commit) error {
 	return errors.Join(errs...)
 }
 
+// checkFormat reads the format alone, because the rest of another format's records may not decode.
+func checkFormat(tx *bolt.Tx) error {
+	var mark struct {
+		Format int `json:"format"`
+	}
+	switch err := get(tx.Bucket(meta), []byte("mark"), &mark); {
+	case err != nil:
+		return err
+	case mark.Format == 0:
+		return fmt.Errorf("%w: it has no mark", ErrDamaged)
+	case mark.Format != format:
+		return ErrOtherFormat
+	}
+	return nil
+}
+
 // Load returns the state that a book continues from. Both results are zero for an empty index.
 func (x *Index) Load() (mark Mark, s book.State, err error) {
 	err = x.view(func(tx *bolt.Tx) error {
+		if err := checkFormat(tx); err != nil {
+			return err
+		}
 		if err := errors.Join(get(tx.Bucket(meta), []byte("mark"), &mark), get(tx.Bucket(meta), []byte("registry"), &s.Registry)); err != nil {
 			return err
 		}
-		if mark.Format != format || s.Registry == nil {
-			return fmt.Errorf("%w, or of another release", ErrDamaged)
+		if s.Registry == nil {
+			return fmt.Errorf("%w: it has no registry", ErrDamaged)
 		}
 		s.Summary = mark.Summary
 		return errors.Join(

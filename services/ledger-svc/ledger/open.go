@@ -48,14 +48,13 @@ func (l *ledger) open(ctx context.Context) error {
 	if l.keeper, err = checkpoint.Open(l.env.Dir); err != nil {
 		return err
 	}
-	if err = l.catchUp(ctx, stream); errors.Is(err, index.ErrDamaged) {
+	switch err = l.catchUp(ctx, stream); {
+	case errors.Is(err, index.ErrOtherFormat):
+		l.env.Log.Info("rebuilding the index from the stream", "why", err)
+		err = l.rebuildIndex(ctx, stream)
+	case errors.Is(err, index.ErrDamaged):
 		l.env.Log.Warn("rebuilding the index from the stream", "why", err)
-		if l.index != nil {
-			_ = l.index.Close()
-		}
-		if err = os.Remove(indexPath(l.env)); err == nil {
-			err = l.catchUp(ctx, stream)
-		}
+		err = l.rebuildIndex(ctx, stream)
 	}
 	if err != nil {
 		return err
@@ -63,6 +62,16 @@ func (l *ledger) open(ctx context.Context) error {
 	l.book.Resume()
 	l.metrics = newMetrics(l)
 	return l.adoptKeys()
+}
+
+func (l *ledger) rebuildIndex(ctx context.Context, stream *journal.Journal) error {
+	if l.index != nil {
+		_ = l.index.Close()
+	}
+	if err := os.Remove(indexPath(l.env)); err != nil {
+		return err
+	}
+	return l.catchUp(ctx, stream)
 }
 
 func (l *ledger) catchUp(ctx context.Context, stream *journal.Journal) (err error) {
