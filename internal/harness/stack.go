@@ -19,6 +19,7 @@ import (
 type config struct {
 	env, tags []string
 	noAudit   bool
+	binary    string
 }
 
 // Option changes how a stack or a folder of scripts runs.
@@ -32,6 +33,9 @@ func Tags(tags ...string) Option { return func(c *config) { c.tags = append(c.ta
 
 // NoAudit leaves out the audit at the end, for a test that damages its home.
 func NoAudit() Option { return func(c *config) { c.noAudit = true } }
+
+// Executable starts with another tenon than this module's, such as a release's. [Stack.Use] changes it later.
+func Executable(binary string) Option { return func(c *config) { c.binary = binary } }
 
 func configure(options []Option) (c config) {
 	for _, option := range options {

@@ -29,12 +29,15 @@ type user struct {
 
 func newUser(t testing.TB, c config) *user {
 	t.Helper()
-	u := &user{t: t, root: TempDir(t), binary: Binary(t, "cmd/tenon", c.tags...)}
+	if c.binary == "" {
+		c.binary = Binary(t, "cmd/tenon", c.tags...)
+	}
+	u := &user{t: t, root: TempDir(t), binary: c.binary}
 	for _, dir := range []string{"user", "tmp", "logs"} {
 		Must(t, os.Mkdir(u.path(dir), 0o755))
 	}
 	u.env = append([]string{
-		"PATH=" + filepath.Dir(u.binary) + string(os.PathListSeparator) + os.Getenv("PATH"),
+		pathWith(u.binary),
 		"HOME=" + u.path("user"), "TMPDIR=" + u.path("tmp"), "TENON_HOME=" + u.path("home"), "TENON_ALLOW_UNCONTAINED=1",
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
@@ -42,6 +45,16 @@ func newUser(t testing.TB, c config) *user {
 	}, c.env...)
 	t.Cleanup(u.reportRaces)
 	return u
+}
+
+func pathWith(binary string) string {
+	return "PATH=" + filepath.Dir(binary) + string(os.PathListSeparator) + os.Getenv("PATH")
+}
+
+// Use makes binary the user's tenon from now on. A stack that is running stays as it is.
+func (u *user) Use(binary string) {
+	u.env[slices.Index(u.env, pathWith(u.binary))] = pathWith(binary)
+	u.binary = binary
 }
 
 func (u *user) path(elem ...string) string { return filepath.Join(u.root, filepath.Join(elem...)) }
