@@ -47,7 +47,7 @@ func commands(s *harness.Stack, words ...string) facts {
 			found = append(found, flagType(s, words, flag[2])...)
 		}
 	}
-	if strings.Contains(help, name+" [command]") {
+	if name != "tenon help" && strings.Contains(help, name+" [command]") {
 		for _, below := range completions(s, words, "") {
 			found = append(found, commands(s, slices.Concat(words, []string{below})...)...)
 		}

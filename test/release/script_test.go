@@ -71,7 +71,7 @@ func playScript(t *testing.T, s *harness.Stack) (seen facts) {
 	run(0, "echo theirs > notes.txt", "--check", "true", "--accept", "auto")
 	tenon(6, "accept", overtaken)
 	tenon(5, "reconcile", run(9, "true", "--live"), "--outcome", "no-effect", "--reason", "It did nothing")
-	tenon(2, "show", "t-0")
+	tenon(2, "show", "t-nosuchtask")
 	tenon(2, "run", "--no-such-flag")
 
 	tenon(0, "directive", "supersede", "nightly", "../nightly.yaml", "--reason", "Eight more hours")
