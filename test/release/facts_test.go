@@ -58,9 +58,9 @@ func values(at string, value any) (found facts) {
 }
 
 // codes are the fields whose values programs branch on.
-var codes = []string{"status", "reason", "verdict", "effect", "kind", "ok"}
+var codes = []string{"status", "reason", "verdict", "effect", "kind"}
 
-// shape lists each field in a JSON document with its type, or with its value if it is a code.
+// shape lists each field in a JSON document with its type, and with its value too if that is a code, true or false.
 func shape(at string, value any) facts {
 	found := facts{fmt.Sprintf("%s is %T", at, value)}
 	switch value := value.(type) {
@@ -75,6 +75,8 @@ func shape(at string, value any) facts {
 		for _, item := range value {
 			found = append(found, shape(at+"[]", item)...)
 		}
+	case bool:
+		found = append(found, values(at, value)...)
 	}
 	return found
 }
