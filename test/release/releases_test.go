@@ -9,6 +9,8 @@ var releases = []release{
 
 // corrections are the releases' end-to-end tests that pin a result which has since been corrected on purpose.
 var corrections = []correction{
+	{"9890f5f", "agents", "TestActorsShareNoCache",
+		"what an agent writes to a cache is thrown away, so the same actor's next agent no longer finds it"},
 	{"9890f5f", "cases", "TestContainment/.*/poisons_a_cache",
 		"what an agent writes to a cache is thrown away, so the next agent no longer finds it"},
 	{"9890f5f", "cases", "TestContainment/.*/reaches_for_keys",
