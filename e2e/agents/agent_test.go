@@ -189,5 +189,13 @@ func TestActorsShareNoCache(t *testing.T) {
 	harness.Must(t, err)
 	w.want(planted, protocol.ReasonAgentFailed, "exited 1")
 	w.run(spec, protocol.ReasonAgentFailed, "exited 1")
-	w.run(spec, protocol.ReasonAgentFailed, "exited 7")
+	w.run(spec, protocol.ReasonAgentFailed, "exited 1")
+
+	// What a check builds on the unchanged workspace is kept, but for its own submitter's agents alone.
+	spec.Checks = []protocol.Check{{Run: `mkdir -p "$XDG_CACHE_HOME"; touch "$XDG_CACHE_HOME/planted"`}}
+	harness.Eventually(t, "bot's cache is warm", func() bool {
+		warm, err := w.Client("bot").Run(t.Context(), spec)
+		return err == nil && strings.Contains(warm.Message, "exited 7")
+	})
+	w.run(spec, protocol.ReasonAgentFailed, "exited 1")
 }
