@@ -148,9 +148,10 @@ func (p *placement) linkTempCaches(host places, level protocol.Containment) (err
 	for _, d := range p.shown {
 		sources = append(sources, d.Source)
 	}
-	uid, cache := os.Geteuid(), host.Cache
+	uid, _ := identity(level)
+	cache := host.Cache
 	if level == protocol.ContainmentFull {
-		uid, cache = cmp.Or(uid, idForRoot), insideCache
+		cache = insideCache
 	}
 	for _, name := range toolchain.TempCaches(sources, uid) {
 		err = errors.Join(err, os.Symlink(cache, filepath.Join(host.Temp, name)))

@@ -58,6 +58,13 @@ const (
 // idForRoot is the uid and gid that root's commands have at level full.
 const idForRoot = 1000
 
+func identity(level protocol.Containment) (uid, gid int) {
+	if level == protocol.ContainmentFull {
+		return cmp.Or(os.Geteuid(), idForRoot), cmp.Or(os.Getegid(), idForRoot)
+	}
+	return os.Geteuid(), os.Getegid()
+}
+
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 func (spec Spec) validate() error {

@@ -177,6 +177,9 @@ func (s *Sandbox) Home(spec Spec) string {
 // WorkFolder returns spec's Dir, which must be free of links, as the command will see it.
 func (s *Sandbox) WorkFolder(spec Spec) string { return workFolder(s.support().Level, spec, spec.Dir) }
 
+// Identity returns the user and the group that a command has, and sees on the files of this process's.
+func (s *Sandbox) Identity() (uid, gid int) { return identity(s.support().Level) }
+
 // Check returns the *UncontainedError that Run would return, or nil.
 func (s *Sandbox) Check() error {
 	if sup := s.support(); sup.Level == protocol.ContainmentNone && !s.allowNone {

@@ -126,7 +126,7 @@ func (s *Stage) writeGit(g *privateGit) error {
 	if err := s.makeTop(g); err != nil {
 		return err
 	}
-	exact, err := s.ownerShowsAsItIs()
+	exact, err := s.ownerIsKnown()
 	if err != nil {
 		return err
 	}

@@ -51,6 +51,9 @@ func (s *Stage) writeIndex(g *privateGit) error {
 		if err := unix.Lstat(s.Dir+"/"+name, &st); err != nil {
 			return &os.PathError{Op: "lstat", Path: name, Err: err}
 		}
+		if s.owner != nil {
+			st.Uid, st.Gid = s.owner.UID, s.owner.GID
+		}
 		copied := gitrepo.StatOf(&st)
 		like := likenessOf(entry, copied, s.State.Indexed(name, entry.Stat), g.Index.Written)
 		if like != unlike {
@@ -71,10 +74,10 @@ func (s *Stage) writeIndex(g *privateGit) error {
 	return os.Chtimes(file, time.Time{}, oldestProbable)
 }
 
-// ownerShowsAsItIs reports whether a command sees the stage's owner as this process does. A user namespace gives
-// root another id, and hides any group but the worker's. If not, git must go by times and sizes alone.
-func (s *Stage) ownerShowsAsItIs() (bool, error) {
+// ownerIsKnown reports whether the stage's files have the worker's own group. A user namespace hides any other, and
+// git must then go by times and sizes alone.
+func (s *Stage) ownerIsKnown() (bool, error) {
 	var st unix.Stat_t
 	err := unix.Stat(s.Dir, &st)
-	return st.Uid != 0 && int(st.Gid) == os.Getegid(), err
+	return int(st.Gid) == os.Getegid(), err
 }

@@ -35,7 +35,15 @@ type Request struct {
 
 	// Purpose sets apart stages that should come back to the same kind of command, with their path and their copies.
 	Purpose string
+	// Touch, if set, is shown the stage's files. Those that it returns become newer than anything built before,
+	// though older than the changed ones.
+	Touch func(*Stage) []string
+	// Owner is who the command will see as the owner of this process's files, if that is someone else.
+	Owner *Owner
 }
+
+// Owner is a user and a group.
+type Owner struct{ UID, GID uint32 }
 
 // Stage is a folder that belongs to one caller until Release.
 type Stage struct {
@@ -48,7 +56,8 @@ type Stage struct {
 	base      *tree.Snapshot
 	change    change.Change
 	changedAt time.Time // the time of each file that the change writes
-	size      int64     // on disk, with the copies
+	owner     *Owner
+	size      int64 // on disk, with the copies
 	pool      *Pool
 	slot      *slot
 	ready     time.Time
@@ -74,7 +83,7 @@ func (p *Pool) Acquire(ctx context.Context, req Request) (*Stage, error) {
 	}
 	s := &Stage{
 		Dir: sl.tree(), State: want, Deps: deps, Copies: filepath.Join(sl.dir, copiesName),
-		base: req.Base, change: req.Change, changedAt: timeOfChange(req, time.Now()), pool: p, slot: sl,
+		base: req.Base, change: req.Change, changedAt: timeOfChange(req, time.Now()), owner: req.Owner, pool: p, slot: sl,
 	}
 	if err := s.prepare(ctx, req); err != nil {
 		return nil, errors.Join(fmt.Errorf("prepare the stage: %w", err), s.Release())
@@ -89,6 +98,11 @@ func (s *Stage) prepare(ctx context.Context, req Request) (err error) {
 	}
 	if err := s.reset(ctx, req); err != nil {
 		return err
+	}
+	if req.Touch != nil {
+		if err := s.touch(req.Touch(s)); err != nil {
+			return err
+		}
 	}
 	if err := s.makeGit(ctx); err != nil {
 		return err

@@ -41,8 +41,7 @@ func (s *Stage) setFileTimes(kept *tree.Snapshot, written change.Change) error {
 	return nil
 }
 
-// Touch makes files of the stage newer than anything that was built before, though older than the changed ones.
-func (s *Stage) Touch(paths []string) error {
+func (s *Stage) touch(paths []string) error {
 	for _, name := range paths {
 		if _, changed := s.change.Find(name); changed {
 			continue

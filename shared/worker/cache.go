@@ -108,18 +108,17 @@ func (c *Cache) letGo() {
 
 // stage returns a stage that suits the cache's products. It drops them from c.history if there is none.
 func (c *Cache) stage(ctx context.Context, base *tree.Snapshot, over change.Change) (*stage.Stage, error) {
-	var purpose string
+	req := stage.Request{Base: base, Change: over, Touch: func(st *stage.Stage) []string {
+		stale, usable := c.staleSources(st)
+		if !usable {
+			c.history.Products = nil
+		}
+		return stale
+	}}
 	if c.history.Wanted { // the same stage has the same path, and still has its copies
-		purpose = filepath.Base(c.folder)
+		req.Purpose = filepath.Base(c.folder)
 	}
-	st, err := c.job.stageFor(ctx, purpose, base, over)
-	if err != nil {
-		return nil, err
-	}
-	if len(c.history.Products) > 0 && !c.suitProducts(st) {
-		c.history.Products = nil
-	}
-	return st, nil
+	return c.job.acquire(ctx, req)
 }
 
 // Spec is [Job.InStage] with the cache.

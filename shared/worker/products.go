@@ -60,24 +60,26 @@ func (c *Cache) keepProducts(st *stage.Stage) ([]string, error) {
 	return products, errors.Join(err, os.WriteFile(filepath.Join(c.folder, sourcesName), sources.Bytes(), 0o600))
 }
 
-// suitProducts prepares a stage for the cache's products, and reports whether they can be used there. They name the
-// folder that they were built in, and they pass for up to date unless a source is newer.
-func (c *Cache) suitProducts(st *stage.Stage) bool {
+// staleSources returns the files of a stage that differ from those which the products were made from. Products pass
+// for up to date unless a source is newer. They also name the folder that they were built in, and are usable only there.
+func (c *Cache) staleSources(st *stage.Stage) (stale []string, usable bool) {
+	if len(c.history.Products) == 0 {
+		return nil, false
+	}
 	places := productPlaces(st)
-	if slices.ContainsFunc(c.history.Products, func(path string) bool { return !slices.Contains(places, path) }) ||
-		c.history.Folder != c.job.host.sandbox.WorkFolder(sandbox.Spec{Dir: st.Dir, Workspace: st.State.Dir()}) {
-		return false
+	displaced := slices.ContainsFunc(c.history.Products, func(path string) bool { return !slices.Contains(places, path) })
+	if displaced || c.history.Folder != c.job.host.sandbox.WorkFolder(sandbox.Spec{Dir: st.Dir, Workspace: st.State.Dir()}) {
+		return nil, false
 	}
 	var sources map[string]change.Entry
 	data, err := os.ReadFile(filepath.Join(c.folder, sourcesName))
 	if err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&sources) != nil {
-		return false
+		return nil, false
 	}
-	var differing []string
 	for path, entry := range st.State.Files() {
 		if sources[path] != entry {
-			differing = append(differing, path)
+			stale = append(stale, path)
 		}
 	}
-	return st.Touch(differing) == nil
+	return stale, true
 }

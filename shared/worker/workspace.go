@@ -117,14 +117,18 @@ func Again(attempt func() error) (err error) {
 
 // Stage returns a private copy of base with c applied and the grant's deps in place. Give it back with [Job.Release].
 func (j *Job) Stage(ctx context.Context, base *tree.Snapshot, c change.Change) (*stage.Stage, error) {
-	return j.stageFor(ctx, "", base, c)
+	return j.acquire(ctx, stage.Request{Base: base, Change: c})
 }
 
-func (j *Job) stageFor(ctx context.Context, purpose string, base *tree.Snapshot, c change.Change) (*stage.Stage, error) {
+// acquire adds to a request what the task and the host give every stage.
+func (j *Job) acquire(ctx context.Context, req stage.Request) (*stage.Stage, error) {
 	if err := j.contained(); err != nil {
 		return nil, err
 	}
-	return j.host.stages.Acquire(ctx, stage.Request{Base: base, Change: c, Fetch: j.Fetch, Deps: j.Task.Grant.Deps, Purpose: purpose})
+	uid, gid := j.host.sandbox.Identity()
+	req.Owner = &stage.Owner{UID: uint32(uid), GID: uint32(gid)}
+	req.Fetch, req.Deps = j.Fetch, j.Task.Grant.Deps
+	return j.host.stages.Acquire(ctx, req)
 }
 
 // Release gives a stage back, if there is one. It is reset before its next use, so a failure here spoils no result.
