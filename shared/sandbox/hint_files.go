@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	readFailure  = regexp.MustCompile(`(?i:permission denied|no such file|not found|cannot (open|find|access)|can't open)|\b(ENOENT|EACCES)\b`)
+	readFailure  = regexp.MustCompile(`(?i:permission denied|no such file|not found|cannot (open|find|access)|can't open|failed to read)|\b(ENOENT|EACCES)\b`)
 	readOnly     = regexp.MustCompile(`(?i:read-only file system)|\bEROFS\b`)
 	writeFailure = regexp.MustCompile(`(?i)(cannot (create|touch|remove)|changing).*(permission denied|not permitted|no such file|nonexistent)`)
 	pathWord     = regexp.MustCompile("'[^']+'|\"[^\"]+\"|[^\\s'\"`‘’:,;()<>\\[\\]]+")

@@ -68,6 +68,8 @@ func TestMiseShims(t *testing.T) {
 		w.Environ = append(w.Environ, "MISE_NODE_VERSION=6")
 		w.agrees("node; mise exec -- node", "6.0.0\n6.0.0")
 		w.keepsSecrets()
+		w.Deps = []Bind{{w.live + "/mise.local.toml", "mise.local.toml"}}
+		w.agrees("mise exec -- printenv KEY", "secret")
 	})
 }
 
@@ -182,5 +184,9 @@ func TestCargoHints(t *testing.T) {
 		}
 		w.track("Cargo.toml", manifest+"[dependencies]\nserde = '1'\n")
 		w.hints("cargo test", "cargo fetch")
+		if w.level == landlock { // Cargo comes upon the file, above the stage
+			w.write(w.user+"/.cargo/config.toml", "")
+			w.hints("cargo test", "--read "+w.user+"/.cargo/config.toml")
+		}
 	})
 }

@@ -123,6 +123,7 @@ func TestVersionsUnderAStandInForNvm(t *testing.T) {
 		}
 		w.write(w.user+"/.nvm/nvm.sh", `nvm() { PATH=$NVM_DIR/versions/node/$(cat .nvmrc)/bin:$PATH; }`)
 		w.write(w.user+"/.npmrc", "_authToken=secret")
+		w.write(w.user+"/.nvm/versions/node/v2/etc/npmrc", "_authToken=secret")
 		w.setPath(w.user + "/.nvm/versions/node/v1/bin")
 		w.Environ = append(w.Environ, "NVM_DIR="+w.user+"/.nvm", "NVM_AUTH_HEADER=secret")
 		w.track(".nvmrc", "v2")

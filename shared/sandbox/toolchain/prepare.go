@@ -51,8 +51,11 @@ func (p *preparation) check(err error) {
 	}
 }
 
-// ignored reports whether git ignores a path in the workspace.
+// ignored reports whether git ignores a path in the workspace, and the command does not have it as a dep.
 func (p *preparation) ignored(path string) bool {
+	if slices.Contains(p.granted, path) && p.has(path[len(p.run.Workspace):]) {
+		return false
+	}
 	return slices.ContainsFunc(p.run.Ignored, func(dir string) bool { return within(dir, p.run.Workspace) && within(path, dir) })
 }
 

@@ -44,8 +44,9 @@ var managers = []manager{
 	{[]string{"uv"}, folder{"UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"}, []string{"."}},
 }
 
-// pluginRemotes lie in a manager's folder. A plugin is a clone, which can hold credentials in its remote's URL.
-const pluginRemotes = "plugins/*/.git/config"
+// credentialFiles can lie among the readable parts of an installation or of a manager's folder:
+// the remote of a plugin's clone, and the settings of npm config --global.
+var credentialFiles = []string{"plugins/*/.git/config", "etc/npmrc", "versions/node/*/etc/npmrc", "installs/node*/*/etc/npmrc"}
 
 // versionVariables choose a version, and pass from the caller to the command.
 // The managers' other variables stay behind, since some are tokens.

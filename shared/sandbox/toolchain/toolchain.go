@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -106,7 +107,20 @@ func (s *search) addManager(m manager) {
 	shimmed := slices.Contains(s.user.path, filepath.Join(root, "shims"))
 	if (shimmed || s.user.hasAny(m.programs...)) && s.addParts(root, m.parts...) {
 		s.vars[m.variable] = root
-		s.Hide = append(s.Hide, glob(root, pluginRemotes)...)
+		s.hideCredentials(root)
+	}
+}
+
+// credential matches a password in a URL, and npm's names for one.
+var credential = regexp.MustCompile(`://[^/\s]*@|_auth|_password|(?i:authorization)`)
+
+func (s *search) hideCredentials(root string) {
+	for _, pattern := range credentialFiles {
+		for _, file := range glob(root, pattern) {
+			if credential.MatchString(readText(file)) {
+				s.Hide = append(s.Hide, file)
+			}
+		}
 	}
 }
 
@@ -205,6 +219,7 @@ func (s *search) addPrefix(dir string) bool {
 	if !slices.ContainsFunc(prefixMarkers, func(m string) bool { return len(glob(dir, m)) > 0 }) || !s.add(dir) {
 		return false
 	}
+	s.hideCredentials(dir)
 	if _, err := os.Stat(dir + "/pyvenv.cfg"); err == nil { // its interpreter is installed elsewhere
 		s.addProgram(dir + "/bin/python")
 	}
