@@ -1,0 +1,3 @@
+#include "prices.h"
+
+int price(int cups) { return cups * TEA; }

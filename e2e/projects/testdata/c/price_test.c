@@ -1,0 +1,3 @@
+int price(int cups);
+
+int main(void) { return price(2) != 6; }

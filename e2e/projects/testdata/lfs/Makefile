@@ -1,0 +1,2 @@
+test:
+	sh check.sh

@@ -1,0 +1,1 @@
+price() { product "$1" 3; }

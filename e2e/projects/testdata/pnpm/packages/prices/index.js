@@ -1,0 +1,3 @@
+const isNumber = require('is-number')
+
+exports.price = cups => (isNumber(cups) ? cups * 3 : 0)

@@ -1,0 +1,3 @@
+import { price } from './price.js'
+
+test('two cups', () => expect(price(2)).toBe(6))

@@ -1,0 +1,1 @@
+export const price = (cups: number): number => cups * 3

@@ -1,0 +1,2 @@
+def price(cups):
+    return cups * 3
