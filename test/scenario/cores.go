@@ -100,6 +100,15 @@ func (l *ledger) count() (map[protocol.Status]int, map[work.Service]int) {
 	return c.Tasks, c.Work
 }
 
+func (l *ledger) inMemory(now time.Time) int { return len(l.book.Held(now)) }
+
+func (l *ledger) busy() bool { return l.book.Busy() }
+
+// hears reports whether a service's live output about a task is passed on.
+func (l *ledger) hears(from work.Principal, task protocol.TaskID) bool {
+	return l.book.Works(from, task)
+}
+
 func (l *ledger) invalid(now time.Time, actor string, verb protocol.Verb, p *protocol.Problem) {
 	l.book.Invalid(now, actor, verb, p)
 }
@@ -199,7 +208,7 @@ func (l *ledger) drain(now time.Time) output {
 		out.lines = append(out.lines, line.Bytes)
 	}
 	for _, d := range drained.Work {
-		out.jobs = append(out.jobs, l.job(d.To, wire(d.Item)))
+		out.jobs = append(out.jobs, l.job(d))
 	}
 	for _, a := range drained.Answered {
 		out.replies = append(out.replies, func() any { return l.reply(now, a) })
@@ -228,8 +237,9 @@ var deciders = map[work.Service]func(*work.Item) work.Answer{
 	work.Authority: authority.Decide, work.Scheduler: scheduler.Decide, work.Acceptance: acceptance.Decide,
 }
 
-func (l *ledger) job(to work.Principal, item *work.Item) *job {
-	j := &job{to: to, id: item.ID, op: item.Op, subject: item.Subject, abort: item.Abort, empty: item.Answer()}
+func (l *ledger) job(d book.Dispatch) *job {
+	to, item := d.To, wire(d.Item)
+	j := &job{to: to, id: item.ID, op: item.Op, subject: item.Subject, abort: item.Abort, early: d.Early, empty: item.Answer()}
 	if item.Request != nil {
 		j.verb = item.Request.Verb
 	}

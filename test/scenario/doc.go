@@ -20,6 +20,7 @@
 //	SERVICE answers TASK ...     either of those, for its oldest work on that task
 //	SERVICE answers for OTHER ...  it answers work that was handed to another service
 //	SERVICE proposes TASK EVENTS   it proposes events that nobody asked for
+//	SERVICE prints TASK          it sends live output about a task
 //	SERVICE repeats              it sends its last answer again
 //	SERVICE restarts             it forgets its work, and says that it is back
 //	save                         the ledger saves its state, and lets go of the tasks that have ended
@@ -40,4 +41,5 @@
 //	given         as a block's first line: nothing else, since the block only sets the scene
 //	show WHAT...  from here on: events (the default), work, reply, or the kinds that start with a word.
 //	              KIND(FIELD FIELD.PART) and reply(FIELD) also choose the fields, and work(SERVICE) the services.
+//	              With early, work says whether it goes out before the events are stored.
 package scenario

@@ -171,8 +171,8 @@ func (w *world) printJob(j *job) {
 	if j.abort {
 		asked = "abort " + asked
 	}
-	told := object(encode(map[string]any{"models": j.models, "feedback": j.feedback}))
-	w.print(join(append([]string{"->", string(j.to) + ":", asked, string(j.empty.Task)}, fields(told, "models feedback")...)), "")
+	told := object(encode(map[string]any{"models": j.models, "feedback": j.feedback, "early": j.early && w.shows("early")}))
+	w.print(join(append([]string{"->", string(j.to) + ":", asked, string(j.empty.Task)}, fields(told, "models feedback early")...)), "")
 }
 
 // printReceipt shows what became of an answer that left no event.
@@ -239,7 +239,7 @@ func (w *world) printStatuses() {
 
 func (w *world) printCount(tasks map[protocol.Status]int, owed map[work.Service]int) {
 	maps.DeleteFunc(tasks, func(_ protocol.Status, n int) bool { return n == 0 })
-	w.print(fmt.Sprintf("tasks=%s work=%s", value(object(encode(tasks))), value(object(encode(owed)))), "")
+	w.print(fmt.Sprintf("tasks=%s work=%s busy=%t", value(object(encode(tasks))), value(object(encode(owed))), w.busy()), "")
 }
 
 func (w *world) printMembers(actors []protocol.ActorKey, workers []protocol.Worker) {

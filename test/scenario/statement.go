@@ -3,6 +3,7 @@ package scenario
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -74,6 +75,7 @@ func (w *world) do(statement string) {
 		}
 	case "save":
 		w.save()
+		w.print(fmt.Sprint("tasks in memory: ", w.inMemory(w.now)), "")
 	case "restart":
 		w.restart(rest)
 	case "restore":
@@ -122,15 +124,17 @@ func (w *world) speak(from work.Principal, text string) {
 	case "proposes":
 		task, written := word(rest)
 		a := w.unasked(protocol.TaskID(task))
-		a.Events = proposals(written, nil)
+		a.Events = proposals(written, one(protocol.KindDecisionRecorded, &protocol.DecisionRecorded{Basis: a.Basis.Task}))
 		w.send(from, a)
+	case "prints":
+		w.print(fmt.Sprint("passed on: ", w.hears(from, protocol.TaskID(rest))), "")
 	case "repeats":
 		w.send(from, w.last[from])
 	case "restarts":
 		w.queue = slices.DeleteFunc(w.queue, func(j *job) bool { return j.to == from })
 		w.hello(from)
 	default:
-		failf("a service answers, proposes, repeats or restarts, and %q is none of those", verb)
+		failf("a service answers, proposes, prints, repeats or restarts, and %q is none of those", verb)
 	}
 }
 

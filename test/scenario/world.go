@@ -53,6 +53,8 @@ type job struct {
 	verb    protocol.Verb
 	subject protocol.Seq
 	abort   bool
+	// early says that it goes out before the events are stored.
+	early bool
 	// models and feedback are what a call is told.
 	models, feedback []string
 	// empty is an answer to it that has no events yet.

@@ -1,0 +1,94 @@
+//go:build guards
+
+package scenario_test
+
+import (
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// unreachable lists, by their words, the refusals that no scenario can come to, and why not.
+var unreachable = map[string]string{
+	"%s is not a decision":               "the list of kinds that a service may write refuses it first",
+	"%s is not an observation":           "the list of kinds that a service may write refuses it first",
+	"an event has no data":               "decoding an answer gives each event its data",
+	"the event cannot be written: %v":    "what has been decoded from JSON can be encoded",
+	"the request cannot be read: %v":     "the ledger encodes each request itself",
+	"acceptance-svc cannot read this %s": "the ledger encodes each request itself",
+	"authority-svc does not answer %s":   "the ledger hands it no other verb",
+	"directives":                         "the limit of 100,000 takes too long to reach",
+}
+
+// Each rule is cut in turn, and a scenario must fail without it. With -v the test names that scenario.
+func TestEachRuleIsHeldByAScenario(t *testing.T) {
+	rules, binary := buildWithCuts(t)
+	users := scenariosByRule(t, binary, rules)
+	if len(rules) == 0 {
+		t.Fatal("no rule was found")
+	}
+	for words := range unreachable {
+		if !slices.ContainsFunc(rules, func(r rule) bool { return r.what == strconv.Quote(words) }) {
+			t.Errorf("no refusal has the words %q any more; take them off the list of those that cannot be reached", words)
+		}
+	}
+	for i, r := range rules {
+		t.Run(strconv.Itoa(i), func(t *testing.T) {
+			t.Parallel()
+			if why, listed := unreachable[strings.Trim(r.what, `"`)]; listed {
+				t.Logf("%s\n\tcannot be reached: %s", r, why)
+				return
+			}
+			for _, name := range users[i] {
+				if out, failed := play(t, binary, strconv.Itoa(i), name); failed && strings.Contains(out, "--- FAIL: "+name) {
+					t.Logf("%s\n\tis held by %s", r, strings.TrimPrefix(name, "TestScenarios/"))
+					return
+				}
+			}
+			if r.isPart() {
+				t.Logf("%s\n\tis a part that no scenario needs", r)
+				return
+			}
+			t.Errorf("%s\n\tcan be cut, and no scenario fails (it has an effect in %d); write one that shows it", r, len(users[i]))
+		})
+	}
+}
+
+// scenariosByRule returns the scenarios in which each rule has an effect. First come those most nearly about it:
+// its own core's, and of those the ones in which the fewest rules have an effect.
+func scenariosByRule(t *testing.T, binary string, rules []rule) map[int][]string {
+	out, failed := play(t, binary, "", "TestScenarios")
+	if failed {
+		t.Fatal("the scenarios fail with every rule in place; see TestScenarios")
+	}
+	users, size := map[int][]string{}, map[string]int{}
+	var name string
+	for _, m := range regexp.MustCompile(`(?m)^=== RUN +(\S+)$|^rule (\d+)$`).FindAllStringSubmatch(out, -1) {
+		if m[1] != "" {
+			name = m[1]
+		} else if i, _ := strconv.Atoi(m[2]); !slices.Contains(users[i], name) {
+			users[i] = append(users[i], name)
+			size[name]++
+		}
+	}
+	for i, names := range users {
+		distance := func(name string) int {
+			if strings.HasPrefix(name, "TestScenarios/"+rules[i].core+"/") {
+				return size[name]
+			}
+			return size[name] + len(rules)
+		}
+		slices.SortStableFunc(names, func(a, b string) int { return distance(a) - distance(b) })
+	}
+	return users
+}
+
+func play(t *testing.T, binary, cut, name string) (output string, failed bool) {
+	cmd := exec.CommandContext(t.Context(), binary, "-test.v", "-test.run=^"+strings.ReplaceAll(name, "/", "$/^")+"$")
+	cmd.Env = []string{"RULE_CUT=" + cut}
+	out, err := cmd.CombinedOutput()
+	return string(out), err != nil
+}
