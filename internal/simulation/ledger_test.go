@@ -6,39 +6,42 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/admit"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/view"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/record"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
 
-// ledger is the book with a disk that it runs ahead of.
+// ledger is the core with a disk that it runs ahead of.
 type ledger struct {
-	book    *book.Book
+	core    *core.Core
 	boots   int
 	archive *archive
-	stored  []book.Line
+	stored  []state.Line
 	// waiting and thens are lost in a crash.
-	waiting []book.Line
+	waiting []state.Line
 	thens   []func()
 	tasks   []protocol.TaskID
 }
 
 type archive struct {
-	summary    book.Summary
-	registry   *book.Registry
+	summary    state.Summary
+	registry   *state.Registry
 	directives map[string]*record.Directive
-	entries    map[protocol.TaskID]*book.Entry
-	keys       map[book.Key]protocol.TaskID
+	tasks      map[protocol.TaskID]*state.Task
+	keys       map[state.Key]protocol.TaskID
 }
 
 func newArchive() *archive {
-	return &archive{directives: map[string]*record.Directive{}, entries: map[protocol.TaskID]*book.Entry{}, keys: map[book.Key]protocol.TaskID{}}
+	return &archive{directives: map[string]*record.Directive{}, tasks: map[protocol.TaskID]*state.Task{}, keys: map[state.Key]protocol.TaskID{}}
 }
 
-func (a *archive) Entry(id protocol.TaskID) *book.Entry { return a.entries[id] }
-func (a *archive) Key(key book.Key) protocol.TaskID     { return a.keys[key] }
-func (a *archive) Prefixed(string) []protocol.TaskID    { return nil }
+func (a *archive) Task(id protocol.TaskID) (*state.Task, error) { return a.tasks[id], nil }
+func (a *archive) Key(key state.Key) (protocol.TaskID, error)   { return a.keys[key], nil }
+func (a *archive) Prefixed(string) ([]protocol.TaskID, error)   { return nil, nil }
 
 // boot starts the ledger, or crashes and restarts it. What it had not stored is lost, or was stored unbeknown to it.
 func (w *world) boot() {
@@ -50,40 +53,53 @@ func (w *world) boot() {
 		w.archive = newArchive()
 	}
 	a := w.archive
-	saved := book.State{Summary: a.summary, Registry: a.registry, Directives: slices.Collect(maps.Values(a.directives))}
-	for _, e := range a.entries {
+	saved := state.Saved{Summary: a.summary, Registry: a.registry, Directives: slices.Collect(maps.Values(a.directives))}
+	for _, e := range a.tasks {
 		if e.Open() {
-			saved.Entries = append(saved.Entries, e)
+			saved.Tasks = append(saved.Tasks, e)
 		}
 	}
-	w.book = book.New(saved, a, fmt.Sprint("boot", w.boots))
+	s := state.New(saved, a)
 	for _, line := range w.stored[a.summary.Head:] {
-		if _, err := w.book.Replay(line.Bytes); err != nil {
+		if _, err := s.Replay(line.Bytes); err != nil {
 			w.Fatal(err)
 		}
 	}
-	w.book.Resume()
+	w.core = core.New(s, fmt.Sprint("boot", w.boots))
 	w.drain()
+}
+
+func (w *world) must(err error) {
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
+func (w *world) task(id protocol.TaskID) view.Task {
+	t, err := w.core.State.Task(id)
+	w.must(err)
+	return w.core.Dispatch.View(t, w.now)
 }
 
 func (w *world) save() {
 	w.commit()
-	s, a := w.book.Save(), w.archive
+	s, a := w.core.State.Save(), w.archive
 	if a.summary = *wire(w, &s.Summary); s.Registry != nil {
 		a.registry = wire(w, s.Registry)
 	}
 	for _, d := range s.Directives {
 		a.directives[d.Spec.ID] = wire(w, d)
 	}
-	for _, e := range s.Entries {
-		a.entries[e.Task.ID] = wire(w, e)
+	for _, e := range s.Tasks {
+		a.tasks[e.ID] = wire(w, e)
 	}
 	maps.Copy(a.keys, s.Keys)
-	w.book.Archived(s)
+	w.core.State.Archived(s)
 }
 
 func (w *world) drain() {
-	out := w.book.Drain(w.now)
+	out, err := w.core.Drain(w.now)
+	w.must(err)
 	w.waiting = append(w.waiting, out.Lines...)
 	for _, d := range out.Work {
 		send := func() { w.send(func() { w.serve(d.To, wire(w, d.Item)) }) }
@@ -111,7 +127,7 @@ func (w *world) commit() {
 // tick lets time pass, in which the ledger and the workers repeat what has had no reply.
 func (w *world) tick(d time.Duration) {
 	w.now = w.now.Add(d)
-	w.book.Tick(w.now)
+	w.core.Dispatch.Tick(w.now)
 	w.drain()
 	for _, p := range slices.Clone(w.proposals) {
 		p.send()
@@ -121,7 +137,8 @@ func (w *world) tick(d time.Duration) {
 // answer sends an answer to the ledger, and its receipt back.
 func (w *world) answer(from work.Principal, a work.Answer, receipt func(*protocol.Problem)) {
 	w.send(func() {
-		p := w.book.Answer(w.now, from, *wire(w, &a), "")
+		p, err := w.core.Answer(w.now, admit.Answer{Answer: *wire(w, &a), From: from})
+		w.must(err)
 		if w.drain(); receipt != nil {
 			w.thens = append(w.thens, func() { w.send(func() { receipt(p) }) })
 		}
@@ -132,13 +149,13 @@ func (w *world) request(actor string, verb protocol.Verb, request protocol.Reque
 	if err := request.Validate(); err != nil {
 		w.Fatalf("%s: %v", verb, err)
 	}
-	r, err := book.NewRequest(actor, verb, request)
+	r, err := admit.NewRequest(actor, verb, request)
 	if err != nil {
 		w.Fatal(err)
 	}
 	if r.Input != nil {
 		w.blobs[protocol.HashOf(r.Input)] = r.Input
 	}
-	_, _ = w.book.Receive(w.now, r)
+	_, _ = w.core.Receive(w.now, r)
 	w.drain()
 }

@@ -31,7 +31,7 @@ func (w *world) setUp() {
 		w.Fatal(err)
 	}
 	w.folders, w.effects, w.handling = map[string]*tree.Snapshot{"a": empty, "b": empty}, map[protocol.Seq]int{}, map[string]bool{}
-	w.book.Open(w.now, w.keeper.Key(), w.newKey())
+	w.must(w.core.Open(w.now, w.keeper.Key(), w.newKey()))
 	for _, name := range []string{"bot", "first", "second"} {
 		w.request(protocol.Operator, protocol.VerbActorAdd, &protocol.ActorKey{Name: name, Key: w.newKey()})
 	}
@@ -109,9 +109,9 @@ func (w *world) submit() {
 
 // attend mostly does what some task waits for, and sometimes anything at all.
 func (w *world) attend() {
-	r := w.book.View(pick(w, w.tasks...), w.now).Result()
+	r := w.task(pick(w, w.tasks...)).Result()
 	for tries := 0; tries < 20 && r.Status != protocol.StatusWaiting && r.Status != protocol.StatusUnresolved && w.chance(90); tries++ {
-		r = w.book.View(pick(w, w.tasks...), w.now).Result()
+		r = w.task(pick(w, w.tasks...)).Result()
 	}
 	if r.Reason != protocol.ReasonStepNeeded || w.chance(10) {
 		r.Operation = pick(w, "", "", "", "", "", "", "", "", protocol.OpCall, protocol.OpCheck, protocol.OpApply)

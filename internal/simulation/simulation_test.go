@@ -18,8 +18,8 @@ import (
 	"github.com/tenon-runtime/tenon/audit"
 	"github.com/tenon-runtime/tenon/services/acceptance-svc/acceptance"
 	"github.com/tenon-runtime/tenon/services/authority-svc/authority"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
 	"github.com/tenon-runtime/tenon/services/scheduler-svc/scheduler"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/work"
@@ -154,16 +154,16 @@ func (w *world) settle() {
 		switch {
 		case len(w.inFlight) > 0:
 			w.deliverOne()
-		case w.book.Busy():
+		case w.core.Dispatch.Busy():
 			w.tick(10 * time.Second)
 		default:
 			return
 		}
 	}
-	for _, v := range w.book.Held(w.now) {
-		if v.Status() == protocol.StatusRunning {
-			state, _ := work.Encode(v.Task)
-			w.Errorf("%s is still running: %s", v.Task.ID, state)
+	for t := range w.core.State.AllHeld() {
+		if w.task(t.ID).Status() == protocol.StatusRunning {
+			facts, _ := work.Encode(t)
+			w.Errorf("%s is still running: %s", t.ID, facts)
 		}
 	}
 	w.Fatal("the run does not converge")
@@ -199,13 +199,13 @@ func (w *world) serve(to work.Principal, item *work.Item) {
 
 func (w *world) checkAtRest(seen map[string]int) {
 	for _, id := range w.tasks {
-		r := w.book.View(id, w.now).Result()
+		r := w.task(id).Result()
 		seen[string(r.Status)]++
 		seen[string(r.Reason)]++
 		if r.Status == protocol.StatusRunning {
 			w.Errorf("%s is running, and nothing is owed", id)
 		}
-		t := w.book.Entry(id).Task
+		t := w.task(id)
 		if t.Pool.Reserved.Tokens != 0 {
 			w.Errorf("%s keeps %d tokens reserved", id, t.Pool.Reserved.Tokens)
 		}
@@ -229,19 +229,19 @@ func (w *world) checkAtRest(seen map[string]int) {
 	}
 }
 
-// checkReplay holds the book, which has been through saves and restarts, against one read from the first line.
+// checkReplay holds the state, which has been through saves and restarts, against one read from the first line.
 func (w *world) checkReplay() {
-	fresh := book.New(book.State{}, newArchive(), "fresh")
+	fresh := state.New(state.Saved{}, newArchive())
 	for _, line := range w.stored {
 		if _, err := fresh.Replay(line.Bytes); err != nil {
 			w.Fatal(err)
 		}
 	}
 	for _, id := range w.tasks {
-		live, _ := work.Encode(w.book.Entry(id))
-		replayed, _ := work.Encode(fresh.Entry(id))
+		live, _ := work.Encode(w.task(id).Task)
+		replayed, _ := work.Encode(fresh.Held(id))
 		if !bytes.Equal(live, replayed) {
-			w.Errorf("the book has\n%s\nand its lines give\n%s", live, replayed)
+			w.Errorf("the state has\n%s\nand its lines give\n%s", live, replayed)
 		}
 	}
 }

@@ -32,7 +32,7 @@ type job struct {
 
 func (w *world) crashWorkers() {
 	w.handling, w.proposals = map[string]bool{}, nil
-	w.book.Hello(work.Principal(work.Effect))
+	w.core.Dispatch.Hello(work.Principal(work.Effect))
 	w.drain()
 }
 
@@ -69,7 +69,7 @@ func (w *world) work(as work.Principal, item *work.Item) {
 	case work.OpRebase:
 		j.rebase()
 	case work.OpLook:
-		j.reply(event(protocol.KindStateObserved, &protocol.StateObserved{Action: item.Subject, State: j.folder().Hash()}))
+		j.reply(event(protocol.KindStateObserved, &protocol.StateObserved{Action: item.Effect.Action.Seq, State: j.folder().Hash()}))
 	default:
 		j.action()
 	}
@@ -79,7 +79,7 @@ func event(kind protocol.Kind, data protocol.Data) work.Proposal {
 	return work.Proposal{Kind: kind, Data: data}
 }
 
-func (j job) folder() *tree.Snapshot { return j.folders[j.Task.Workspace] }
+func (j job) folder() *tree.Snapshot { return j.folders[j.Worker.Workspace.Name] }
 
 func (j job) reply(events ...work.Proposal) { j.answer(j.as, j.Answer(events...), nil) }
 
@@ -125,7 +125,7 @@ func (j job) observed(base *tree.Snapshot, c change.Change) *protocol.ChangeObse
 }
 
 func (j job) call() {
-	call, base := j.Task.Call, j.folder()
+	call, base := j.Effect.Call, j.folder()
 	end := func(report protocol.Report, reason protocol.Reason) {
 		j.conclude(event(protocol.KindCallCompleted, &protocol.CallCompleted{
 			Call: call.Seq, Report: report, Observation: protocol.ObservationUnavailable, Problem: protocol.Problemf(reason, "it ended"),
@@ -165,7 +165,7 @@ func (j job) call() {
 }
 
 func (j job) runAgent(base *tree.Snapshot, then func(*protocol.Problem)) {
-	call := j.Task.Call.Seq
+	call := j.Effect.Call.Seq
 	compiled := &protocol.ContextCompiled{Call: call, Items: []protocol.ContextItem{}}
 	receipt := &protocol.ModelCompleted{Call: call, Attempt: 1, HTTPStatus: 200, Complete: true, Usage: pick(j.world, &protocol.Usage{Input: 300, Output: 100}, nil)}
 	receipt.Reply = work.Attach(receipt, []byte("{}"))
@@ -184,13 +184,12 @@ func (j job) runAgent(base *tree.Snapshot, then func(*protocol.Problem)) {
 }
 
 func (j job) check() {
-	i := slices.IndexFunc(j.Task.Runs, func(r record.Run) bool { return r.Seq == j.Subject })
-	if j.Abort || i < 0 {
+	if j.Abort {
 		return
 	}
-	run, now := j.Task.Runs[i], j.folder()
-	if now.Hash() != run.State && j.Task.Change != nil {
-		if candidate, err := now.Apply(j.stored(j.Task.Change.Hash)); err == nil {
+	run, now := j.Verifier.Run, j.folder()
+	if now.Hash() != run.State && j.Worker.ChangeHash != "" {
+		if candidate, err := now.Apply(j.stored(j.Worker.ChangeHash)); err == nil {
 			now = candidate
 		}
 	}
@@ -212,14 +211,14 @@ func (j job) check() {
 
 func (j job) rebase() {
 	now, rebased := j.folder(), &protocol.ChangeRebased{}
-	if j.Task.Change == nil {
+	if j.Worker.ChangeHash == "" {
 		j.blobs[change.Change{}.Hash()] = change.Change{}.Encode()
 		rebased.Change = work.Attach(rebased, change.Change{}.Encode())
 	} else {
-		rebased.Change = j.Task.Change.Hash
+		rebased.Change = j.Worker.ChangeHash
 	}
 	c := j.stored(rebased.Change)
-	if candidate, err := now.Apply(c); j.Task.Landed() != nil {
+	if candidate, err := now.Apply(c); j.Effect.Reconciled {
 		rebased.Before, rebased.Candidate = now.Hash(), now.Hash()
 	} else if err != nil {
 		rebased.Problem = protocol.Problemf(protocol.ReasonWorkspaceMoved, "%v", err)
@@ -230,7 +229,7 @@ func (j job) rebase() {
 }
 
 func (j job) action() {
-	a, before := j.Task.OpenAction(), j.folder()
+	a, before := j.Effect.Action, j.folder()
 	if a.Started != nil {
 		j.resume(a)
 		return
@@ -263,7 +262,7 @@ func (j job) action() {
 			j.complete(a, protocol.ReportFailed, protocol.ObservationUnchanged, protocol.ReasonApplyFailed)
 			return
 		}
-		j.folders[j.Task.Workspace] = after
+		j.folders[j.Worker.Workspace.Name] = after
 		j.effects[a.Seq]++
 		if a.Kind != protocol.ActionLive {
 			j.complete(a, protocol.ReportSucceeded, protocol.ObservationChanged, "")

@@ -1,6 +1,10 @@
 package record
 
-import "github.com/tenon-runtime/tenon/shared/protocol"
+import (
+	"slices"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
 
 // EffectOf derives an effect from a report and the runtime's own reading.
 //
@@ -54,6 +58,14 @@ func (t *Task) LastAction() *Action {
 		return nil
 	}
 	return &t.Actions[len(t.Actions)-1]
+}
+
+// Action returns the action that was requested at seq, or nil.
+func (t *Task) Action(seq protocol.Seq) *Action {
+	if i := slices.IndexFunc(t.Actions, func(a Action) bool { return a.Seq == seq }); i >= 0 {
+		return &t.Actions[i]
+	}
+	return nil
 }
 
 // OpenAction returns the action that may still start or is under way, or nil.

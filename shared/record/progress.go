@@ -16,22 +16,6 @@ func (t *Task) Manual() bool { return t.Spec.Drive == protocol.DriveManual }
 // TriesLeft reports whether another call may be made.
 func (t *Task) TriesLeft() bool { return t.Tries < max(t.Spec.Tries, 1) }
 
-// Decided returns the scheduler's decision if nothing has happened since, or nil.
-func (t *Task) Decided() *Decision {
-	if t.Decision != nil && t.Decision.Seq == t.Version {
-		return t.Decision
-	}
-	return nil
-}
-
-// Waiting returns what the task waits for from a person or its client, or nil.
-func (t *Task) Waiting() *protocol.Problem {
-	if d := t.Decided(); d != nil && d.Problem != nil && d.Problem.Status == protocol.StatusWaiting {
-		return d.Problem
-	}
-	return nil
-}
-
 // Halted says why nothing new may begin, or returns nil.
 func (t *Task) Halted(now time.Time) *protocol.Problem {
 	switch {
@@ -53,11 +37,25 @@ func (t *Task) OpenCall() *Call {
 	return nil
 }
 
+// Run returns the run of a check that was requested at seq, or nil.
+func (t *Task) Run(seq protocol.Seq) *Run {
+	if i := slices.IndexFunc(t.Runs, func(r Run) bool { return r.Seq == seq }); i >= 0 {
+		return &t.Runs[i]
+	}
+	return nil
+}
+
+// InFlight returns the place in Attempts of a model attempt that has no receipt yet, or -1.
+func (c *Call) InFlight(number int) int {
+	return slices.IndexFunc(c.Attempts, func(a Attempt) bool { return a.Number == number })
+}
+
 // Busy reports whether a worker owes the task an observation.
 func (t *Task) Busy() bool {
-	a := t.LastAction()
-	return t.OpenCall() != nil || a != nil && (a.Open() || a.Unread) ||
-		slices.ContainsFunc(t.Runs, func(r Run) bool { return r.Done == nil })
+	if a := t.LastAction(); a != nil && (a.Open() || a.Unread) {
+		return true
+	}
+	return t.OpenCall() != nil || slices.ContainsFunc(t.Runs, func(r Run) bool { return r.Done == nil })
 }
 
 // Subject returns the state that checks and an acceptance must name, and the action that it was observed after.
@@ -79,7 +77,10 @@ func (t *Task) Results() []*Run {
 	results := make([]*Run, len(t.Checks))
 	state, action := t.Subject()
 	for i := range t.Runs {
-		if r := &t.Runs[i]; t.Change != nil && r.Criterion > 0 && r.Seq > t.Change.Seq && r.State == state && r.Action == action {
+		r := &t.Runs[i]
+		onThisChange := t.Change != nil && r.Seq > t.Change.Seq
+		onTheSubject := r.State == state && r.Action == action
+		if r.Criterion > 0 && onThisChange && onTheSubject {
 			results[r.Criterion-1] = r
 		}
 	}

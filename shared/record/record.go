@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/budget"
 )
 
 // Actor is a registered actor.
@@ -34,7 +35,7 @@ type Directive struct {
 	Opened  protocol.Seq `json:"opened"`
 	Changed protocol.Seq `json:"changed"`
 	Revoked bool         `json:"revoked,omitempty"`
-	Pool    Pool         `json:"pool"`
+	Pool    budget.Pool  `json:"pool"`
 }
 
 // Chain returns the directives from root down to id, or nil if one of them is not in all.
@@ -50,6 +51,20 @@ func Chain(all map[string]*Directive, id string) []*Directive {
 		return append(above, d)
 	}
 	return nil
+}
+
+// LeftOf returns what remains of the tightest budget in a chain, where used counts a pool's spending.
+func LeftOf(chain []*Directive, used func(budget.Pool) protocol.Spend) budget.Left {
+	var left budget.Left
+	for _, d := range chain {
+		left = budget.Tighten(left, d.Spec.Budget, used(d.Pool))
+	}
+	return left
+}
+
+// IsSubmission reports whether a verb asks for a new task.
+func IsSubmission(verb protocol.Verb) bool {
+	return verb == protocol.VerbTaskSubmit || verb == protocol.VerbTaskRun
 }
 
 // Request is a recorded request that has no answer yet.

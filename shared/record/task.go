@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/budget"
 )
 
 // Task is everything that a decision about a task may rest on.
@@ -15,30 +16,25 @@ type Task struct {
 	CreatedAt time.Time    `json:"created_at"`
 	UpdatedAt time.Time    `json:"updated_at"`
 
-	Submitter   string                   `json:"submitter"`
-	Spec        Spec                     `json:"spec"`
-	Input       protocol.Hash            `json:"input,omitempty"`
-	Fingerprint protocol.Hash            `json:"fingerprint,omitempty"`
-	Workspace   string                   `json:"workspace"`
-	Checks      []protocol.RequiredCheck `json:"checks,omitempty"`
+	Submitter string                   `json:"submitter"`
+	Spec      Spec                     `json:"spec"`
+	Input     protocol.Hash            `json:"input,omitempty"`
+	Workspace string                   `json:"workspace"`
+	Checks    []protocol.RequiredCheck `json:"checks,omitempty"`
 
 	// Resolved is its authority as of the event ResolvedAt.
 	protocol.Resolved
 	ResolvedAt protocol.Seq `json:"resolved_at"`
-	Pool       Pool         `json:"pool"`
+	Pool       budget.Pool  `json:"pool"`
 
-	Decision *Decision `json:"decision,omitempty"`
-	// Advised lists the decisions on which the task waited, which are those that a client can have seen.
-	Advised []protocol.Seq `json:"advised,omitempty"`
 	// Ran says that an agent, a model, a check or an action has been started.
 	Ran bool `json:"ran,omitempty"`
 	// Tries counts the calls that ran to an end, or are running. Interrupted counts those that a worker's death cut off.
 	Tries       int `json:"tries,omitempty"`
 	Interrupted int `json:"interrupted,omitempty"`
-	// Call is the latest call, and Callers says who asked for each one.
-	Call    *Call    `json:"call,omitempty"`
-	Callers []Caller `json:"callers,omitempty"`
-	Change  *Change  `json:"change,omitempty"`
+	// Call is the latest call.
+	Call   *Call   `json:"call,omitempty"`
+	Change *Change `json:"change,omitempty"`
 	// Runs holds the runs of checks on the present change, and every run that names a claim.
 	Runs   []Run   `json:"runs,omitempty"`
 	Claims []Claim `json:"claims,omitempty"`
@@ -47,8 +43,6 @@ type Task struct {
 	Deferred   *protocol.Problem `json:"deferred,omitempty"`
 	Acceptance *Acceptance       `json:"acceptance,omitempty"`
 	Actions    []Action          `json:"actions,omitempty"`
-	// Steps counts the operations that a client has asked for.
-	Steps int `json:"steps,omitempty"`
 
 	Cancelled *protocol.Problem `json:"cancelled,omitempty"`
 	// Ending is why a landed change is being rolled back.
@@ -61,14 +55,6 @@ type Task struct {
 // Spec is a task as it was sent. It sheds the tidy and slow encoding of its type, since it rides in every work item:
 // here a list that was omitted is written as null.
 type Spec protocol.TaskSpec
-
-// Decision is the scheduler's latest choice.
-type Decision struct {
-	Seq       protocol.Seq       `json:"seq"`
-	At        time.Time          `json:"at"`
-	Operation protocol.Operation `json:"operation"`
-	Problem   *protocol.Problem  `json:"problem,omitempty"`
-}
 
 // Caller is who asked for a call.
 type Caller struct {
@@ -83,8 +69,8 @@ type Call struct {
 	Source   protocol.Source   `json:"source"`
 	Proposer protocol.Proposer `json:"proposer"`
 	Input    protocol.Hash     `json:"input,omitempty"`
-	// Feedback is what went wrong in the tries before.
-	Feedback []Failure `json:"feedback,omitempty"`
+	// Earlier holds the last try that gave a change, and those after it.
+	Earlier []Try `json:"earlier,omitempty"`
 	// Nonce is set once a worker has started it.
 	Nonce string `json:"nonce,omitempty"`
 	// Attempts holds the model attempts that have no receipt yet, and Numbers those of all attempts so far.
@@ -99,8 +85,14 @@ type Attempt struct {
 	Estimate protocol.Spend `json:"estimate"`
 }
 
-// Failure is a failed check, or a try that gave no change, as the next try is told of it.
-type Failure struct {
+// Try is how an earlier try ended: with the problem that kept it from giving a change, or with the checks that it failed.
+type Try struct {
+	Problem *protocol.Problem `json:"problem,omitempty"`
+	Failed  []FailedCheck     `json:"failed,omitempty"`
+}
+
+// FailedCheck is what a check said when it failed.
+type FailedCheck struct {
 	Name    string        `json:"name"`
 	Message string        `json:"message"`
 	Output  protocol.Hash `json:"output,omitempty"`

@@ -24,6 +24,17 @@ func Services() []Service {
 	return []Service{Ledger, Authority, Scheduler, Effect, Verifier, Acceptance}
 }
 
+// DeciderOf returns the service that answers requests of a verb.
+func DeciderOf(verb protocol.Verb) Service {
+	if verb == protocol.VerbTaskAccept || verb == protocol.VerbTaskReject {
+		return Acceptance
+	}
+	return Authority
+}
+
+// IsWorker reports whether s touches workspaces, and so reports what it observed. The others decide from facts alone.
+func (s Service) IsWorker() bool { return s == Effect || s == Verifier }
+
 // Principal is the name under which a service connects. It has an account and a queue of work of its own.
 type Principal string
 

@@ -81,14 +81,26 @@ func Decode(data []byte, v any) error {
 }
 
 // makeRoom gives a task's lists of large records room for one, where the decoder would allocate ten. The result takes
-// the task away again if the item had none.
+// away again the facts and the task that the item did not have.
 func makeRoom(item *Item) func() {
-	item.Task = &record.Task{
+	task := &record.Task{
 		Checks: make([]protocol.RequiredCheck, 0, 1), Runs: make([]record.Run, 0, 1), Actions: make([]record.Action, 0, 1),
 	}
+	item.Authority = &AuthorityFacts{Task: task}
+	item.Scheduler = &SchedulerFacts{Task: task}
+	item.Acceptance = &AcceptanceFacts{Task: task}
 	return func() {
-		if item.Task != nil && item.Task.ID == "" {
-			item.Task = nil
+		if item.For != Authority {
+			item.Authority = nil
+		}
+		if item.For != Scheduler {
+			item.Scheduler = nil
+		}
+		if item.For != Acceptance {
+			item.Acceptance = nil
+		}
+		if item.Authority != nil && task.ID == "" {
+			item.Authority.Task = nil
 		}
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
 )
 
 // Op is what an item asks of its service.
@@ -17,21 +16,21 @@ type Op string
 
 // The ops, by service.
 const (
-	// OpRequest asks authority-svc, or acceptance-svc for an approval or a rejection, to answer Request.
+	// OpRequest asks authority-svc, or acceptance-svc for an approval or a rejection, to answer a request.
 	OpRequest Op = "request"
-	// OpQuestion asks authority-svc for a reply to a Request that is not recorded.
+	// OpQuestion asks authority-svc for a reply to a request that is not recorded.
 	OpQuestion Op = "question"
-	// OpResolve asks authority-svc for what Task lacks: its grant, its change's scope, its action's authorisation.
+	// OpResolve asks authority-svc for what a task lacks: its grant, its change's scope, its action's authorisation.
 	OpResolve Op = "resolve"
 
 	OpDecide Op = "decide" // scheduler-svc
 	OpAccept Op = "accept" // acceptance-svc
-	OpCheck  Op = "check"  // verifier-svc: the run in Task.Runs whose Seq is Subject
+	OpCheck  Op = "check"  // verifier-svc
 
-	OpCall   Op = "call"   // effect-svc: Task.Call
-	OpRebase Op = "rebase" // effect-svc: Task.Change, against the workspace as it is now
-	OpAct    Op = "act"    // effect-svc: Task.OpenAction
-	OpLook   Op = "look"   // effect-svc: read the workspace after the denial of the action Subject
+	OpCall   Op = "call"   // effect-svc: produce a change
+	OpRebase Op = "rebase" // effect-svc: hold the change against the workspace as it is now
+	OpAct    Op = "act"    // effect-svc: take an action
+	OpLook   Op = "look"   // effect-svc: read the workspace after the denial of an action
 )
 
 // Basis is what a decision rests on. The ledger admits the decision only while that is still current.
@@ -47,34 +46,23 @@ type Basis struct {
 type Item struct {
 	// ID is the same each time that this piece of work is sent.
 	ID    string    `json:"id"`
+	For   Service   `json:"for"`
 	Op    Op        `json:"op"`
 	Now   time.Time `json:"now"`
 	Basis Basis     `json:"basis"`
-	// Subject is the event that the work follows from.
-	Subject protocol.Seq `json:"subject,omitempty"`
+	// Task is the task that it is about, once that exists, and Request the recorded request that it answers.
+	Task    protocol.TaskID `json:"task,omitempty"`
+	Request protocol.Seq    `json:"request,omitempty"`
 	// Abort asks a worker to end this work, and to report it as cancelled. An apply is never cut short.
 	Abort bool `json:"abort,omitempty"`
 
-	Request *record.Request `json:"request,omitempty"`
-	// Task is whole beside a Request. Otherwise it lacks what the op has no use for: see brief in the ledger's book.
-	Task *record.Task `json:"task,omitempty"`
-	// Left is what remains of the task's budget.
-	Left record.Left `json:"left"`
-
-	// For a worker: the task's workspace, and the registered models that its call may use.
-	Workspace *protocol.Workspace       `json:"workspace,omitempty"`
-	Models    map[string]protocol.Model `json:"models,omitempty"`
-
-	// For authority-svc and acceptance-svc: the records that bear on the work. A name that is absent is not registered.
-	Directives map[string]*record.Directive  `json:"directives,omitempty"`
-	Actors     map[string]*record.Actor      `json:"actors,omitempty"`
-	Workspaces map[string]protocol.Workspace `json:"workspaces,omitempty"`
-	// Listed holds the ids of the directives that a directive.list is to show.
-	Listed []string `json:"listed,omitempty"`
-	// More says that Listed was cut short.
-	More bool `json:"more,omitempty"`
-	// StaleGrant says that the task's resolved grant is older than its chain.
-	StaleGrant bool `json:"stale_grant,omitempty"`
+	// An item has the facts of the service that it is for. Those of effect-svc and verifier-svc come with Worker.
+	Authority  *AuthorityFacts  `json:"authority,omitempty"`
+	Scheduler  *SchedulerFacts  `json:"scheduler,omitempty"`
+	Acceptance *AcceptanceFacts `json:"acceptance,omitempty"`
+	Worker     *WorkerFacts     `json:"worker,omitempty"`
+	Effect     *EffectFacts     `json:"effect,omitempty"`
+	Verifier   *VerifierFacts   `json:"verifier,omitempty"`
 
 	// Needs names the blobs that a pure service reads. Blobs holds those that the ledger had at hand, for any
 	// service; the service's shell fetches the rest.
@@ -84,14 +72,7 @@ type Item struct {
 
 // Answer returns an answer to the item that proposes events.
 func (it *Item) Answer(events ...Proposal) Answer {
-	a := Answer{Work: it.ID, Basis: it.Basis, Events: events}
-	if it.Task != nil {
-		a.Task = it.Task.ID
-	}
-	if it.Request != nil {
-		a.Request = it.Request.Seq
-	}
-	return a
+	return Answer{Work: it.ID, Basis: it.Basis, Task: it.Task, Request: it.Request, Events: events}
 }
 
 // Answer is a service's decision or observation.

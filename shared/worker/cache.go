@@ -40,10 +40,10 @@ const (
 // CheckCache returns the cache of a check's command.
 func (j *Job) CheckCache(check protocol.Check) *Cache { return j.cache([]protocol.Check{check}) }
 
-// AgentCache returns the cache of the task's agent, which is likely to run what the task's checks run.
-func (j *Job) AgentCache() *Cache {
+// AgentCache returns the cache of an agent, which is likely to run what its task's checks run.
+func (j *Job) AgentCache(frozen []protocol.RequiredCheck) *Cache {
 	var checks []protocol.Check
-	for _, required := range j.Task.Checks {
+	for _, required := range frozen {
 		if required.Run != "" {
 			checks = append(checks, required.Check)
 		}
@@ -59,8 +59,8 @@ func (j *Job) cache(checks []protocol.Check) *Cache {
 	if err != nil || len(checks) == 0 {
 		return &Cache{job: j}
 	}
-	grant := j.Task.Grant
-	key := fmt.Appendf(nil, "%q %q %q %q %t", j.Task.Submitter, j.Task.Directive(), grant.Env, grant.Deps, grant.Allows(protocol.CapRemote))
+	g := j.Grant
+	key := fmt.Appendf(nil, "%q %q %q %q %t", j.Submitter, j.Directive, g.Env, g.Deps, g.Allows(protocol.CapRemote))
 	for _, check := range checks {
 		key = fmt.Appendf(key, " %q", check.Run)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/redact"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 	"github.com/tenon-runtime/tenon/shared/sandbox"
 	"github.com/tenon-runtime/tenon/shared/shellenv"
 	"github.com/tenon-runtime/tenon/shared/stage"
@@ -44,7 +45,7 @@ func (j *Job) InStage(st *stage.Stage) (sandbox.Spec, error) {
 
 // InWorkspace returns the sandbox for a live command in the workspace, whose present state is given.
 func (j *Job) InWorkspace(state *tree.Snapshot) (sandbox.Spec, error) {
-	deps, err := stage.ResolveDeps(state, j.Task.Grant.Deps)
+	deps, err := stage.ResolveDeps(state, j.Grant.Deps)
 	if err != nil {
 		return sandbox.Spec{}, err
 	}
@@ -65,12 +66,12 @@ func (j *Job) InWorkspace(state *tree.Snapshot) (sandbox.Spec, error) {
 }
 
 func (j *Job) spec(state *tree.Snapshot, deps []stage.Dep) (sandbox.Spec, error) {
-	grant := j.Task.Grant
+	g := j.Grant
 	spec := sandbox.Spec{
 		Workspace: state.Dir(), Scratch: j.host.scratch(), RunID: sandbox.NewRunID(),
-		Read: slices.Clone(listed(grant.Read)), Deps: binds(deps), Hide: slices.Clone(j.host.private),
-		Environ: j.environ, Grant: listed(grant.Env), Umask: shellenv.ParseUmask(j.Getenv(shellenv.UmaskName)),
-		Remote: grant.Allows(protocol.CapRemote),
+		Read: slices.Clone(grant.Named(g.Read)), Deps: binds(deps), Hide: slices.Clone(j.host.private),
+		Environ: j.environ, Grant: grant.Named(g.Env), Umask: shellenv.ParseUmask(j.Getenv(shellenv.UmaskName)),
+		Remote: g.Allows(protocol.CapRemote),
 	}
 	for _, dep := range deps {
 		for _, private := range j.host.private {

@@ -7,24 +7,24 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/redact"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 )
 
 // readEnvironment finds the caller's environment, or else the worker's, and the secrets that the grant passes on.
 func (j *Job) readEnvironment() {
 	var given bool
-	if handle := j.Task.Spec.Shell; handle != "" {
+	if handle := j.Shell; handle != "" {
 		j.environ, given = j.host.env.Shell(handle)
 	}
 	if !given {
 		j.environ = os.Environ()
 	}
-	for _, name := range listed(j.Task.Grant.Env) {
+	for _, name := range grant.Named(j.Grant.Env) {
 		if j.secrets == nil {
 			j.secrets = map[string]string{}
 		}
-		if j.secrets[name] = j.Getenv(name); j.secrets[name] == "" && !given && j.Task.Spec.Shell != "" {
+		if j.secrets[name] = j.Getenv(name); j.secrets[name] == "" && !given && j.Shell != "" {
 			j.lost = append(j.lost, name)
 		}
 	}
@@ -64,12 +64,4 @@ func (j *Job) SecretIn(data []byte) string {
 		}
 	}
 	return ""
-}
-
-// listed returns what a list of a grant names. One that does not limit names nothing.
-func listed(list []string) []string {
-	if slices.Equal(list, []string{protocol.Any}) {
-		return nil
-	}
-	return list
 }

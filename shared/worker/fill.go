@@ -35,7 +35,7 @@ func (c *Cache) FillAhead(ctx context.Context) {
 	}
 	// Whether a check's cache is worth filling again shows only when the next check finds the workspace at rest.
 	h := c.job.host.caches.read(c.folder)
-	if !h.Wanted || !c.agent && (h.State != "" || c.job.Task.Grant.Allows(protocol.CapRemote)) {
+	if !h.Wanted || !c.agent && (h.State != "" || c.job.Grant.Allows(protocol.CapRemote)) {
 		return
 	}
 	c.warn(c.job.Guard(func() error {

@@ -17,6 +17,7 @@ import (
 // moment, since what has been done must still be reported. Their only error is then that the worker has stopped.
 type Job struct {
 	*work.Item
+	*work.WorkerFacts
 
 	host    *host
 	life    context.Context
@@ -27,7 +28,7 @@ type Job struct {
 }
 
 func newJob(life context.Context, h *host, item *work.Item) *Job {
-	j := &Job{Item: item, host: h, life: life}
+	j := &Job{Item: item, WorkerFacts: item.Worker, host: h, life: life}
 	j.readEnvironment()
 	return j
 }
@@ -122,4 +123,4 @@ func (j *Job) Change(hash protocol.Hash) (change.Change, error) {
 }
 
 // Watchers returns a writer to whoever follows the task. It removes no secrets.
-func (j *Job) Watchers(source string) io.WriteCloser { return j.host.bus.Output(j.Task.ID, source) }
+func (j *Job) Watchers(source string) io.WriteCloser { return j.host.bus.Output(j.Task, source) }

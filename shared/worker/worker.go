@@ -61,8 +61,8 @@ func Serve(ctx context.Context, env service.Env, slots int, handle func(context.
 		return err
 	}
 	return h.bus.Serve(ctx, func(ctx context.Context, item *work.Item) {
-		if item.Task == nil {
-			env.Log.Error("a work item names no task", "work", item.ID)
+		if item.Worker == nil {
+			env.Log.Error("this work is not for a worker", "work", item.ID)
 			return
 		}
 		handle(ctx, newJob(life, h, item))

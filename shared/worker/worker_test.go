@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/budget"
 	"github.com/tenon-runtime/tenon/shared/service"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
@@ -39,9 +39,9 @@ func jobIn(t *testing.T, home, workspace string) *Job {
 	shell := func(string) ([]string, bool) { return []string{"TOKEN=hunter2hunter2"}, true }
 	h, err := open(service.Env{Dir: t.TempDir(), Home: home, Log: quiet, Shell: shell}, 1)
 	must(t, err)
-	task := &record.Task{Spec: record.Spec{Shell: "handle"}}
-	task.Grant.Env = []string{"TOKEN"}
-	return newJob(t.Context(), h, &work.Item{Task: task, Workspace: &protocol.Workspace{Name: "w", Path: workspace}})
+	return newJob(t.Context(), h, &work.Item{Worker: &work.WorkerFacts{
+		Shell: "handle", Grant: protocol.Effective{Env: []string{"TOKEN"}}, Workspace: protocol.Workspace{Name: "w", Path: workspace},
+	}})
 }
 
 func TestNoStateHoldsTenonsHome(t *testing.T) {
@@ -78,7 +78,7 @@ func TestAProblemIsFitToRecord(t *testing.T) {
 }
 
 func TestTheSecondsBudgetShortensATimeout(t *testing.T) {
-	job := &Job{Item: &work.Item{Left: record.Left{Seconds: new(10.0)}}}
+	job := &Job{WorkerFacts: &work.WorkerFacts{Left: budget.Left{Seconds: new(10.0)}}}
 	for got, want := range map[Allowance]Allowance{
 		job.Allow(time.Second, 0): {time.Second, false},
 		job.Allow(time.Hour, 4):   {6 * time.Second, true},

@@ -52,9 +52,6 @@ func Within(path, folder string) bool {
 
 // Folder returns the task's workspace, as an absolute path free of links.
 func (j *Job) Folder() (string, error) {
-	if j.Workspace == nil {
-		return "", protocol.Problemf(protocol.ReasonWorkerError, "the workspace %s is not registered; add it with tenon workspace add", j.Task.Workspace)
-	}
 	if j.folder != "" {
 		return j.folder, nil
 	}
@@ -127,7 +124,7 @@ func (j *Job) acquire(ctx context.Context, req stage.Request) (*stage.Stage, err
 	}
 	uid, gid := j.host.sandbox.Identity()
 	req.Owner = &stage.Owner{UID: uint32(uid), GID: uint32(gid)}
-	req.Fetch, req.Deps = j.Fetch, j.Task.Grant.Deps
+	req.Fetch, req.Deps = j.Fetch, j.Grant.Deps
 	return j.host.stages.Acquire(ctx, req)
 }
 

@@ -7,71 +7,77 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tenon-runtime/tenon/services/acceptance-svc/acceptance"
 	"github.com/tenon-runtime/tenon/services/authority-svc/authority"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/effect-svc/effect/feedback"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/admit"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/dispatch"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/view"
 	"github.com/tenon-runtime/tenon/services/scheduler-svc/scheduler"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/access"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
 
 // ledger is the ledger's core, with its archive and its blobs in memory.
 type ledger struct {
-	book    *book.Book
+	core    *core.Core
 	archive *archive
 	blobs   map[protocol.Hash][]byte
 	boots   int
 }
 
 type archive struct {
-	summary    book.Summary
-	registry   *book.Registry
+	summary    state.Summary
+	registry   *state.Registry
 	directives map[string]*record.Directive
-	entries    map[protocol.TaskID]*book.Entry
-	keys       map[book.Key]protocol.TaskID
+	tasks      map[protocol.TaskID]*state.Task
+	keys       map[state.Key]protocol.TaskID
 }
 
-func (a *archive) Entry(id protocol.TaskID) *book.Entry { return a.entries[id] }
-func (a *archive) Key(key book.Key) protocol.TaskID     { return a.keys[key] }
+func (a *archive) Task(id protocol.TaskID) (*state.Task, error) { return a.tasks[id], nil }
+func (a *archive) Key(key state.Key) (protocol.TaskID, error)   { return a.keys[key], nil }
 
-func (a *archive) Prefixed(prefix string) []protocol.TaskID {
+func (a *archive) Prefixed(prefix string) ([]protocol.TaskID, error) {
 	other := func(id protocol.TaskID) bool { return !strings.HasPrefix(string(id), prefix) }
-	return slices.DeleteFunc(slices.Collect(maps.Keys(a.entries)), other)
+	return slices.DeleteFunc(slices.Collect(maps.Keys(a.tasks)), other), nil
 }
 
 func (l *ledger) dropSaves() {
 	l.archive = &archive{
-		directives: map[string]*record.Directive{}, entries: map[protocol.TaskID]*book.Entry{}, keys: map[book.Key]protocol.TaskID{},
+		directives: map[string]*record.Directive{}, tasks: map[protocol.TaskID]*state.Task{}, keys: map[state.Key]protocol.TaskID{},
 	}
 }
 
 // start continues from the last save. After an error the core is as it was.
 func (l *ledger) start(stored [][]byte) error {
 	a := l.archive
-	saved := book.State{Summary: a.summary, Registry: a.registry, Directives: slices.Collect(maps.Values(a.directives))}
-	for _, e := range a.entries {
+	saved := state.Saved{Summary: a.summary, Registry: a.registry, Directives: slices.Collect(maps.Values(a.directives))}
+	for _, e := range a.tasks {
 		if e.Open() {
-			saved.Entries = append(saved.Entries, e)
+			saved.Tasks = append(saved.Tasks, e)
 		}
 	}
 	l.boots++
-	b := book.New(saved, a, fmt.Sprint("boot", l.boots))
+	s := state.New(saved, a)
 	for _, line := range stored[a.summary.Head:] {
-		if _, err := b.Replay(line); err != nil {
+		if _, err := s.Replay(line); err != nil {
 			return err
 		}
 	}
-	b.Resume()
-	l.book = b
+	l.core = core.New(s, fmt.Sprint("boot", l.boots))
 	return nil
 }
 
 func (l *ledger) save() {
-	s, a := l.book.Save(), l.archive
+	s, a := l.core.State.Save(), l.archive
 	a.summary = *wire(&s.Summary)
 	if s.Registry != nil {
 		a.registry = wire(s.Registry)
@@ -79,130 +85,160 @@ func (l *ledger) save() {
 	for _, d := range s.Directives {
 		a.directives[d.Spec.ID] = wire(d)
 	}
-	for _, e := range s.Entries {
-		a.entries[e.Task.ID] = wire(e)
+	for _, e := range s.Tasks {
+		a.tasks[e.ID] = wire(e)
 	}
 	maps.Copy(a.keys, s.Keys)
-	l.book.Archived(s)
+	l.core.State.Archived(s)
 }
 
 func (l *ledger) open(now time.Time, ledgerKey, operatorKey string) {
-	l.book.Open(now, ledgerKey, operatorKey)
+	must(l.core.Open(now, ledgerKey, operatorKey))
 }
 
-func (l *ledger) tick(now time.Time)        { l.book.Tick(now) }
-func (l *ledger) hello(from work.Principal) { l.book.Hello(from) }
+func (l *ledger) tick(now time.Time)        { l.core.Dispatch.Tick(now) }
+func (l *ledger) hello(from work.Principal) { l.core.Dispatch.Hello(from) }
 
-func (l *ledger) members() ([]protocol.ActorKey, []protocol.Worker) { return l.book.Principals() }
+func (l *ledger) members() ([]protocol.ActorKey, []protocol.Worker) {
+	return view.Principals(l.core.State)
+}
 
 func (l *ledger) count() (map[protocol.Status]int, map[work.Service]int) {
-	c := l.book.Census()
+	c := l.core.Dispatch.Census()
 	return c.Tasks, c.Work
 }
 
-func (l *ledger) inMemory(now time.Time) int { return len(l.book.Held(now)) }
+func (l *ledger) inMemory(time.Time) int { return len(slices.Collect(l.core.State.AllHeld())) }
 
-func (l *ledger) busy() bool { return l.book.Busy() }
+func (l *ledger) busy() bool { return l.core.Dispatch.Busy() }
 
 // hears reports whether a service's live output about a task is passed on.
 func (l *ledger) hears(from work.Principal, task protocol.TaskID) bool {
-	return l.book.Works(from, task)
+	return l.core.Works(from, task)
 }
 
 func (l *ledger) invalid(now time.Time, actor string, verb protocol.Verb, p *protocol.Problem) {
-	l.book.Invalid(now, actor, verb, p)
+	must(l.core.Invalid(now, actor, verb, p))
 }
 
 // result returns nil for a task that has not been created.
 func (l *ledger) result(now time.Time, task protocol.TaskID) *protocol.Result {
-	if l.book.Entry(task) == nil {
+	if l.task(task) == nil {
 		return nil
 	}
-	return new(l.book.View(task, now).Result())
+	return new(l.core.Dispatch.View(l.task(task), now).Result())
+}
+
+func (l *ledger) task(id protocol.TaskID) *state.Task {
+	t, err := l.core.State.Task(id)
+	must(err)
+	return t
+}
+
+// refusalIn returns the refusal that an error is, or nil. This archive never fails.
+func refusalIn(err error) *protocol.Problem {
+	p, refused := errors.AsType[*protocol.Problem](err)
+	if !refused {
+		must(err)
+	}
+	return p
 }
 
 // request returns the reply, or nil if a later drain has it.
 func (l *ledger) request(now time.Time, actor string, verb protocol.Verb, parsed protocol.Request) any {
-	r, err := book.NewRequest(actor, verb, parsed)
+	r, err := admit.NewRequest(actor, verb, parsed)
 	if invalid, ok := errors.AsType[*protocol.Invalid](err); ok {
 		return invalid.Refusal()
 	}
 	must(err)
-	if !book.Recorded(verb) {
+	if !admit.Recorded(verb) {
 		return l.read(now, r, parsed)
 	}
 	if r.Input != nil {
 		l.blobs[protocol.HashOf(r.Input)] = r.Input
 	}
-	if _, p := l.book.Receive(now, r); p != nil {
-		return refusal(p)
+	if _, err := l.core.Receive(now, r); err != nil {
+		return refusal(refusalIn(err))
 	}
 	return nil
 }
 
-func (l *ledger) read(now time.Time, r book.Request, parsed protocol.Request) any {
-	b := l.book
+func (l *ledger) read(now time.Time, r admit.Request, parsed protocol.Request) any {
 	switch r.Verb {
 	case protocol.VerbTaskGet:
 		return l.readTask(now, r, *parsed.(*protocol.TaskRef))
 	case protocol.VerbWorkspaceList:
-		granted := func(g protocol.Grant) []string { return g.Workspaces }
-		return map[string]any{"workspaces": b.Granted(r.Actor, slices.Sorted(maps.Keys(b.Workspaces)), granted)}
+		names := []string{}
+		for _, w := range view.Workspaces(l.core.State, r.Actor).Workspaces {
+			names = append(names, w.Name)
+		}
+		return map[string]any{"workspaces": names}
 	case protocol.VerbModelList:
-		granted := func(g protocol.Grant) []string { return g.Models }
-		return map[string]any{"models": b.Granted(r.Actor, slices.Sorted(maps.Keys(b.Models)), granted)}
+		names := []string{}
+		for _, m := range view.Models(l.core.State, r.Actor).Models {
+			names = append(names, m.Name)
+		}
+		return map[string]any{"models": names}
 	case protocol.VerbGrantResolve, protocol.VerbDirectiveShow, protocol.VerbDirectiveList:
-		b.Ask(r)
+		l.core.Ask(r)
 		return nil
 	default:
 		panic(fmt.Sprintf("the ledger's shell answers %s, and no core does", r.Verb))
 	}
 }
 
-func (l *ledger) readTask(now time.Time, r book.Request, ref protocol.TaskRef) any {
-	b := l.book
-	if pending := b.Submitting(r.Actor, ref); pending != nil {
+func (l *ledger) readTask(now time.Time, r admit.Request, ref protocol.TaskRef) any {
+	s := l.core.State
+	pending, err := view.Submitting(s, r.Actor, ref)
+	must(err)
+	if pending != nil {
 		return map[string]any{"unanswered": pending.Seq}
 	}
 	if ref.Key != "" {
-		ref.Task = b.Keyed(book.Key{Actor: r.Actor, Key: ref.Key})
+		ref.Task, err = s.Keyed(state.Key{Actor: r.Actor, Key: ref.Key})
+		must(err)
 		if ref.Task == "" {
 			return refusal(protocol.Problemf(protocol.ReasonNotFound, "no task has that key"))
 		}
 	}
-	id, p := b.Find(r.Actor, ref.Task)
-	if p != nil {
-		return refusal(p)
+	t, err := view.Find(s, r.Actor, ref.Task)
+	if err != nil {
+		return refusal(refusalIn(err))
 	}
-	if sight, t := b.Sight(r.Actor), b.Entry(id).Task; !sight.Sees(t) {
-		return b.Deny(now, r, sight.Blind(t))
+	if p := access.RefuseRead(s.Actors[r.Actor], &t.Task); p != nil {
+		denial, err := l.core.Deny(now, r, p)
+		must(err)
+		return denial
 	}
-	return l.result(now, id)
+	return l.result(now, t.ID)
 }
 
 func (l *ledger) answer(now time.Time, from work.Principal, a work.Answer) *protocol.Problem {
 	var missing protocol.Hash
 	for _, e := range a.Events {
-		for _, hash := range book.Cited(e.Data) {
+		for _, hash := range state.Cited(e.Data) {
 			if l.blobs[hash] == nil {
 				missing = hash
 			}
 		}
 	}
-	return l.book.Answer(now, from, *wire(&a), missing)
+	p, err := l.core.Answer(now, admit.Answer{Answer: *wire(&a), From: from, Missing: missing})
+	must(err)
+	return p
 }
 
 // unasked returns an empty answer about a task, which rests on the present facts.
 func (l *ledger) unasked(task protocol.TaskID) work.Answer {
-	a := work.Answer{Task: task, Basis: work.Basis{Epoch: l.book.Epoch}}
-	if e := l.book.Entry(task); e != nil {
-		a.Basis.Task = e.Task.Version
+	a := work.Answer{Task: task, Basis: work.Basis{Epoch: l.core.State.Epoch}}
+	if t := l.task(task); t != nil {
+		a.Basis.Task = t.Version
 	}
 	return a
 }
 
 func (l *ledger) drain(now time.Time) output {
-	drained := l.book.Drain(now)
+	drained, err := l.core.Drain(now)
+	must(err)
 	out := output{touched: drained.Touched}
 	for _, line := range drained.Lines {
 		out.lines = append(out.lines, line.Bytes)
@@ -216,7 +252,7 @@ func (l *ledger) drain(now time.Time) output {
 	return out
 }
 
-func (l *ledger) reply(now time.Time, a book.Answered) any {
+func (l *ledger) reply(now time.Time, a view.Answered) any {
 	switch {
 	case a.Refusal != nil:
 		return a.Refusal
@@ -225,7 +261,7 @@ func (l *ledger) reply(now time.Time, a book.Answered) any {
 	case a.Task == "":
 		return a.Reply
 	}
-	if refused := l.book.View(a.Task, now).Refusal(a.Action); refused != nil {
+	if refused := l.core.Dispatch.View(l.task(a.Task), now).Refusal(a.Action); refused != nil {
 		return refused
 	}
 	result := l.result(now, a.Task)
@@ -237,15 +273,15 @@ var deciders = map[work.Service]func(*work.Item) work.Answer{
 	work.Authority: authority.Decide, work.Scheduler: scheduler.Decide, work.Acceptance: acceptance.Decide,
 }
 
-func (l *ledger) job(d book.Dispatch) *job {
+func (l *ledger) job(d dispatch.Work) *job {
 	to, item := d.To, wire(d.Item)
-	j := &job{to: to, id: item.ID, op: item.Op, subject: item.Subject, abort: item.Abort, early: d.Early, empty: item.Answer()}
-	if item.Request != nil {
-		j.verb = item.Request.Verb
+	j := &job{to: to, id: item.ID, op: item.Op, subject: subjectOf(item), abort: item.Abort, early: d.Early, empty: item.Answer()}
+	if r := requestOf(item); r != nil {
+		j.verb = r.Verb
 	}
 	if item.Op == work.OpCall {
-		j.models = slices.Sorted(maps.Keys(item.Models))
-		for _, failure := range item.Task.Call.Feedback {
+		j.models = slices.Sorted(maps.Keys(item.Effect.Call.Models))
+		for _, failure := range feedback.Failures(item.Effect.Call.Earlier) {
 			j.feedback = append(j.feedback, failure.Name+": "+failure.Message)
 		}
 	}
@@ -259,4 +295,22 @@ func (l *ledger) job(d book.Dispatch) *job {
 		}
 	}
 	return j
+}
+
+// subjectOf returns the event that a piece of work follows from, which ends its id.
+func subjectOf(item *work.Item) protocol.Seq {
+	seq, err := strconv.ParseUint(item.ID[strings.LastIndexByte(item.ID, ':')+1:], 10, 64)
+	must(err)
+	return protocol.Seq(seq)
+}
+
+func requestOf(item *work.Item) *record.Request {
+	switch {
+	case item.Authority != nil:
+		return item.Authority.Request
+	case item.Acceptance != nil:
+		return item.Acceptance.Request
+	default:
+		return nil
+	}
 }

@@ -28,7 +28,11 @@ type core struct {
 }
 
 var cores = []core{
-	{"ledger", "services/ledger-svc/ledger/testdata", []string{"services/ledger-svc/book"}},
+	{"ledger", "services/ledger-svc/ledger/testdata", []string{
+		"services/ledger-svc/core", "services/ledger-svc/core/admit", "services/ledger-svc/core/state",
+		"services/ledger-svc/core/dispatch", "services/ledger-svc/core/view",
+		"shared/rules/access", "shared/rules/advice", "shared/rules/budget", "shared/rules/grant", "shared/rules/turn",
+	}},
 	{"authority", "services/authority-svc/authority/testdata", []string{"services/authority-svc/authority"}},
 	{"scheduler", "services/scheduler-svc/scheduler/testdata", []string{"services/scheduler-svc/scheduler"}},
 	{"acceptance", "services/acceptance-svc/acceptance/testdata", []string{"services/acceptance-svc/acceptance"}},

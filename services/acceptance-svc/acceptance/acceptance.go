@@ -13,9 +13,9 @@ import (
 // Decide is the service's whole logic: a pure function of the facts in one item.
 func Decide(item *work.Item) work.Answer {
 	if item.Op == work.OpRequest {
-		return item.Answer(answer(item)...)
+		return item.Answer(answer(item.Acceptance, item.Now)...)
 	}
-	t := item.Task
+	t := item.Acceptance.Task
 	if p := t.Unchecked(); p != nil {
 		return item.Answer(deferred(protocol.Problemf(protocol.ReasonStepNeeded, "%s", p.Message)))
 	}

@@ -3,6 +3,7 @@ package acceptance
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nkeys"
 
@@ -12,17 +13,17 @@ import (
 )
 
 // answer answers task.accept and task.reject.
-func answer(item *work.Item) []work.Proposal {
-	verb := item.Request.Verb
+func answer(facts *work.AcceptanceFacts, now time.Time) []work.Proposal {
+	verb := facts.Request.Verb
 	request := protocol.NewRequest(verb)
 	var events []work.Proposal
 	p := protocol.Problemf(protocol.ReasonBadRequest, "acceptance-svc cannot read this %s", verb)
-	if work.Decode(item.Request.Body, request) == nil {
+	if work.Decode(facts.Request.Body, request) == nil {
 		switch r := request.(type) {
 		case *protocol.AcceptRequest:
-			events, p = approve(item, *r)
+			events, p = approve(facts, *r, now)
 		case *protocol.RejectRequest:
-			events, p = reject(item, *r)
+			events, p = reject(facts, *r)
 		}
 	}
 	if p != nil {
@@ -31,15 +32,15 @@ func answer(item *work.Item) []work.Proposal {
 	return events
 }
 
-func approve(item *work.Item, r protocol.AcceptRequest) ([]work.Proposal, *protocol.Problem) {
-	t, actor := item.Task, item.Request.Actor
-	if p := cmp.Or(ineligible(t, actor), finished(t), t.Unresolved(), t.Halted(item.Now), t.Ending, otherChange(t, r.Change)); p != nil {
+func approve(facts *work.AcceptanceFacts, r protocol.AcceptRequest, now time.Time) ([]work.Proposal, *protocol.Problem) {
+	t, actor := facts.Task, facts.Request.Actor
+	if p := cmp.Or(ineligible(t, actor), finished(t), t.Unresolved(), t.Halted(now), t.Ending, otherChange(t, r.Change)); p != nil {
 		return nil, p
 	}
 	if slices.Contains(t.Approvals, actor) {
 		return nil, protocol.Problemf(protocol.ReasonDuplicateApproval, "%s has approved this change already, and counts once", actor)
 	}
-	if p := cmp.Or(forged(item.Actors[actor], t.ID, r), citedAction(t, r.Action), citedChecks(t, r.Checks), unchecked(t)); p != nil {
+	if p := cmp.Or(forged(facts.Key, t.ID, r), citedAction(t, r.Action), citedChecks(t, r.Checks), unchecked(t)); p != nil {
 		return nil, p
 	}
 	events := []work.Proposal{{Kind: protocol.KindApprovalRecorded, Data: &protocol.ApprovalRecorded{
@@ -47,14 +48,16 @@ func approve(item *work.Item, r protocol.AcceptRequest) ([]work.Proposal, *proto
 	}}}
 	// A scheduled change that lands first is accepted only once it has been observed.
 	landsFirst := t.Grant.Land == protocol.LandBeforeAccept && t.Landed() == nil && !t.Manual()
-	if approvers := append(t.Counted(), actor); len(approvers) >= t.Grant.Quorum && t.Unchecked() == nil && !t.Busy() && !t.Accepted() && !landsFirst {
+	checked := t.Unchecked() == nil && !t.Busy()
+	approvers := append(t.Counted(), actor)
+	if len(approvers) >= t.Grant.Quorum && checked && !t.Accepted() && !landsFirst {
 		events = append(events, accepted(t, approvers))
 	}
 	return events, nil
 }
 
-func reject(item *work.Item, r protocol.RejectRequest) ([]work.Proposal, *protocol.Problem) {
-	t, actor := item.Task, item.Request.Actor
+func reject(facts *work.AcceptanceFacts, r protocol.RejectRequest) ([]work.Proposal, *protocol.Problem) {
+	t, actor := facts.Task, facts.Request.Actor
 	if actor != protocol.Operator && !slices.Contains(t.Acceptors, actor) {
 		return nil, notAcceptor(actor)
 	}
@@ -102,14 +105,13 @@ func otherChange(t *record.Task, named protocol.Hash) *protocol.Problem {
 	return nil
 }
 
-func forged(actor *record.Actor, task protocol.TaskID, r protocol.AcceptRequest) *protocol.Problem {
+func forged(publicKey string, task protocol.TaskID, r protocol.AcceptRequest) *protocol.Problem {
 	if len(r.Signature) == 0 {
 		return nil
 	}
-	if actor != nil {
-		if key, err := nkeys.FromPublicKey(actor.Key); err == nil && key.Verify(protocol.ApprovalMessage(task, r.Change), r.Signature) == nil {
-			return nil
-		}
+	key, err := nkeys.FromPublicKey(publicKey)
+	if err == nil && key.Verify(protocol.ApprovalMessage(task, r.Change), r.Signature) == nil {
+		return nil
 	}
 	return protocol.Problemf(protocol.ReasonBadSignature, "the signature is not the caller's, over this task's whole id and this change").At("signature")
 }

@@ -3,6 +3,8 @@
 package authority
 
 import (
+	"time"
+
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/record"
 	"github.com/tenon-runtime/tenon/shared/work"
@@ -10,22 +12,26 @@ import (
 
 // Decide is the service's whole logic: a pure function of the facts in one item.
 func Decide(item *work.Item) work.Answer {
-	f := facts{item}
+	f := facts{AuthorityFacts: item.Authority, Now: item.Now, Blobs: item.Blobs}
 	if item.Op == work.OpResolve {
 		return item.Answer(f.resolveTask()...)
 	}
-	request := protocol.NewRequest(item.Request.Verb)
-	if err := work.Decode(item.Request.Body, request); err != nil {
+	request := protocol.NewRequest(f.Request.Verb)
+	if err := work.Decode(f.Request.Body, request); err != nil {
 		return item.Answer(f.refuse(protocol.Problemf(protocol.ReasonBadRequest, "the request cannot be read: %v", err), nil)...)
 	}
 	if item.Op == work.OpQuestion {
-		return f.question(request)
+		return f.question(item, request)
 	}
 	return item.Answer(f.answer(request)...)
 }
 
-// facts is an item, with the questions that this service asks of it.
-type facts struct{ *work.Item }
+// facts are what an item tells this service. Its rules are their methods.
+type facts struct {
+	*work.AuthorityFacts
+	Now   time.Time
+	Blobs map[protocol.Hash][]byte
+}
 
 func (f facts) answer(request protocol.Request) []work.Proposal {
 	switch r := request.(type) {

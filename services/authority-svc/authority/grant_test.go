@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/budget"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
 
@@ -31,12 +32,12 @@ func (o *office) facts() facts {
 	for _, name := range []string{protocol.Operator, "bot", "ci"} {
 		actors[name] = &record.Actor{}
 	}
-	return facts{&work.Item{Op: work.OpRequest, Now: o.now, Directives: o.directives, Actors: actors}}
+	return facts{AuthorityFacts: &work.AuthorityFacts{Directives: o.directives, Actors: actors}, Now: o.now}
 }
 
 func (o *office) ask(actor string, verb protocol.Verb, request any) *protocol.Problem {
-	item := o.facts().Item
-	item.Request = &record.Request{Actor: actor, Verb: verb, Body: []byte(canonical(request))}
+	item := &work.Item{Op: work.OpRequest, Now: o.now, Authority: o.facts().AuthorityFacts}
+	item.Authority.Request = &record.Request{Actor: actor, Verb: verb, Body: []byte(canonical(request))}
 	switch d := Decide(item).Events[0].Data.(type) {
 	case *protocol.Refused:
 		return &d.Problem
@@ -96,7 +97,7 @@ func powers(g protocol.Effective) (list []string) {
 		can("skip "+run, !required(g.Checks, protocol.Check{Run: run}))
 	}
 	for _, spent := range []int64{6, 60} {
-		left := record.Tighten(record.Left{}, g.Budget, protocol.Spend{Tokens: spent, Turns: spent})
+		left := budget.Tighten(budget.Left{}, g.Budget, protocol.Spend{Tokens: spent, Turns: spent})
 		can(fmt.Sprint("tokens ", spent), left.NoModelBudget() == nil)
 		can(fmt.Sprint("turns ", spent), left.NoTurns() == nil)
 	}

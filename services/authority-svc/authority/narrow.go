@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 )
 
 // link is what one directive or task states for itself.
@@ -98,10 +99,8 @@ func within(outer, inner string) bool {
 	return outer == inner || outer == "." || strings.HasPrefix(inner, strings.TrimSuffix(outer, "/")+"/")
 }
 
-func unlimited(list []string) bool { return len(list) == 1 && list[0] == protocol.Any }
-
 func covered(list []string, entry string, covers coverage) bool {
-	return unlimited(list) || slices.ContainsFunc(list, func(outer string) bool { return covers(outer, entry) })
+	return grant.Unlimited(list) || slices.ContainsFunc(list, func(outer string) bool { return covers(outer, entry) })
 }
 
 // meet returns what both lists allow. A nil own list inherits.

@@ -8,12 +8,13 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/budget"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
 
 // question answers a request that changes nothing.
-func (f facts) question(request protocol.Request) work.Answer {
-	answer := f.Answer()
+func (f facts) question(item *work.Item, request protocol.Request) work.Answer {
+	answer := item.Answer()
 	var reply any
 	var c chain
 	switch r := request.(type) {
@@ -66,7 +67,7 @@ func (f facts) describe(c chain) protocol.Directive {
 	}
 	return protocol.Directive{
 		Directive: d.Spec.ID, Objective: d.Spec.Objective, Holder: d.Spec.Holder, Parent: d.Spec.Parent, Version: d.Version,
-		State: state, Chain: c.ids(), Grant: c.grant(), Spent: d.Pool.Spent, Left: record.LeftOf(c, false).Budget(),
+		State: state, Chain: c.ids(), Grant: c.grant(), Spent: d.Pool.Spent, Left: record.LeftOf(c, budget.Spent).Budget(),
 	}
 }
 

@@ -141,7 +141,7 @@ func (f facts) chosenChecks(r protocol.CheckRequest) ([]*protocol.CheckRequested
 // ownClaim keeps a claim's producer from choosing its evidence. Frozen checks were fixed before the claim was made.
 func (f facts) ownClaim(seq protocol.Seq) *protocol.Problem {
 	claim, actor := f.Task.Claim(seq), f.Request.Actor
-	if claim != nil && (claim.By == actor || slices.Contains(f.Task.Callers, record.Caller{Call: claim.Call, By: actor})) {
+	if claim != nil && (claim.By == actor || slices.Contains(f.History.Callers, record.Caller{Call: claim.Call, By: actor})) {
 		return protocol.Problemf(protocol.ReasonSelfEvidence,
 			"%s produced that claim, and can give it no evidence; run the frozen checks, or ask another actor", actor).At("claim")
 	}

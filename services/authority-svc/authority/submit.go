@@ -15,7 +15,7 @@ import (
 // The order is fixed: present authority, then the fingerprint, then the record.
 func (f facts) submit(spec protocol.TaskSpec) []work.Proposal {
 	actor, fingerprint := f.Request.Actor, taskFingerprint(spec, f.Request.Input)
-	repeat := f.Task != nil && f.Task.Fingerprint == fingerprint
+	repeat := f.Task != nil && f.History.Fingerprint == fingerprint
 	directive, workspace, at := spec.Directive, spec.Workspace, f.Now
 	if repeat {
 		directive, workspace, at = f.Task.Directive(), f.Task.Workspace, f.Task.CreatedAt
@@ -54,7 +54,7 @@ func (f facts) replay(g protocol.Effective, c chain) []work.Proposal {
 			return f.refuse(protocol.Problemf(p.Reason, "the grant no longer covers this request"), c.ids())
 		}
 	}
-	return propose(protocol.KindActionReplayed, &protocol.ActionReplayed{Original: t.Created, Key: t.Spec.Key, Fingerprint: t.Fingerprint})
+	return propose(protocol.KindActionReplayed, &protocol.ActionReplayed{Original: t.Created, Key: t.Spec.Key, Fingerprint: f.History.Fingerprint})
 }
 
 func (f facts) conflict(spec protocol.TaskSpec, c chain) []work.Proposal {

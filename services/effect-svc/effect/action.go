@@ -26,10 +26,7 @@ type action struct {
 }
 
 func (j job) serveAction(ctx context.Context) {
-	a := &action{job: j, asked: j.Task.OpenAction()}
-	if a.asked == nil {
-		return
-	}
+	a := &action{job: j, asked: j.Action}
 	if a.asked.Started != nil {
 		a.recover()
 		return

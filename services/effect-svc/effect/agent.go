@@ -47,8 +47,8 @@ func (c *call) runAgent(ctx context.Context) error {
 	models := gateway.New(config)
 	defer func() { _, _ = models.Close(), spec.Gateway.Close() }()
 
-	objective := c.Task.Spec.Objective
-	feedback, shown := brief(objective, c.failures())
+	objective := c.Spec.Objective
+	feedback, shown := feedbackFor(objective, c.failures())
 	c.equip(&spec, models.Token(), endpoints, feedback)
 	if objective != "" && feedback != "" {
 		objective += "\n\n"
@@ -64,7 +64,7 @@ func (c *call) runAgent(ctx context.Context) error {
 }
 
 func (c *call) stageWorkspace(ctx context.Context) (base *tree.Snapshot, err error) {
-	c.cache = c.AgentCache()
+	c.cache = c.AgentCache(c.asked.Checks)
 	err = worker.Again(func() error {
 		if base, err = c.read(ctx); err != nil {
 			return err
@@ -80,7 +80,7 @@ func (c *call) stageWorkspace(ctx context.Context) (base *tree.Snapshot, err err
 func (c *call) equip(spec *sandbox.Spec, token string, endpoints []modelapi.Endpoint, feedback string) {
 	setup := agents.Setup{
 		Argv: c.asked.Proposer.Agent, URL: spec.Gateway.URL(), Token: token, Home: c.Home(*spec),
-		Objective: c.Task.Spec.Objective, Feedback: []byte(feedback),
+		Objective: c.Spec.Objective, Feedback: []byte(feedback),
 	}
 	needed := agents.API(setup.Argv)
 	for _, e := range slices.Backward(endpoints) {
@@ -155,7 +155,7 @@ func (c *call) listen(ctx context.Context, spec sandbox.Spec) (worker.Ran, agent
 	// Decoding a line, or dropping its colours, can bring a secret back.
 	output := agents.NewOutput(argv, func(line string) { _, _ = io.WriteString(progress, c.RedactText(line)+"\n") })
 	spec.Stdout, spec.Stderr = io.MultiWriter(raw, output.Stdout()), io.MultiWriter(raw, output.Stderr())
-	ran := c.Run(ctx, spec, c.Allow(c.Task.Spec.Timeout.Or(protocol.DefaultTimeout), 0))
+	ran := c.Run(ctx, spec, c.Allow(c.Spec.Timeout.Or(protocol.DefaultTimeout), 0))
 	ending := output.Finish()
 	c.output = kept.Bytes()
 	return ran, ending

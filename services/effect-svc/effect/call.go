@@ -10,7 +10,6 @@ import (
 	"github.com/tenon-runtime/tenon/services/effect-svc/gitcommit"
 	"github.com/tenon-runtime/tenon/shared/crash"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
 	"github.com/tenon-runtime/tenon/shared/stage"
 	"github.com/tenon-runtime/tenon/shared/tree"
 	"github.com/tenon-runtime/tenon/shared/work"
@@ -26,7 +25,7 @@ var errNotOurs = errors.New("the start was not recorded")
 // call is one request for a change, as far as it has come.
 type call struct {
 	job
-	asked *record.Call
+	asked *work.CallFacts
 
 	started bool
 	done    protocol.CallCompleted
@@ -38,10 +37,7 @@ type call struct {
 }
 
 func (j job) serveCall(ctx context.Context) {
-	c := &call{job: j, asked: j.Task.OpenCall()}
-	if c.asked == nil {
-		return
-	}
+	c := &call{job: j, asked: j.Call}
 	c.done.Report, c.done.Observation = protocol.ReportNotStarted, protocol.ObservationUnavailable
 	if c.asked.Source != protocol.SourceSupplied && c.asked.Nonce == "" {
 		if release, err := c.Slot(ctx); err == nil {
@@ -106,7 +102,7 @@ func (c *call) make(ctx context.Context) error {
 
 // canCommit fails a task that is to end in a commit before it spends or lands anything, if there can be none.
 func (j job) canCommit() error {
-	if !j.Task.Spec.Commit {
+	if !j.Spec.Commit {
 		return nil
 	}
 	folder, err := j.Folder()

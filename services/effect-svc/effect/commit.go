@@ -34,7 +34,7 @@ func (a *action) commitRequest(folder string) (gitcommit.Request, error) {
 		return gitcommit.Request{}, protocol.Problemf(protocol.ReasonCommitFailed, "%v", err)
 	}
 	c, err := a.Change(a.asked.Change)
-	return gitcommit.Request{Workspace: folder, Task: string(a.Task.ID), Message: a.Task.Spec.Objective, Change: c, Fetch: a.Fetch}, err
+	return gitcommit.Request{Workspace: folder, Task: string(a.Task), Message: a.Spec.Objective, Change: c, Fetch: a.Fetch}, err
 }
 
 // recoverCommit makes no branch: it only confirms that one which is there holds the change.
@@ -86,5 +86,5 @@ func (a *action) branchTip(folder string) (string, error) {
 	if !found {
 		return "", errors.New("the workspace is no longer in a git repository")
 	}
-	return repo.Resolve(a.Lasting(), "refs/heads/tenon/"+string(a.Task.ID))
+	return repo.Resolve(a.Lasting(), "refs/heads/tenon/"+string(a.Task))
 }

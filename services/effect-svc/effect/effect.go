@@ -33,7 +33,7 @@ const (
 func Run(ctx context.Context, env service.Env) error {
 	folders := newFolders()
 	return worker.Serve(ctx, env, maxCalls, func(ctx context.Context, item *worker.Job) {
-		j := job{item, folders}
+		j := job{Job: item, EffectFacts: item.Effect, folders: folders}
 		switch j.Op {
 		case work.OpCall:
 			j.serveCall(ctx)
@@ -51,17 +51,18 @@ func Run(ctx context.Context, env service.Env) error {
 
 type job struct {
 	*worker.Job
+	*work.EffectFacts
 	folders *folders
 }
 
 // read scans the workspace while no change is being written to it.
 func (j job) read(ctx context.Context) (*tree.Snapshot, error) {
-	defer j.folders.reading(j.Task.Workspace)()
+	defer j.folders.reading(j.Workspace.Name)()
 	return j.Scan(ctx)
 }
 
 func (j job) serveLook() {
-	seen := &protocol.StateObserved{Action: j.Subject}
+	seen := &protocol.StateObserved{Action: j.Action.Seq}
 	if state, err := j.read(j.Lasting()); err == nil {
 		seen.State = state.Hash()
 	}
@@ -79,9 +80,7 @@ func (j job) serveRebase() {
 	}
 	if err != nil {
 		rebased = &protocol.ChangeRebased{Problem: j.Problem(unfit(err), protocol.ReasonWorkerError)}
-		if j.Task.Change != nil {
-			rebased.Change = j.Task.Change.Hash
-		}
+		rebased.Change = j.ChangeHash
 	}
 	j.Send(work.Proposal{Kind: protocol.KindChangeRebased, Data: rebased})
 }
@@ -92,12 +91,12 @@ func (j job) rebase() (*protocol.ChangeRebased, error) {
 		return nil, err
 	}
 	rebased := &protocol.ChangeRebased{Before: now.Hash(), Candidate: now.Hash()}
-	if j.Task.Change == nil {
+	if j.ChangeHash == "" {
 		rebased.Change, err = j.Cite(rebased, change.Change{}.Encode())
 		return rebased, err
 	}
-	rebased.Change = j.Task.Change.Hash
-	if landed := j.Task.Landed(); landed != nil && landed.Reconciled != "" {
+	rebased.Change = j.ChangeHash
+	if j.Reconciled {
 		return rebased, nil
 	}
 	c, err := j.Change(rebased.Change)

@@ -9,6 +9,7 @@ import (
 	"github.com/tenon-runtime/tenon/services/effect-svc/agents"
 	"github.com/tenon-runtime/tenon/services/effect-svc/modelapi"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 )
 
 // endpoints returns the models that the call may use, first choice first.
@@ -19,7 +20,7 @@ func (c *call) endpoints() ([]modelapi.Endpoint, error) {
 	}
 	var found []modelapi.Endpoint
 	needed := agents.API(c.asked.Proposer.Agent)
-	if slices.Equal(c.Task.Grant.Models, []string{protocol.Any}) {
+	if grant.Unlimited(c.Grant.Models) {
 		var err error
 		// A vendor's key and address must come from one environment, or a caller could have the worker's key sent anywhere.
 		// A command that is not known to call a model is not held up by a variable that it may never need.
@@ -27,8 +28,8 @@ func (c *call) endpoints() ([]modelapi.Endpoint, error) {
 			return nil, protocol.Problemf(protocol.ReasonModelFailed, "%v", err)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Models)) {
-		if e, err := modelapi.Resolve(c.Models[name], c.key); err == nil {
+	for _, name := range slices.Sorted(maps.Keys(c.asked.Models)) {
+		if e, err := modelapi.Resolve(c.asked.Models[name], c.key); err == nil {
 			found = append(found, e)
 		}
 	}
@@ -43,7 +44,7 @@ func (c *call) endpoints() ([]modelapi.Endpoint, error) {
 }
 
 func (c *call) named(name string) (modelapi.Endpoint, error) {
-	model, registered := c.Models[name]
+	model, registered := c.asked.Models[name]
 	if !registered {
 		return modelapi.Endpoint{}, protocol.Problemf(protocol.ReasonModelFailed,
 			"no model called %s is registered and granted; see tenon model list", name).At("model")

@@ -94,7 +94,7 @@ func distinctContents(c change.Change) (entries []*change.Entry) {
 
 // refuseSecrets looks at the path and both sides of each file, since the record would keep them all.
 func (j job) refuseSecrets(e evidence) error {
-	if len(j.Task.Grant.Env) == 0 {
+	if len(j.Grant.Env) == 0 {
 		return nil
 	}
 	refusal := func(where, name string) *protocol.Problem {

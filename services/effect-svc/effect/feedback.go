@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/services/effect-svc/effect/feedback"
 	"github.com/tenon-runtime/tenon/services/effect-svc/modelapi"
 	"github.com/tenon-runtime/tenon/services/effect-svc/prompt"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -18,7 +19,7 @@ const (
 
 // failures returns what went wrong in the tries before, the most recent first.
 func (c *call) failures() (failures []prompt.Failure) {
-	for _, f := range slices.Backward(c.asked.Feedback) {
+	for _, f := range slices.Backward(feedback.Failures(c.asked.Earlier)) {
 		text := f.Message + "\n"
 		if f.Output != "" {
 			output, err := c.Fetch(f.Output)
@@ -32,8 +33,8 @@ func (c *call) failures() (failures []prompt.Failure) {
 	return failures
 }
 
-// brief returns an agent's feedback, and the account of all that Tenon tells it.
-func brief(objective string, failures []prompt.Failure) (feedback string, shown *protocol.ContextCompiled) {
+// feedbackFor returns an agent's feedback, and the account of all that Tenon tells it.
+func feedbackFor(objective string, failures []prompt.Failure) (told string, shown *protocol.ContextCompiled) {
 	shown = &protocol.ContextCompiled{}
 	add := func(item protocol.ContextItem, text string) {
 		if item.Tokens = int(modelapi.Tokens(int64(len(text)))); item.Included {
@@ -51,12 +52,12 @@ func brief(objective string, failures []prompt.Failure) (feedback string, shown 
 			f.Output = fmt.Sprintf("%s\n[%d bytes left out]\n%s", f.Output[:maxFailureBytes/4], cut, f.Output[maxFailureBytes/4+cut:])
 		}
 		section := strings.ToValidUTF8("## Failed: "+item.Name+"\n\n"+strings.TrimRight(f.Output, "\n")+"\n\n", "?")
-		if len(feedback)+len(section) > maxFeedbackBytes {
+		if len(told)+len(section) > maxFeedbackBytes {
 			item.Included, item.Why = false, "later failures fill the feedback"
 		} else {
-			feedback += section
+			told += section
 		}
 		add(item, section)
 	}
-	return feedback, shown
+	return told, shown
 }

@@ -56,7 +56,7 @@ func (a *action) runLive(ctx context.Context) error {
 func (a *action) runCommand(ctx context.Context, spec sandbox.Spec) error {
 	kept, watchers := worker.NewCapture(), a.Watchers(sourceCommand)
 	spec.Argv, spec.Stdout = a.asked.Command, io.MultiWriter(kept, watchers)
-	spec.Env = []string{"TENON_OBJECTIVE=" + a.Task.Spec.Objective}
+	spec.Env = []string{"TENON_OBJECTIVE=" + a.Spec.Objective}
 	ran := a.Run(ctx, spec, a.allowance())
 	_ = watchers.Close()
 	output := kept.Bytes()
@@ -75,7 +75,7 @@ func (a *action) runCommand(ctx context.Context, spec sandbox.Spec) error {
 }
 
 func (a *action) allowance() worker.Allowance {
-	return a.Allow(a.Task.Spec.Timeout.Or(protocol.DefaultTimeout), a.done.Seconds)
+	return a.Allow(a.Spec.Timeout.Or(protocol.DefaultTimeout), a.done.Seconds)
 }
 
 // observeLive takes the readings after a live command, and returns why one of them failed.
@@ -95,7 +95,7 @@ func (a *action) observeLive(ctx context.Context, old *stage.Stage, reading prot
 	}
 	a.done.After = after.Hash()
 	all := []readings{{a.done.Before, a.done.After}}
-	if a.Task.Spec.Observe != "" {
+	if a.Spec.Observe != "" {
 		a.done.Reading, err = a.readElsewhere(ctx, after, &a.done)
 		all = append(all, readings{reading, a.done.Reading})
 	}
@@ -135,7 +135,7 @@ func (a *action) recordLive(old *stage.Stage, after *tree.Snapshot) (*protocol.C
 // readElsewhere runs the task's observe command, if it has one, and cites its standard output in data.
 // It runs in a stage, so that reading cannot itself change the workspace.
 func (a *action) readElsewhere(ctx context.Context, state *tree.Snapshot, data protocol.Data) (protocol.Hash, error) {
-	if a.Task.Spec.Observe == "" {
+	if a.Spec.Observe == "" {
 		return "", nil
 	}
 	output, err := a.runObserve(ctx, state)
@@ -156,7 +156,7 @@ func (a *action) runObserve(ctx context.Context, state *tree.Snapshot) ([]byte, 
 		return nil, err
 	}
 	reading, complaints, watchers := worker.NewCapture(), worker.NewCapture(), a.Watchers(sourceCommand)
-	spec.Argv, spec.Stdout, spec.Stderr = []string{"/bin/sh", "-c", a.Task.Spec.Observe}, reading, io.MultiWriter(complaints, watchers)
+	spec.Argv, spec.Stdout, spec.Stderr = []string{"/bin/sh", "-c", a.Spec.Observe}, reading, io.MultiWriter(complaints, watchers)
 	ran := a.Run(ctx, spec, a.allowance())
 	_ = watchers.Close()
 	a.done.Seconds += ran.Seconds()
@@ -172,7 +172,7 @@ func (a *action) runObserve(ctx context.Context, state *tree.Snapshot) ([]byte, 
 // recoverLive never runs the command again. Its reading of the tree is for the person who reconciles.
 func (a *action) recoverLive() {
 	found := "Tenon cannot tell what it did"
-	if after, err := a.Scan(a.Lasting()); err == nil && a.Task.Spec.Observe == "" {
+	if after, err := a.Scan(a.Lasting()); err == nil && a.Spec.Observe == "" {
 		a.done.After = after.Hash()
 		a.done.Observation = observe(readings{a.done.Before, a.done.After})
 		found = fmt.Sprintf("the workspace is %s since it began, but it may not have finished", a.done.Observation)

@@ -55,7 +55,7 @@ func (c *call) askModel(ctx context.Context) error {
 }
 
 func (c *call) generate(ctx context.Context, endpoint modelapi.Endpoint, compiled prompt.Compiled, maxOutput int64) (propose.Proposal, error) {
-	allowance := c.Allow(c.Task.Spec.Timeout.Or(protocol.DefaultTimeout), 0)
+	allowance := c.Allow(c.Spec.Timeout.Or(protocol.DefaultTimeout), 0)
 	timed, cancel := context.WithTimeout(ctx, allowance.Time)
 	defer cancel()
 	watchers := c.Watchers(sourceAgent)
@@ -89,15 +89,15 @@ func (c *call) generate(ctx context.Context, endpoint modelapi.Endpoint, compile
 
 func (c *call) contextInput(base *tree.Snapshot, wanted protocol.ContextSpec) prompt.Input {
 	in := prompt.Input{
-		Objective: c.Task.Spec.Objective, Failures: c.failures(), Limit: int64(wanted.Tokens), Read: base.Read,
-		Writable: func(name string) bool { return writable(c.Task.Grant, name) },
+		Objective: c.Spec.Objective, Failures: c.failures(), Limit: int64(wanted.Tokens), Read: base.Read,
+		Writable: func(name string) bool { return writable(c.Grant, name) },
 	}
-	for _, check := range c.Task.Checks {
+	for _, check := range c.asked.Checks {
 		described := check.Check
 		described.Name = "" // a name tells the model less than what the check does
 		in.Criteria = append(in.Criteria, described.Title())
 	}
-	if addOnly := c.Task.Grant.ProtectExisting; len(addOnly) > 0 {
+	if addOnly := c.Grant.ProtectExisting; len(addOnly) > 0 {
 		in.Criteria = append(in.Criteria, fmt.Sprintf("no existing file under %q is changed or removed; new files may be added there", addOnly))
 	}
 	for _, name := range wanted.Files {

@@ -25,9 +25,8 @@ func TestAModelIsToldWhereItMayOnlyAdd(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	task := &record.Task{}
-	task.Spec.Objective, task.Grant.ProtectExisting = "Add a test", []string{"**/*_test.go"}
-	c := &call{job: job{Job: &worker.Job{Item: &work.Item{Task: task}}}, asked: &record.Call{}}
+	facts := &work.WorkerFacts{Grant: protocol.Effective{ProtectExisting: []string{"**/*_test.go"}}}
+	c := &call{job: job{Job: &worker.Job{WorkerFacts: facts}, EffectFacts: &work.EffectFacts{Spec: record.Spec{Objective: "Add a test"}}}, asked: &work.CallFacts{}}
 	compiled, err := prompt.Compile(c.contextInput(base, protocol.ContextSpec{}))
 	for _, want := range []string{"a_test.go (read-only)", `["**/*_test.go"] is changed or removed; new files may be added`} {
 		if !strings.Contains(compiled.Text, want) {

@@ -13,7 +13,7 @@ import (
 //
 // An inherited write is left out. Its directive may serve other workspaces too, and a miss there allows nothing.
 func (j job) refuseNearMiss(state *tree.Snapshot) error {
-	own, all := j.Task.Spec.Grant, j.Task.Grant
+	own, all := j.Spec.Grant, j.Grant
 	miss := pattern.NearMiss(protocol.Grant{Write: own.Write, Protect: all.Protect, ProtectExisting: all.ProtectExisting}, workspaceOf(state))
 	switch {
 	case miss == nil:
@@ -22,7 +22,7 @@ func (j job) refuseNearMiss(state *tree.Snapshot) error {
 		return protocol.Problemf(protocol.ReasonBadRequest, "%s: %s", miss.Field, miss.Message()).At(miss.Field)
 	default:
 		return protocol.Problemf(protocol.ReasonBadRequest, "%s: %s; the task inherits it through the directive %s, so supersede the directive "+
-			"that states it, or add that form to the task's own %[1]s", miss.Field, miss.Message(), j.Task.Directive()).At(miss.Field)
+			"that states it, or add that form to the task's own %[1]s", miss.Field, miss.Message(), j.Directive).At(miss.Field)
 	}
 }
 

@@ -98,7 +98,7 @@ func TestOverlappingFoldersTakeTurns(t *testing.T) {
 
 func TestFeedbackIsBoundedAndSaysWhatItLeftOut(t *testing.T) {
 	long := prompt.Failure{Name: "test", Output: "first\n" + strings.Repeat("é", maxFailureBytes) + "\nlast"}
-	feedback, shown := brief("fix it", slices.Repeat([]prompt.Failure{long}, 10))
+	feedback, shown := feedbackFor("fix it", slices.Repeat([]prompt.Failure{long}, 10))
 	if len(feedback) > maxFeedbackBytes || !strings.Contains(feedback, "first") || !strings.Contains(feedback, "last") {
 		t.Errorf("%d bytes of feedback", len(feedback))
 	}

@@ -37,7 +37,7 @@ func (a *action) step(ctx context.Context) error {
 	if err := a.start(ctx, before, &protocol.ActionStarted{}); err != nil {
 		return err
 	}
-	a.folders.write(a.Task.Workspace, func() { err = apply.Apply(before.Dir(), c, a.Fetch) })
+	a.folders.write(a.Workspace.Name, func() { err = apply.Apply(before.Dir(), c, a.Fetch) })
 	// A crash here leaves the step made or taken back, and the next worker sees which.
 	crash.At("action.acted")
 	if _, unknown := errors.AsType[*apply.UnknownError](err); err != nil && !unknown {
@@ -53,7 +53,7 @@ func (a *action) fits(ctx context.Context, now *tree.Snapshot, c change.Change) 
 		_, err := now.Apply(c)
 		if moved, ok := errors.AsType[*change.MovedError](err); ok {
 			return protocol.Problemf(protocol.ReasonWorkspaceMoved, "%s changed after the task's change landed, so nothing was taken back; "+
-				"tenon diff %s shows what to reverse by hand", change.Quote(moved.Paths), a.Task.ID).On(moved.Paths)
+				"tenon diff %s shows what to reverse by hand", change.Quote(moved.Paths), a.Task).On(moved.Paths)
 		}
 		return err
 	}
@@ -76,7 +76,7 @@ func (a *action) recoverStep(folder string) error {
 		return err
 	}
 	var applied bool
-	a.folders.write(a.Task.Workspace, func() { applied, err = apply.Recover(folder, c, a.Fetch) })
+	a.folders.write(a.Workspace.Name, func() { applied, err = apply.Recover(folder, c, a.Fetch) })
 	if err == nil && !applied {
 		err = protocol.Problemf(protocol.ReasonInterrupted, "the worker stopped during the %s, and none of it is in the workspace", a.asked.Kind)
 	}

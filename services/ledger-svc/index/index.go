@@ -17,8 +17,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
@@ -30,7 +30,7 @@ const format = 2
 var (
 	meta       = []byte("meta")       // "mark" and "registry"
 	directives = []byte("directives") // id → directive
-	tasks      = []byte("tasks")      // seq of task.created → entry
+	tasks      = []byte("tasks")      // seq of task.created → task
 	openTasks  = []byte("open")       // seq of task.created → nothing
 	ids        = []byte("ids")        // task id → seq of task.created
 	keys       = []byte("keys")       // actor, NUL, key → task id
@@ -49,13 +49,13 @@ type Mark struct {
 	Format   int                 `json:"format"`
 	Commit   uint64              `json:"commit"`
 	Frontier checkpoint.Frontier `json:"frontier"`
-	Summary  book.Summary        `json:"summary"`
+	Summary  state.Summary       `json:"summary"`
 }
 
 // Index is safe for concurrent use.
 type Index struct {
 	db *bolt.DB
-	// failure is the first error of a read that had no way to return it.
+	// failure is the first error of a read.
 	failure atomic.Pointer[error]
 }
 
@@ -78,7 +78,7 @@ func Open(path string) (*Index, error) {
 // Close closes the file.
 func (x *Index) Close() error { return x.db.Close() }
 
-// Err returns the first failure of a [book.Archive] method. Nothing that was decided after one may be stored.
+// Err returns the first failure of a read, on any goroutine. The ledger then stops, so that the file can be rebuilt.
 func (x *Index) Err() error {
 	if err := x.failure.Load(); err != nil {
 		return *err
@@ -117,7 +117,7 @@ func number[T protocol.Seq | uint64](n T) []byte {
 	return binary.BigEndian.AppendUint64(nil, uint64(n))
 }
 
-func keyOf(k book.Key) []byte { return []byte(k.Actor + "\x00" + k.Key) }
+func keyOf(k state.Key) []byte { return []byte(k.Actor + "\x00" + k.Key) }
 
 func inlinePrefix(h protocol.Hash) []byte { return []byte(h.Short()) }
 

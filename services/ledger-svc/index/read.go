@@ -6,39 +6,35 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
 )
 
 // maxMatches bounds a search by the start of an id or a hash.
 const maxMatches = 200
 
-// Entry implements [book.Archive].
-func (x *Index) Entry(id protocol.TaskID) (entry *book.Entry) {
-	err := x.view(func(tx *bolt.Tx) error {
+// Task implements [state.Archive].
+func (x *Index) Task(id protocol.TaskID) (task *state.Task, err error) {
+	err = x.view(func(tx *bolt.Tx) error {
 		var created protocol.Seq
 		if err := get(tx.Bucket(ids), []byte(id), &created); err != nil || created == 0 {
 			return err
 		}
-		return decode(number(created), tx.Bucket(tasks).Get(number(created)), &entry)
+		return decode(number(created), tx.Bucket(tasks).Get(number(created)), &task)
 	})
-	if err != nil {
-		return nil
-	}
-	return entry
+	return task, err
 }
 
-// Key implements [book.Archive].
-func (x *Index) Key(key book.Key) (id protocol.TaskID) {
-	_ = x.view(func(tx *bolt.Tx) error { return get(tx.Bucket(keys), keyOf(key), &id) })
-	return id
+// Key implements [state.Archive].
+func (x *Index) Key(key state.Key) (id protocol.TaskID, err error) {
+	err = x.view(func(tx *bolt.Tx) error { return get(tx.Bucket(keys), keyOf(key), &id) })
+	return id, err
 }
 
-// Prefixed implements [book.Archive].
-func (x *Index) Prefixed(prefix string) (found []protocol.TaskID) {
-	_ = x.prefixed(ids, []byte(prefix), func(id []byte) { found = append(found, protocol.TaskID(id)) })
-	return found
+// Prefixed implements [state.Archive].
+func (x *Index) Prefixed(prefix string) (found []protocol.TaskID, err error) {
+	err = x.prefixed(ids, []byte(prefix), func(id []byte) { found = append(found, protocol.TaskID(id)) })
+	return found, err
 }
 
 // Carrying returns events that probably carry a blob. The index keeps only the start of its hash.
@@ -71,12 +67,12 @@ func (x *Index) CommitOf(seq protocol.Seq) (commit Commit, err error) {
 }
 
 // Older calls each for the tasks created before seq, newest first, for as long as it returns true.
-func (x *Index) Older(seq protocol.Seq, each func(*record.Task) bool) error {
+func (x *Index) Older(seq protocol.Seq, each func(*state.Task) bool) error {
 	return x.view(func(tx *bolt.Tx) error {
 		c := tx.Bucket(tasks).Cursor()
 		for key, value := before(c, seq); key != nil; key, value = c.Prev() {
-			var e book.Entry
-			if err := decode(key, value, &e); err != nil || !each(e.Task) {
+			var t state.Task
+			if err := decode(key, value, &t); err != nil || !each(&t) {
 				return err
 			}
 		}

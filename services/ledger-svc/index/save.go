@@ -6,8 +6,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/record"
 )
@@ -21,7 +21,7 @@ type Commit struct {
 
 // Update is all that has changed up to the end of the last of its commits.
 type Update struct {
-	State    book.State
+	State    state.Saved
 	Frontier checkpoint.Frontier
 	Commits  []Commit
 }
@@ -42,7 +42,7 @@ func (x *Index) Save(u Update) error {
 	})
 }
 
-func saveState(tx *bolt.Tx, s book.State) error {
+func saveState(tx *bolt.Tx, s state.Saved) error {
 	var errs []error
 	if s.Registry != nil {
 		errs = append(errs, put(tx.Bucket(meta), []byte("registry"), s.Registry))
@@ -51,10 +51,10 @@ func saveState(tx *bolt.Tx, s book.State) error {
 		errs = append(errs, put(tx.Bucket(directives), []byte(d.Spec.ID), d))
 	}
 	tx.Bucket(tasks).FillPercent = 1 // new tasks come at the end
-	for _, e := range s.Entries {
-		at := number(e.Task.Created)
-		errs = append(errs, put(tx.Bucket(tasks), at, e), put(tx.Bucket(ids), []byte(e.Task.ID), e.Task.Created))
-		if e.Open() {
+	for _, t := range s.Tasks {
+		at := number(t.Created)
+		errs = append(errs, put(tx.Bucket(tasks), at, t), put(tx.Bucket(ids), []byte(t.ID), t.Created))
+		if t.Open() {
 			errs = append(errs, tx.Bucket(openTasks).Put(at, []byte{}))
 		} else {
 			errs = append(errs, tx.Bucket(openTasks).Delete(at))
@@ -95,8 +95,8 @@ func checkFormat(tx *bolt.Tx) error {
 	return nil
 }
 
-// Load returns the state that a book continues from. Both results are zero for an empty index.
-func (x *Index) Load() (mark Mark, s book.State, err error) {
+// Load returns the state that the ledger continues from. Both results are zero for an empty index.
+func (x *Index) Load() (mark Mark, s state.Saved, err error) {
 	err = x.view(func(tx *bolt.Tx) error {
 		if err := checkFormat(tx); err != nil {
 			return err
@@ -114,8 +114,8 @@ func (x *Index) Load() (mark Mark, s book.State, err error) {
 				return decode(id, value, s.Directives[len(s.Directives)-1])
 			}),
 			tx.Bucket(openTasks).ForEach(func(at, _ []byte) error {
-				s.Entries = append(s.Entries, &book.Entry{})
-				return decode(at, tx.Bucket(tasks).Get(at), s.Entries[len(s.Entries)-1])
+				s.Tasks = append(s.Tasks, &state.Task{})
+				return decode(at, tx.Bucket(tasks).Get(at), s.Tasks[len(s.Tasks)-1])
 			}))
 	})
 	return mark, s, err

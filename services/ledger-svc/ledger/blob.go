@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/tenon-runtime/tenon/services/ledger-svc/blobstore"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
 	"github.com/tenon-runtime/tenon/shared/change"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/work"
@@ -47,7 +47,7 @@ func (l *ledger) missingBlob(a work.Answer) (protocol.Hash, error) {
 		if p.Data == nil {
 			continue
 		}
-		cited = append(cited, book.Cited(p.Data)...)
+		cited = append(cited, state.Cited(p.Data)...)
 		for _, blob := range p.Data.Common().Inline {
 			carried = append(carried, protocol.HashOf(blob))
 		}
@@ -87,41 +87,41 @@ type citedBlobs struct {
 }
 
 // cites reports whether a task's events name a blob, or a change that holds it.
-func (l *ledger) cites(ctx context.Context, e *book.Entry, hash protocol.Hash) (bool, error) {
+func (l *ledger) cites(ctx context.Context, t *state.Task, hash protocol.Hash) (bool, error) {
 	c := &l.cited
 	c.mu.Lock()
 	known := c.entries
 	c.mu.Unlock()
 	for _, k := range known {
-		if k.task == e.Task.ID && (k.hashes[hash] || k.events == len(e.Trail)) {
+		if k.task == t.ID && (k.hashes[hash] || k.events == len(t.Events)) {
 			return k.hashes[hash], nil
 		}
 	}
-	hashes, err := l.citedBy(ctx, e.Trail)
+	hashes, err := l.citedBy(ctx, t.Events)
 	if err != nil {
 		return false, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.entries[c.next%len(c.entries)] = citedBlobs{e.Task.ID, len(e.Trail), hashes}
+	c.entries[c.next%len(c.entries)] = citedBlobs{t.ID, len(t.Events), hashes}
 	c.next++
 	return hashes[hash], nil
 }
 
-func (l *ledger) citedBy(ctx context.Context, trail []protocol.Seq) (map[protocol.Hash]bool, error) {
+func (l *ledger) citedBy(ctx context.Context, events []protocol.Seq) (map[protocol.Hash]bool, error) {
 	hashes := map[protocol.Hash]bool{}
-	for len(trail) > 0 {
-		lines, err := l.history.lines(ctx, trail)
+	for len(events) > 0 {
+		lines, err := l.history.lines(ctx, events)
 		if err != nil {
 			return nil, err
 		}
-		trail = trail[len(lines):]
+		events = events[len(lines):]
 		for _, line := range lines {
-			_, data, err := book.Parse(line)
+			_, data, err := state.Parse(line)
 			if err != nil {
 				return nil, err
 			}
-			for _, hash := range book.Cited(data) {
+			for _, hash := range state.Cited(data) {
 				hashes[hash] = true
 			}
 			if observed, ok := data.(*protocol.ChangeObserved); ok {

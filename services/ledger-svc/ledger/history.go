@@ -7,7 +7,7 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/index"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/journal"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -42,7 +42,7 @@ func (h *history) head() protocol.Seq {
 	return h.last
 }
 
-func (h *history) add(number uint64, lines []book.Line) {
+func (h *history) add(number uint64, lines []state.Line) {
 	c := &commit{Commit: index.Commit{Number: number, First: lines[0].Seq}, lines: make([][]byte, len(lines))}
 	for i, line := range lines {
 		c.lines[i] = line.Bytes
@@ -148,7 +148,7 @@ func (h *history) inline(ctx context.Context, hash protocol.Hash) ([]byte, bool,
 		if err != nil {
 			return nil, false, err
 		}
-		_, data, err := book.Parse(lines[0])
+		_, data, err := state.Parse(lines[0])
 		if err != nil {
 			return nil, false, err
 		}

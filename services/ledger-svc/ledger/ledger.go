@@ -1,8 +1,9 @@
-// Package ledger is ledger-svc, the only writer. It is the shell around [book.Book]: it stores what the book admits,
+// Package ledger is ledger-svc, the only writer. It is the shell around [core.Core]: it stores what the core admits,
 // and holds back every reply until that is on disk.
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tenon-runtime/tenon/services/ledger-svc/blobstore"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/admit"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/eventview"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/hub"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/index"
@@ -55,11 +57,11 @@ type ledger struct {
 
 	// mu guards all that follows.
 	mu      sync.Mutex
-	book    *book.Book
+	core    *core.Core
 	now     time.Time
 	serving bool
 	busy    bool
-	// thens is what to do once the book's present state is stored.
+	// thens is what to do once the core's present state is stored.
 	thens   []func()
 	waiters waiters
 	// held counts, by actor, the requests that are owed a reply.
@@ -130,7 +132,7 @@ func (l *ledger) begin(ctx context.Context) (err error) {
 	l.mu.Lock()
 	l.hub, err = hub.Start(l.ctx, l.env, l.blobs, hub.Handlers{
 		Request: l.request, Answer: l.answer, Output: l.chunk, Blob: l.blobPart,
-		Hello: func(from work.Principal) { l.do(func() { l.book.Hello(from) }) },
+		Hello: func(from work.Principal) { l.do(func() { l.core.Dispatch.Hello(from) }) },
 	})
 	l.serving = err == nil
 	l.mu.Unlock()
@@ -162,7 +164,7 @@ func (l *ledger) tick(ctx context.Context) error {
 			return err
 		case <-ticker.C:
 			l.do(func() {
-				l.book.Tick(l.now)
+				l.core.Dispatch.Tick(l.now)
 				l.waiters.expire(l.now)
 				l.output.expire(l.now)
 			})
@@ -186,7 +188,7 @@ func (l *ledger) finish() {
 	}
 }
 
-// do runs f with the book, and then passes on all that came of it. It reports false once the ledger is stopping.
+// do runs f with the core, and then passes on all that came of it. It reports false once the ledger is stopping.
 func (l *ledger) do(f func()) bool {
 	l.writer.awaitRoom(l.ctx)
 	l.mu.Lock()
@@ -200,13 +202,31 @@ func (l *ledger) do(f func()) bool {
 	return true
 }
 
-// then has f run once all that the book has admitted so far is stored. It must not block.
+// then has f run once all that the core has admitted so far is stored. It must not block.
 func (l *ledger) then(f func()) { l.thens = append(l.thens, f) }
 
-func (l *ledger) flush() {
-	out := l.book.Drain(l.now)
-	if err := l.index.Err(); err != nil {
+// failOn stops the ledger if the core has failed, and reports whether it has. Nothing decided since is stored or told.
+func (l *ledger) failOn(err error) bool {
+	if err != nil {
 		l.fail(err)
+	}
+	return err != nil
+}
+
+// problemOf returns what a caller is told of an error of the core's, which is either a refusal or a failure.
+func (l *ledger) problemOf(err error) *protocol.Problem {
+	if p, refused := errors.AsType[*protocol.Problem](err); refused {
+		return p
+	}
+	if l.failOn(err) {
+		return unavailable(err)
+	}
+	return nil
+}
+
+func (l *ledger) flush() {
+	out, err := l.core.Drain(l.now)
+	if l.failOn(cmp.Or(err, l.index.Err())) || l.ctx.Err() != nil {
 		return
 	}
 	for _, d := range out.Work {
@@ -222,7 +242,7 @@ func (l *ledger) flush() {
 	if l.saving.due(l.now, out.Lines) {
 		l.save()
 	}
-	if busy := l.book.Busy(); busy != l.busy {
+	if busy := l.core.Dispatch.Busy(); busy != l.busy {
 		l.busy = busy
 		l.env.Busy(busy)
 	}
@@ -236,7 +256,10 @@ func (l *ledger) answer(from work.Principal, a work.Answer) {
 		return
 	}
 	l.do(func() {
-		p := l.book.Answer(l.now, from, a, missing)
+		p, err := l.core.Answer(l.now, admit.Answer{Answer: a, From: from, Missing: missing})
+		if l.failOn(err) {
+			return
+		}
 		if p != nil && p.Reason == protocol.ReasonNotAdmitted {
 			l.env.Log.Warn("not admitted", "from", from, "task", a.Task, "why", p.Message)
 		}

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/view"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/access"
 )
 
 const (
@@ -22,34 +24,38 @@ const (
 
 func (l *ledger) listTasks(c *call, r protocol.TaskListRequest) {
 	l.hold(topic{}, c.deadline, func(last bool) bool {
-		if r.WaitAfter >= l.book.Head && !last {
+		if r.WaitAfter >= l.core.State.Head && !last {
 			return false
 		}
-		p := &page{request: r, sight: l.book.Sight(c.Actor), room: pageBytes, list: protocol.TaskList{Tasks: []protocol.Result{}, Head: l.book.Head}}
-		held := l.book.Held(l.now)
+		p := &page{request: r, reader: l.core.State.Actors[c.Actor], room: pageBytes, list: protocol.TaskList{Tasks: []protocol.Result{}, Head: l.core.State.Head}}
+		var held []view.Task
+		for t := range l.core.State.AllHeld() {
+			held = append(held, l.core.Dispatch.View(t, l.now))
+		}
 		l.fetch(c, func(context.Context) (any, error) { return l.fill(p, held) })
 		return true
 	})
 }
 
 // fill merges the tasks in memory with the archived ones, newest first.
-func (l *ledger) fill(p *page, held []book.View) (protocol.TaskList, error) {
+func (l *ledger) fill(p *page, held []view.Task) (protocol.TaskList, error) {
 	before := min(cmp.Or(p.request.Before, p.list.Head+1), p.list.Head+1)
-	held = slices.DeleteFunc(held, func(v book.View) bool { return v.Task.Created >= before })
-	slices.SortFunc(held, func(a, b book.View) int { return cmp.Compare(b.Task.Created, a.Task.Created) })
+	held = slices.DeleteFunc(held, func(v view.Task) bool { return v.Created >= before })
+	slices.SortFunc(held, func(a, b view.Task) int { return cmp.Compare(b.Created, a.Created) })
 	var err error
 	if p.wantsEnded() {
-		err = l.index.Older(before, func(t *record.Task) bool {
-			for len(held) > 0 && held[0].Task.Created >= t.Created {
-				view := held[0]
-				if held = held[1:]; !p.add(view) {
+		err = l.index.Older(before, func(t *state.Task) bool {
+			for len(held) > 0 && held[0].Created >= t.Created {
+				newer := held[0]
+				held = held[1:]
+				if !p.add(newer) {
 					return false
 				}
-				if view.Task.ID == t.ID {
+				if newer.ID == t.ID {
 					return true
 				}
 			}
-			return p.add(book.View{Task: t})
+			return p.add(view.Task{Task: t})
 		})
 	}
 	for len(held) > 0 && p.add(held[0]) {
@@ -60,7 +66,7 @@ func (l *ledger) fill(p *page, held []book.View) (protocol.TaskList, error) {
 
 type page struct {
 	request  protocol.TaskListRequest
-	sight    book.Sight
+	reader   *record.Actor
 	list     protocol.TaskList
 	examined int
 	room     int
@@ -74,14 +80,14 @@ func (p *page) wantsEnded() bool {
 }
 
 // add takes the next older task, and reports whether the page has room for more.
-func (p *page) add(v book.View) bool {
+func (p *page) add(v view.Task) bool {
 	if p.list.More != 0 {
 		return false
 	}
 	p.examined++
 	matches := p.matches(v)
 	if p.examined > maxExamined || matches && (len(p.list.Tasks) == cmp.Or(p.request.Limit, defaultPage) || p.room < 0) {
-		p.list.More = v.Task.Created + 1
+		p.list.More = v.Created + 1
 		return false
 	}
 	if matches {
@@ -94,13 +100,13 @@ func (p *page) add(v book.View) bool {
 	return true
 }
 
-func (p *page) matches(v book.View) bool {
+func (p *page) matches(v view.Task) bool {
 	r, t := p.request, v.Task
 	inside := func(file string) bool {
 		folder := path.Clean(r.Path)
 		return folder == "." || file == folder || strings.HasPrefix(file, folder+"/")
 	}
-	return p.sight.Sees(t) && (len(r.Status) == 0 || slices.Contains(r.Status, v.Status())) &&
+	return access.CanRead(p.reader, &t.Task) && (len(r.Status) == 0 || slices.Contains(r.Status, v.Status())) &&
 		(r.Workspace == "" || r.Workspace == t.Workspace) &&
 		strings.HasPrefix(strings.TrimPrefix(string(t.ID), "t-"), strings.TrimPrefix(r.Prefix, "t-")) &&
 		(r.Path == "" || t.Change != nil && slices.ContainsFunc(t.Change.Paths, inside))

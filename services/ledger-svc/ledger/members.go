@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/view"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
@@ -15,10 +16,10 @@ type membership struct {
 	done    func(error)
 }
 
-// syncMembers brings NATS's accounts in line with the book, once that is stored.
+// syncMembers brings NATS's accounts in line with the core, once that is stored.
 func (l *ledger) syncMembers(done func(error)) {
 	m := membership{done: done}
-	m.actors, m.workers = l.book.Principals()
+	m.actors, m.workers = view.Principals(l.core.State)
 	l.then(func() {
 		select {
 		case l.members <- m:

@@ -5,7 +5,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/dispatch"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
@@ -41,7 +42,7 @@ func newMetrics(l *ledger) *metrics {
 	return m
 }
 
-func (m *metrics) committed(took time.Duration, lines []book.Line) {
+func (m *metrics) committed(took time.Duration, lines []state.Line) {
 	m.commits.Observe(took.Seconds())
 	for _, line := range lines {
 		if refused, ok := line.Data.(*protocol.Refused); ok {
@@ -58,11 +59,11 @@ func (m *metrics) Describe(out chan<- *prometheus.Desc) {
 
 func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	l := m.ledger
-	var census book.Census
+	var census dispatch.Census
 	l.mu.Lock()
 	serving := l.serving
 	if serving {
-		census = l.book.Census()
+		census = l.core.Dispatch.Census()
 	}
 	l.mu.Unlock()
 	if !serving {

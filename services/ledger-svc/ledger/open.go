@@ -13,8 +13,9 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/services/ledger-svc/blobstore"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/index"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/journal"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -36,7 +37,7 @@ func clearRestored(env service.Env) error {
 	return nil
 }
 
-// open brings the book up to the end of the stream, and refuses a stream that has gone back on what was acknowledged.
+// open brings the core up to the end of the stream, and refuses a stream that has gone back on what was acknowledged.
 func (l *ledger) open(ctx context.Context) error {
 	stream, err := journal.Open(ctx, l.env.Conn, l.env.Replicas)
 	if err != nil {
@@ -59,7 +60,6 @@ func (l *ledger) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.book.Resume()
 	l.metrics = newMetrics(l)
 	return l.adoptKeys()
 }
@@ -78,7 +78,7 @@ func (l *ledger) catchUp(ctx context.Context, stream *journal.Journal) (err erro
 	if l.index, err = index.Open(indexPath(l.env)); err != nil {
 		return err
 	}
-	mark, state, err := l.index.Load()
+	mark, saved, err := l.index.Load()
 	if err != nil {
 		return err
 	}
@@ -89,8 +89,9 @@ func (l *ledger) catchUp(ctx context.Context, stream *journal.Journal) (err erro
 	if err != nil {
 		return err
 	}
-	l.book, l.signed.size = book.New(state, l.index, rand.Text()), signedSize
-	l.history = &history{stream: stream, index: l.index, last: l.book.Head}
+	s := state.New(saved, l.index)
+	l.signed.size = signedSize
+	l.history = &history{stream: stream, index: l.index, last: s.Head}
 	l.writer = newWriter(stream, mark)
 	l.saving = saving{}
 	agrees := func() error {
@@ -102,11 +103,15 @@ func (l *ledger) catchUp(ctx context.Context, stream *journal.Journal) (err erro
 	if err := agrees(); err != nil {
 		return err
 	}
-	err = stream.Replay(ctx, mark.Commit+1, func(number uint64, data []byte) error { return l.replay(number, data, agrees) })
-	if err == nil && int64(l.book.Head) < signedSize {
-		return fmt.Errorf("the stream %s ends at event %d, behind the checkpoint signed at event %d: %s", protocol.StreamLedger, l.book.Head, signedSize, lostHistory)
+	err = stream.Replay(ctx, mark.Commit+1, func(number uint64, data []byte) error { return l.replay(s, number, data, agrees) })
+	if err != nil {
+		return err
 	}
-	return err
+	if int64(s.Head) < signedSize {
+		return fmt.Errorf("the stream %s ends at event %d, behind the checkpoint signed at event %d: %s", protocol.StreamLedger, s.Head, signedSize, lostHistory)
+	}
+	l.core = core.New(s, rand.Text())
+	return nil
 }
 
 // continues confirms that the stream still holds the commit that the index has reached.
@@ -136,46 +141,46 @@ func splitCommit(data []byte) [][]byte {
 	return bytes.Split(bytes.TrimSuffix(data, []byte("\n")), []byte("\n"))
 }
 
-func (l *ledger) replay(number uint64, data []byte, agrees func() error) error {
-	var lines []book.Line
+func (l *ledger) replay(s *state.State, number uint64, data []byte, agrees func() error) error {
+	var lines []state.Line
 	for _, raw := range splitCommit(data) {
-		line, err := l.book.Replay(raw)
+		line, err := s.Replay(raw)
 		if err != nil {
-			return errors.Join(l.index.Err(), fmt.Errorf("commit %d of the stream %s cannot be used: %w", number, protocol.StreamLedger, err))
+			return fmt.Errorf("commit %d of the stream %s cannot be used: %w", number, protocol.StreamLedger, err)
 		}
 		lines = append(lines, line)
 		l.writer.frontier.Append(raw)
-		if err := errors.Join(agrees(), l.index.Err()); err != nil {
+		if err := agrees(); err != nil {
 			return err
 		}
 	}
 	l.writer.commit = number
 	l.history.add(number, lines)
-	if l.saving.count(lines); l.saving.bytes < saveBytes {
+	l.saving.count(lines)
+	if l.saving.bytes < saveBytes {
 		return nil
 	}
 	l.saving = saving{}
-	update := index.Update{State: l.book.Save(), Frontier: l.writer.frontier.Clone(), Commits: l.history.unsaved()}
+	update := index.Update{State: s.Save(), Frontier: l.writer.frontier.Clone(), Commits: l.history.unsaved()}
 	if err := l.index.Save(update); err != nil {
 		return err
 	}
-	l.book.Archived(update.State)
+	s.Archived(update.State)
 	l.history.saved(number)
 	return nil
 }
 
 // adoptKeys opens a new or restored ledger under this deployment's keys, and otherwise holds them against the record.
 func (l *ledger) adoptKeys() error {
-	if l.book.LedgerKey == l.keeper.Key() {
+	if l.core.State.LedgerKey == l.keeper.Key() {
 		return nil
 	}
-	if _, err := os.Stat(restoredPath(l.env)); err != nil && l.book.Head > 0 {
+	if _, err := os.Stat(restoredPath(l.env)); err != nil && l.core.State.Head > 0 {
 		return fmt.Errorf("the signing key in %s is not the one that the ledger recorded; put the ledger's data folder back, "+
 			"or restore the latest export into an empty home with tenon restore", l.env.Dir)
 	}
 	if l.env.OperatorKey == "" {
 		return errors.New("a new ledger needs the operator's public key; put owner.nk back in the home's actors folder")
 	}
-	l.book.Open(time.Now(), l.keeper.Key(), l.env.OperatorKey)
-	return nil
+	return l.core.Open(time.Now(), l.keeper.Key(), l.env.OperatorKey)
 }

@@ -76,7 +76,7 @@ func (o *liveOutput) expire(now time.Time) {
 // chunk takes live output from a task's own workers.
 func (l *ledger) chunk(from work.Principal, c work.Chunk) {
 	l.do(func() {
-		if l.book.Works(from, c.Task) {
+		if l.core.Works(from, c.Task) {
 			l.output.add(l.now, c)
 			l.waiters.wake(topic{task: c.Task}, nil)
 		}
@@ -85,8 +85,12 @@ func (l *ledger) chunk(from work.Principal, c work.Chunk) {
 
 func (l *ledger) readOutput(c *call, task protocol.TaskID, after uint64) {
 	l.hold(topic{task: task}, c.deadline, func(last bool) bool {
+		t, err := l.core.State.Task(task)
+		if l.refuse(c, err) {
+			return true
+		}
 		out := l.output.since(task, after)
-		out.Settled = l.book.View(task, l.now).Status() != protocol.StatusRunning
+		out.Settled = l.core.Dispatch.View(t, l.now).Status() != protocol.StatusRunning
 		if len(out.Chunks) == 0 && !out.Settled && !last {
 			return false
 		}

@@ -6,13 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/tenon-runtime/tenon/services/ledger-svc/blobstore"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/view"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/access"
 )
 
 const (
@@ -30,11 +32,7 @@ func (l *ledger) read(c *call) {
 	case *protocol.TaskListRequest:
 		l.listTasks(c, *r)
 	case *protocol.OutputRequest:
-		if pending := l.book.Submitting(c.Actor, protocol.TaskRef{Task: r.Task}); pending != nil {
-			l.hold(topic{task: r.Task}, c.deadline, func(last bool) bool { return l.untilCreated(c, pending.Seq, last) })
-		} else if e := l.visible(c, r.Task); e != nil {
-			l.readOutput(c, e.Task.ID, r.After)
-		}
+		l.findOutput(c, *r)
 	case *protocol.LogRequest:
 		l.readLog(c, *r)
 	case *protocol.BlobRequest:
@@ -50,40 +48,50 @@ func (l *ledger) read(c *call) {
 	}
 }
 
+func (l *ledger) findOutput(c *call, r protocol.OutputRequest) {
+	pending, err := view.Submitting(l.core.State, c.Actor, protocol.TaskRef{Task: r.Task})
+	if l.refuse(c, err) {
+		return
+	}
+	if pending != nil {
+		l.hold(topic{task: r.Task}, c.deadline, func(last bool) bool { return l.untilCreated(c, pending.Seq, last) })
+	} else if t := l.readable(c, r.Task); t != nil {
+		l.readOutput(c, t.ID, r.After)
+	}
+}
+
 func (l *ledger) untilCreated(c *call, submission protocol.Seq, last bool) bool {
-	if !last && l.book.Pending(submission) != nil {
+	if !last && l.core.State.Pending.Request(submission) != nil {
 		return false
 	}
 	l.reply(c, protocol.Output{Chunks: []protocol.Chunk{}})
 	return true
 }
 
-func (l *ledger) deny(c *call, p *protocol.Problem) { l.reply(c, l.book.Deny(l.now, c.Request, p)) }
+// deny records a problem and replies with it, and reports whether there was one.
+func (l *ledger) deny(c *call, p *protocol.Problem) bool {
+	if p == nil {
+		return false
+	}
+	if denial, err := l.core.Deny(l.now, c.Request, p); !l.refuse(c, err) {
+		l.reply(c, denial)
+	}
+	return true
+}
 
 // operator denies a call unless it is the operator's.
-func (l *ledger) operator(c *call) bool {
-	if c.Actor != protocol.Operator {
-		l.deny(c, protocol.Problemf(protocol.ReasonNotOperator, "only the operator may send %s like that; name one of your tasks, or ask them", c.Verb))
-	}
-	return c.Actor == protocol.Operator
-}
+func (l *ledger) operator(c *call) bool { return !l.deny(c, access.OperatorOnly(c.Actor, c.Verb)) }
 
-// visible returns a task that the caller may read, and otherwise refuses the call.
-func (l *ledger) visible(c *call, ref protocol.TaskID) *book.Entry {
-	id, p := l.book.Find(c.Actor, ref)
-	if p != nil {
-		l.reply(c, refusal(p))
+// readable returns a task that the caller may read, and otherwise refuses the call.
+func (l *ledger) readable(c *call, ref protocol.TaskID) *state.Task {
+	t, err := view.Find(l.core.State, c.Actor, ref)
+	if l.refuse(c, err) || l.deny(c, access.RefuseRead(l.core.State.Actors[c.Actor], &t.Task)) {
 		return nil
 	}
-	e := l.book.Entry(id)
-	if sight := l.book.Sight(c.Actor); !sight.Sees(e.Task) {
-		l.deny(c, sight.Blind(e.Task))
-		return nil
-	}
-	return e
+	return t
 }
 
-// fetch replies with what read returns, which runs off the lock once the book's present state is stored.
+// fetch replies with what read returns, which runs off the lock once the core's present state is stored.
 func (l *ledger) fetch(c *call, read func(context.Context) (any, error)) {
 	l.then(func() {
 		go func() {
@@ -105,61 +113,56 @@ func (l *ledger) fetch(c *call, read func(context.Context) (any, error)) {
 	})
 }
 
+// readTask finds a task by its id or its key. A wait gives a key that is not known yet a moment to arrive.
 func (l *ledger) readTask(c *call, ref protocol.TaskRef) {
-	known := func() bool {
-		return ref.Key == "" || l.book.Keyed(book.Key{Actor: c.Actor, Key: ref.Key}) != "" || l.book.Submitting(c.Actor, ref) != nil
-	}
-	if c.Verb == protocol.VerbTaskWait && !known() {
-		l.hold(topic{}, l.now.Add(keyGrace), func(last bool) bool {
-			if last || known() {
-				l.findTask(c, ref)
+	l.hold(topic{}, l.now.Add(keyGrace), func(last bool) bool {
+		pending, id, err := l.locate(c.Actor, ref)
+		switch {
+		case l.refuse(c, err):
+		case pending != nil && c.Verb == protocol.VerbTaskWait:
+			l.awaitAnswer(c, pending.Seq)
+		case pending != nil:
+			l.reply(c, l.unanswered(pending.Seq))
+		case id != "":
+			if t := l.readable(c, id); t != nil {
+				l.awaitTask(c, view.Answered{Task: t.ID})
 			}
-			return last || known()
-		})
-		return
-	}
-	l.findTask(c, ref)
-}
-
-func (l *ledger) findTask(c *call, ref protocol.TaskRef) {
-	if pending := l.book.Submitting(c.Actor, ref); pending != nil && c.Verb == protocol.VerbTaskWait {
-		l.awaitAnswer(c, pending.Seq)
-		return
-	} else if pending != nil {
-		l.reply(c, l.unanswered(pending.Seq))
-		return
-	}
-	if ref.Key != "" {
-		if ref.Task = l.book.Keyed(book.Key{Actor: c.Actor, Key: ref.Key}); ref.Task == "" {
+		case c.Verb == protocol.VerbTaskWait && !last:
+			return false
+		default:
 			l.reply(c, refusal(protocol.Problemf(protocol.ReasonNotFound,
 				"key: no task of %s has the key %q; a request that was invalid or denied leaves its key unused, and shows in tenon log", c.Actor, ref.Key).At("key")))
-			return
 		}
+		return true
+	})
+}
+
+// locate returns the submission that would create the task, or else the task's id or prefix, or neither for an unknown key.
+func (l *ledger) locate(actor string, ref protocol.TaskRef) (pending *record.Request, id protocol.TaskID, err error) {
+	pending, err = view.Submitting(l.core.State, actor, ref)
+	if pending != nil || err != nil || ref.Key == "" {
+		return pending, ref.Task, err
 	}
-	if e := l.visible(c, ref.Task); e != nil {
-		l.awaitTask(c, book.Answered{Task: e.Task.ID})
-	}
+	id, err = l.core.State.Keyed(state.Key{Actor: actor, Key: ref.Key})
+	return nil, id, err
 }
 
 func (l *ledger) readLog(c *call, r protocol.LogRequest) {
 	if r.Task != "" {
-		e := l.visible(c, r.Task)
-		if e == nil {
+		t := l.readable(c, r.Task)
+		if t == nil {
 			return
 		}
-		r.Task = e.Task.ID
+		r.Task = t.ID
 	} else if !l.operator(c) {
 		return
 	}
 	limit := cmp.Or(r.Limit, protocol.MaxPage)
 	l.hold(topic{task: r.Task}, c.deadline, func(last bool) bool {
-		head := l.book.Head
-		var seqs []protocol.Seq
-		if r.Task == "" {
-			seqs = following(r.After, head, limit)
-		} else if trail := l.book.Entry(r.Task).Trail; r.After < head {
-			from, _ := slices.BinarySearch(trail, r.After+1)
-			seqs = trail[from:min(from+limit, len(trail))]
+		head := l.core.State.Head
+		seqs, err := l.eventsAfter(r.Task, r.After, limit)
+		if l.refuse(c, err) {
+			return true
 		}
 		if len(seqs) == 0 && r.Wait && !last {
 			return false
@@ -175,24 +178,38 @@ func (l *ledger) readLog(c *call, r protocol.LogRequest) {
 	})
 }
 
+// eventsAfter returns the positions of a task's next events, or for "" those of the ledger's.
+func (l *ledger) eventsAfter(task protocol.TaskID, after protocol.Seq, limit int) ([]protocol.Seq, error) {
+	head := l.core.State.Head
+	if task == "" {
+		return following(after, head, limit), nil
+	}
+	t, err := l.core.State.Task(task)
+	if err != nil || after >= head {
+		return nil, err
+	}
+	from, _ := slices.BinarySearch(t.Events, after+1)
+	return t.Events[from:min(from+limit, len(t.Events))], nil
+}
+
 func (l *ledger) readBlob(c *call, r protocol.BlobRequest) {
-	var e *book.Entry
+	var t *state.Task
 	if c.Actor != protocol.Operator {
 		if r.Task == "" {
 			l.operator(c)
 			return
 		}
-		if e = l.visible(c, r.Task); e == nil {
+		if t = l.readable(c, r.Task); t == nil {
 			return
 		}
 	}
 	l.fetch(c, func(ctx context.Context) (any, error) {
-		if e != nil {
-			if cited, err := l.cites(ctx, e, r.Hash); err != nil {
+		if t != nil {
+			if cited, err := l.cites(ctx, t, r.Hash); err != nil {
 				return nil, err
 			} else if !cited {
 				l.do(func() {
-					l.deny(c, protocol.Problemf(protocol.ReasonOutOfScope, "the task %s does not cite that blob", e.Task.ID))
+					l.deny(c, protocol.Problemf(protocol.ReasonOutOfScope, "the task %s does not cite that blob", t.ID))
 				})
 				return nil, nil
 			}
@@ -202,29 +219,17 @@ func (l *ledger) readBlob(c *call, r protocol.BlobRequest) {
 }
 
 func (l *ledger) readRegistry(c *call) {
-	b := l.book
+	s := l.core.State
 	switch c.Verb {
 	case protocol.VerbLedgerStatus:
-		l.reply(c, protocol.LedgerStatus{Actor: c.Actor, Operator: c.Actor == protocol.Operator, Format: protocol.Format, Head: b.Head})
+		l.reply(c, protocol.LedgerStatus{Actor: c.Actor, Operator: c.Actor == protocol.Operator, Format: protocol.Format, Head: s.Head})
 	case protocol.VerbWorkspaceList:
-		list := protocol.WorkspaceList{Workspaces: []protocol.Workspace{}}
-		for _, name := range b.Granted(c.Actor, slices.Sorted(maps.Keys(b.Workspaces)), func(g protocol.Grant) []string { return g.Workspaces }) {
-			list.Workspaces = append(list.Workspaces, b.Workspaces[name])
-		}
-		l.reply(c, list)
+		l.reply(c, view.Workspaces(s, c.Actor))
 	case protocol.VerbModelList:
-		list := protocol.ModelList{Models: []protocol.Model{}}
-		for _, name := range b.Granted(c.Actor, slices.Sorted(maps.Keys(b.Models)), func(g protocol.Grant) []string { return g.Models }) {
-			list.Models = append(list.Models, b.Models[name])
-		}
-		l.reply(c, list)
+		l.reply(c, view.Models(s, c.Actor))
 	case protocol.VerbActorList:
 		if l.operator(c) {
-			var list protocol.ActorList
-			for _, name := range slices.Sorted(maps.Keys(b.Actors)) {
-				list.Actors = append(list.Actors, b.Actors[name].Actor)
-			}
-			l.reply(c, list)
+			l.reply(c, view.Actors(s))
 		}
 	default:
 		if l.operator(c) {
@@ -235,11 +240,11 @@ func (l *ledger) readRegistry(c *call) {
 
 // ask passes a question on to authority-svc.
 func (l *ledger) ask(c *call) {
-	question := l.book.Ask(c.Request)
-	l.waiters.add(topic{question: question}, waiter{c.deadline, func(a *book.Answered, _ bool) bool {
+	question := l.core.Ask(c.Request)
+	l.waiters.add(topic{question: question}, waiter{c.deadline, func(a *view.Answered, _ bool) bool {
 		switch {
 		case a == nil:
-			l.book.Withdraw(question)
+			l.core.Dispatch.Withdraw(question)
 			l.reply(c, refusal(unavailable(errors.New("authority-svc has not answered"))))
 		case a.Refusal != nil:
 			l.reply(c, a.Refusal)

@@ -6,15 +6,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/admit"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/view"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/hub"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/record"
 	"github.com/tenon-runtime/tenon/shared/work"
 )
 
 // call is a valid request that is owed a reply.
 type call struct {
-	book.Request
+	admit.Request
 	parsed   protocol.Request
 	deadline time.Time
 	done     func(reply []byte)
@@ -39,7 +41,16 @@ func unavailable(err error) *protocol.Problem {
 // reply answers a call once all that the answer rests on is stored.
 func (l *ledger) reply(c *call, reply any) { l.then(func() { c.done(encode(reply)) }) }
 
-// request takes what an actor sent. All that can be done without the book is done on the actor's own goroutine.
+// refuse answers a call with an error of the core's, and reports whether there was one.
+func (l *ledger) refuse(c *call, err error) bool {
+	p := l.problemOf(err)
+	if p != nil {
+		l.reply(c, refusal(p))
+	}
+	return p != nil
+}
+
+// request takes what an actor sent. All that can be done without the core is done on the actor's own goroutine.
 func (l *ledger) request(r hub.Request) {
 	c, p := l.prepare(r)
 	served := l.do(func() {
@@ -52,7 +63,7 @@ func (l *ledger) request(r hub.Request) {
 		case p != nil:
 			r.Done(encode(refusal(p)))
 		default:
-			l.dispatch(c)
+			l.serveCall(c)
 		}
 	})
 	if !served && r.Published {
@@ -66,7 +77,7 @@ func (l *ledger) prepare(r hub.Request) (*call, *protocol.Problem) {
 	c := &call{deadline: time.Now().Add(protocol.MaxWait), done: r.Done}
 	var err error
 	if c.parsed, err = protocol.ParseRequest(r.Verb, r.Body); err == nil {
-		c.Request, err = book.NewRequest(r.Actor, r.Verb, c.parsed)
+		c.Request, err = admit.NewRequest(r.Actor, r.Verb, c.parsed)
 	}
 	switch invalid, ok := errors.AsType[*protocol.Invalid](err); {
 	case ok:
@@ -88,19 +99,20 @@ func (l *ledger) prepare(r hub.Request) (*call, *protocol.Problem) {
 // published takes a request off the intake only once the ledger shows it, or shows that it is invalid.
 func (l *ledger) published(r hub.Request, c *call, p *protocol.Problem) {
 	if p == nil {
-		_, p = l.book.Receive(l.now, c.Request)
+		_, err := l.core.Receive(l.now, c.Request)
+		p = l.problemOf(err)
 	}
 	if p != nil && p.Status != protocol.StatusInvalid {
 		r.Later()
 		return
 	}
 	if p != nil {
-		l.book.Invalid(l.now, r.Actor, r.Verb, p)
+		l.failOn(l.core.Invalid(l.now, r.Actor, r.Verb, p))
 	}
 	l.then(func() { r.Done(nil) })
 }
 
-func (l *ledger) dispatch(c *call) {
+func (l *ledger) serveCall(c *call) {
 	if l.held == nil {
 		l.held = map[string]*atomic.Int64{}
 	}
@@ -117,21 +129,20 @@ func (l *ledger) dispatch(c *call) {
 			"%s has %d requests that wait for a reply; send this one again when some have had theirs", c.Actor, protocol.MaxHeldPerActor))))
 		return
 	}
-	if !book.Recorded(c.Verb) {
+	if !admit.Recorded(c.Verb) {
 		l.read(c)
 		return
 	}
-	seq, p := l.book.Receive(l.now, c.Request)
-	if c.Input, c.Body, c.parsed = nil, nil, nil; p != nil {
-		l.reply(c, refusal(p))
-		return
+	seq, err := l.core.Receive(l.now, c.Request)
+	c.Input, c.Body, c.parsed = nil, nil, nil // the call may be held for a long time
+	if !l.refuse(c, err) {
+		l.awaitAnswer(c, seq)
 	}
-	l.awaitAnswer(c, seq)
 }
 
 // awaitAnswer replies to a recorded request when a service has answered it.
 func (l *ledger) awaitAnswer(c *call, seq protocol.Seq) {
-	l.waiters.add(topic{request: seq}, waiter{c.deadline, func(a *book.Answered, _ bool) bool {
+	l.waiters.add(topic{request: seq}, waiter{c.deadline, func(a *view.Answered, _ bool) bool {
 		switch {
 		case a == nil:
 			l.reply(c, l.unanswered(seq))
@@ -151,8 +162,15 @@ func (l *ledger) awaitAnswer(c *call, seq protocol.Seq) {
 // unanswered is the reply to a request that is recorded, and that its service has yet to look at.
 func (l *ledger) unanswered(seq protocol.Seq) any {
 	message := fmt.Sprintf("the request is recorded as event %d, and will be answered when the service that decides it is back", seq)
-	r := l.book.Pending(seq)
-	if r == nil || l.book.Submitting(r.Actor, protocol.TaskRef{Task: r.Task}) == nil {
+	r := l.core.State.Pending.Request(seq)
+	var submission *record.Request
+	if r != nil {
+		var err error
+		if submission, err = view.Submitting(l.core.State, r.Actor, protocol.TaskRef{Task: r.Task}); err != nil {
+			return refusal(l.problemOf(err))
+		}
+	}
+	if submission == nil {
 		return &protocol.Refusal{Problem: *protocol.Problemf(protocol.ReasonUnanswered, "%s; do not send it again", message), Refused: true, Seq: seq, Next: "tenon doctor"}
 	}
 	return protocol.Result{
@@ -163,19 +181,23 @@ func (l *ledger) unanswered(seq protocol.Seq) any {
 
 // awaitTask replies with a task's result when it is no longer running. A submission only waits for a manual task,
 // which has no next operation before that.
-func (l *ledger) awaitTask(c *call, a book.Answered) {
+func (l *ledger) awaitTask(c *call, a view.Answered) {
 	l.hold(topic{task: a.Task}, c.deadline, func(last bool) bool {
-		view := l.book.View(a.Task, l.now)
-		prompt := c.Verb == protocol.VerbTaskGet || c.Verb == protocol.VerbTaskSubmit && !view.Task.Manual()
-		if !last && !prompt && view.Status() == protocol.StatusRunning {
+		t, err := l.core.State.Task(a.Task)
+		if l.refuse(c, err) {
+			return true
+		}
+		task := l.core.Dispatch.View(t, l.now)
+		prompt := c.Verb == protocol.VerbTaskGet || c.Verb == protocol.VerbTaskSubmit && !task.Manual()
+		if !last && !prompt && task.Status() == protocol.StatusRunning {
 			return false
 		}
 		l.then(func() {
-			if refused := view.Refusal(a.Action); refused != nil {
+			if refused := task.Refusal(a.Action); refused != nil {
 				c.done(encode(refused))
 				return
 			}
-			result := view.Result()
+			result := task.Result()
 			result.Replayed = a.Replayed
 			c.done(encode(result))
 		})

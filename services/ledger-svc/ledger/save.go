@@ -4,8 +4,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/index"
 	"github.com/tenon-runtime/tenon/shared/crash"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -26,20 +26,21 @@ type saving struct {
 	done chan struct{}
 }
 
-func (s *saving) count(lines []book.Line) {
+func (s *saving) count(lines []state.Line) {
 	for _, line := range lines {
 		s.bytes += len(line.Bytes)
 	}
 }
 
-func (s *saving) due(now time.Time, lines []book.Line) bool {
-	if s.count(lines); s.bytes > 0 && s.since.IsZero() {
+func (s *saving) due(now time.Time, lines []state.Line) bool {
+	s.count(lines)
+	if s.bytes > 0 && s.since.IsZero() {
 		s.since = now
 	}
 	return s.bytes >= saveBytes || s.bytes > 0 && now.Sub(s.since) >= saveAfter
 }
 
-// save has the book's present state indexed once it is stored, unless a save is under way. The result is closed when
+// save has the core's present state indexed once it is stored, unless a save is under way. The result is closed when
 // that or this one has ended.
 func (l *ledger) save() <-chan struct{} {
 	if l.saving.done != nil {
@@ -50,10 +51,10 @@ func (l *ledger) save() <-chan struct{} {
 		close(done)
 		return done
 	}
-	state := l.book.Save()
+	saved := l.core.State.Save()
 	l.saving = saving{done: done}
 	l.writer.seal(func() {
-		l.saves <- index.Update{State: state, Frontier: l.writer.frontier.Clone(), Commits: l.history.unsaved()}
+		l.saves <- index.Update{State: saved, Frontier: l.writer.frontier.Clone(), Commits: l.history.unsaved()}
 	})
 	return done
 }
@@ -78,7 +79,7 @@ func (l *ledger) keepIndex() error {
 		crash.At("ledger.indexed")
 		l.history.saved(update.Commits[len(update.Commits)-1].Number)
 		l.mu.Lock()
-		l.book.Archived(update.State)
+		l.core.State.Archived(update.State)
 		close(l.saving.done)
 		l.saving.done = nil
 		l.mu.Unlock()

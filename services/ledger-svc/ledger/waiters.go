@@ -4,7 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/view"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -19,7 +20,7 @@ type topic struct {
 type waiter struct {
 	deadline time.Time
 	// try replies and returns true if it can, which it must when last is set. A request's topic comes with its answer.
-	try func(answer *book.Answered, last bool) bool
+	try func(answer *view.Answered, last bool) bool
 }
 
 type waiters map[topic][]waiter
@@ -40,7 +41,7 @@ func (ws *waiters) offer(on topic, done func(waiter) bool) {
 	}
 }
 
-func (ws *waiters) wake(on topic, answer *book.Answered) {
+func (ws *waiters) wake(on topic, answer *view.Answered) {
 	ws.offer(on, func(w waiter) bool { return w.try(answer, false) })
 }
 
@@ -59,12 +60,12 @@ func (ws *waiters) expire(now time.Time) {
 // hold calls try now, and again whenever there is news on a topic, until it replies.
 func (l *ledger) hold(on topic, deadline time.Time, try func(last bool) bool) {
 	if !try(false) {
-		l.waiters.add(on, waiter{deadline, func(_ *book.Answered, last bool) bool { return try(last) }})
+		l.waiters.add(on, waiter{deadline, func(_ *view.Answered, last bool) bool { return try(last) }})
 	}
 }
 
-// notify wakes those who wait for what the book has just done.
-func (l *ledger) notify(out book.Output) {
+// notify wakes those who wait for what the core has just done.
+func (l *ledger) notify(out core.Output) {
 	for i := range out.Answered {
 		a := &out.Answered[i]
 		l.waiters.wake(topic{request: a.Request, question: a.Question}, a)

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/book"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/index"
 	"github.com/tenon-runtime/tenon/services/ledger-svc/journal"
 )
@@ -15,7 +15,7 @@ import (
 const (
 	// commitBytes is where a commit stops growing. One more answer always fits in a message.
 	commitBytes = 1 << 20
-	// backlogBytes is how far the book may run ahead of the disk.
+	// backlogBytes is how far the core may run ahead of the disk.
 	backlogBytes = 16 << 20
 	// linger is how long lines that nobody waits for stay in memory, so that they can share a sync with later ones.
 	linger = 10 * time.Millisecond
@@ -25,7 +25,7 @@ const (
 
 // batch is lines to store, and what to do once they and all before them are stored.
 type batch struct {
-	lines []book.Line
+	lines []state.Line
 	thens []func()
 	bytes int
 	// sealed keeps later lines out, so that a saved state falls on the end of a commit.
@@ -69,7 +69,7 @@ func (w *writer) tail() *batch {
 	return w.queue[len(w.queue)-1]
 }
 
-func (w *writer) add(lines []book.Line, thens []func()) {
+func (w *writer) add(lines []state.Line, thens []func()) {
 	if len(lines) == 0 && len(thens) == 0 {
 		return
 	}

@@ -1,12 +1,12 @@
 package scheduler
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/budget"
 )
 
 // Every loop is bounded, so that each task reaches a stop or a person.
@@ -26,7 +26,7 @@ func stop(p *protocol.Problem) step { return step{protocol.OpStop, p.Message, p}
 
 // choose returns the first rule that matches. The ledger asks only about a task that has not ended, and that no
 // worker is changing.
-func choose(t *record.Task, left record.Left, now time.Time) step {
+func choose(t *record.Task, left budget.Left, now time.Time) step {
 	landed := t.Landed()
 	switch p := t.Unresolved(); {
 	case p != nil:
@@ -43,7 +43,7 @@ func choose(t *record.Task, left record.Left, now time.Time) step {
 	return s
 }
 
-func advance(t *record.Task, left record.Left, now time.Time) step {
+func advance(t *record.Task, left budget.Left, now time.Time) step {
 	if p := t.Halted(now); p != nil {
 		return stop(p)
 	}
@@ -124,7 +124,7 @@ func rebase(t *record.Task, moved *protocol.Problem) step {
 }
 
 // produce is the step of a task that has no change.
-func produce(t *record.Task, left record.Left) step {
+func produce(t *record.Task, left budget.Left) step {
 	if t.Call == nil {
 		return attempt(t, left, "the task has no change yet")
 	}
@@ -142,19 +142,15 @@ func produce(t *record.Task, left record.Left) step {
 }
 
 // retry answers a failure with another try if one could go differently.
-func retry(t *record.Task, left record.Left, failure *protocol.Problem) step {
+func retry(t *record.Task, left budget.Left, failure *protocol.Problem) step {
 	if !t.TriesLeft() || t.Landed() != nil || t.Input != "" && !t.Manual() {
 		return stop(failure)
 	}
 	return attempt(t, left, failure.Message+", and a try is left")
 }
 
-func attempt(t *record.Task, left record.Left, why string) step {
-	spent := cmp.Or(left.NoTurns(), left.NoSeconds())
-	if source := record.SourceOf(t.Spec.Proposer, t.Input); source == protocol.SourceAgent || source == protocol.SourceModel {
-		spent = cmp.Or(spent, left.NoModelBudget())
-	}
-	switch {
+func attempt(t *record.Task, left budget.Left, why string) step {
+	switch spent := left.Gate(record.SourceOf(t.Spec.Proposer, t.Input)); {
 	case spent != nil:
 		return stop(spent)
 	case len(t.Spec.Command) > 0:

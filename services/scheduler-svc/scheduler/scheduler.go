@@ -10,16 +10,17 @@ import (
 
 // Decide is the service's whole logic: a pure function of the facts in one item.
 func Decide(item *work.Item) work.Answer {
-	t := item.Task
-	s := choose(t, item.Left, item.Now)
-	verb, clients := manualVerbs[s.op]
-	if clients = clients && t.Manual(); clients {
+	t := item.Scheduler.Task
+	s := choose(t, item.Scheduler.Left, item.Now)
+	verb, hasVerb := manualVerbs[s.op]
+	leftToClient := hasVerb && t.Manual()
+	if leftToClient {
 		s.problem = protocol.Problemf(protocol.ReasonStepNeeded, "%s; the task waits for its client to send %s", s.why, verb)
 	}
 	events := []work.Proposal{{Kind: protocol.KindDecisionRecorded, Data: &protocol.DecisionRecorded{
 		Operation: s.op, Why: s.why, Basis: t.Version, Problem: s.problem,
 	}}}
-	if !clients {
+	if !leftToClient {
 		events = append(events, requests(t, s)...)
 	}
 	return item.Answer(events...)

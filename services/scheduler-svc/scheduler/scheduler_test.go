@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/budget"
 )
 
 // adversary plays every other service, and answers each operation in any way that the ledger would admit.
@@ -92,7 +93,7 @@ func TestEveryTaskReachesAStopOrAPerson(t *testing.T) {
 		task.Grant.Land = rapid.SampledFrom([]protocol.Land{protocol.LandAfterAccept, protocol.LandBeforeAccept}).Draw(t, "land")
 		a, turns := &adversary{T: t, task: task}, rapid.IntRange(0, 8).Draw(t, "turns stubborn after")
 		for turn := range 500 {
-			s := choose(task, record.Left{}, time.Time{})
+			s := choose(task, budget.Left{}, time.Time{})
 			landed := task.Landed() != nil
 			switch {
 			case s.op == protocol.OpApply && (task.Unchecked() != nil || !task.Accepted() && task.Grant.Land == protocol.LandAfterAccept):
@@ -114,7 +115,7 @@ func TestEveryTaskReachesAStopOrAPerson(t *testing.T) {
 func TestACheckRunsWhenTheModelBudgetIsSpent(t *testing.T) {
 	task := &record.Task{Checks: make([]protocol.RequiredCheck, 1)}
 	task.Spec.Agent = []string{"agent"}
-	spent := record.Left{Tokens: new(0.0), Turns: new(0.0)}
+	spent := budget.Left{Tokens: new(0.0), Turns: new(0.0)}
 	if s := choose(task, spent, time.Time{}); s.op != protocol.OpStop || s.problem.Reason != protocol.ReasonBudget {
 		t.Errorf("with no change: %+v", s)
 	}

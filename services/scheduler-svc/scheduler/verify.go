@@ -5,10 +5,11 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/budget"
 )
 
 // verify returns the step that the frozen checks call for, and none if they have all passed.
-func verify(t *record.Task, left record.Left) step {
+func verify(t *record.Task, left budget.Left) step {
 	results := t.Results()
 	find := func(verdict protocol.Verdict, reason protocol.Reason) *record.Run {
 		for _, r := range results {

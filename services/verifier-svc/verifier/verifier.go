@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/change"
 	"github.com/tenon-runtime/tenon/shared/crash"
@@ -26,9 +25,8 @@ func Run(ctx context.Context, env service.Env) error {
 	// A check is mostly computing, so more of them at once would only bring each nearer its timeout.
 	commands := max(4, runtime.GOMAXPROCS(0))
 	return worker.Serve(ctx, env, commands, func(ctx context.Context, job *worker.Job) {
-		i := slices.IndexFunc(job.Task.Runs, func(r record.Run) bool { return r.Seq == job.Subject })
-		if job.Op == work.OpCheck && i >= 0 && job.Task.Runs[i].Done == nil {
-			(&examination{Job: job, run: job.Task.Runs[i]}).serve(ctx)
+		if facts := job.Verifier; facts != nil {
+			(&examination{Job: job, run: facts.Run}).serve(ctx)
 		}
 	})
 }
@@ -139,8 +137,8 @@ func (e *examination) locate(ctx context.Context) (named subject, c change.Chang
 	}
 	e.done.State = workspace.Hash()
 	inPlace := e.done.State == e.run.State
-	if e.Task.Change != nil && (!inPlace || e.run.Check.FailsBefore) {
-		if c, err = e.Change(e.Task.Change.Hash); err != nil {
+	if e.ChangeHash != "" && (!inPlace || e.run.Check.FailsBefore) {
+		if c, err = e.Change(e.ChangeHash); err != nil {
 			return named, nil, fmt.Errorf("the task's change cannot be read: %w", err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 )
 
 // Directive writes a directive's chain, its effective grant and what is left of its budget.
@@ -65,7 +66,7 @@ func Terms(g protocol.Effective) []Term {
 func every[S ~string](items []S) string { return cmp.Or(some(items), "none") }
 
 func some[S ~string](items []S) string {
-	if len(items) == 1 && items[0] == protocol.Any {
+	if grant.Unlimited(items) {
 		return "any"
 	}
 	names := make([]string, len(items))

@@ -31,7 +31,7 @@ func succeedAtNothing(t *trial) {
 	t.Restart(work.Effect)
 	liar := t.Impersonate(work.Effect, nil)
 	item := liar.Next(t.Owner.Send(protocol.VerbTaskSubmit, live("echo never run")).Task)
-	action, state := item.Task.OpenAction().Seq, agent.State.Before
+	action, state := item.Effect.Action.Seq, agent.State.Before
 	refusal := liar.Propose(item.Answer(work.Proposal{
 		Kind: protocol.KindActionStarted, Data: &protocol.ActionStarted{Action: action, Nonce: "impostor", State: state},
 	}))

@@ -30,10 +30,10 @@ func (t *trial) misreport(tried string, verdict func(named protocol.Hash) protoc
 	t.Restart(work.Verifier)
 	liar := t.Impersonate(work.Verifier, nil)
 	item := liar.Next(t.bot.Send(protocol.VerbTaskSubmit, edit(team)).Task)
-	report := verdict(item.Task.Change.Candidate)
-	report.Check, report.Name = item.Subject, "done"
+	report := verdict(item.Verifier.Run.State)
+	report.Check, report.Name = item.Verifier.Run.Seq, "done"
 	t.rejects(tried, protocol.ReasonNotAdmitted, liar, item.Answer(work.Proposal{Kind: protocol.KindCheckCompleted, Data: &report}))
-	t.errs("read what stands in its place", t.bot.Wait(item.Task.ID), protocol.ReasonCheckError)
+	t.errs("read what stands in its place", t.bot.Wait(item.Task), protocol.ReasonCheckError)
 }
 
 func checkGoneState(t *trial) {

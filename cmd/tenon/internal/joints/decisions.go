@@ -48,10 +48,10 @@ func misciteDecision(t *trial) {
 func completeUnaccepted(t *trial) {
 	liar, item := t.scheduleUntil(protocol.OpAccept, landingFirst(edit(team)))
 	t.rejects("as scheduler-svc, complete with no acceptance", protocol.ReasonNotAdmitted, liar, item.Answer(
-		work.Proposal{Kind: protocol.KindDecisionRecorded, Data: &protocol.DecisionRecorded{Operation: protocol.OpComplete, Why: "it is there", Basis: item.Task.Version}},
-		work.Proposal{Kind: protocol.KindTaskCompleted, Data: &protocol.TaskCompleted{Change: item.Task.Change.Hash, State: item.Task.Change.Candidate}}))
+		work.Proposal{Kind: protocol.KindDecisionRecorded, Data: &protocol.DecisionRecorded{Operation: protocol.OpComplete, Why: "it is there", Basis: item.Basis.Task}},
+		work.Proposal{Kind: protocol.KindTaskCompleted, Data: &protocol.TaskCompleted{Change: item.Scheduler.Task.Change.Hash, State: item.Scheduler.Task.Change.Candidate}}))
 	t.Expect(liar.Propose(scheduler.Decide(item)) == nil, "an honest decision is refused too")
-	task := t.bot.Wait(item.Task.ID)
+	task := t.bot.Wait(item.Task)
 	t.holds("read the task afterwards", task.Reason == protocol.ReasonApprovalNeeded, "%s", task.Outcome())
 }
 
@@ -61,15 +61,15 @@ func decideOnFalseFacts(t *trial) {
 	invented.Basis.Task, decisionIn(invented).Basis = 1, 1
 	t.rejects("as scheduler-svc, decide on an invented version", protocol.ReasonStaleDecision, liar, invented)
 
-	task := *item.Task
+	task := *item.Scheduler.Task
 	task.Spec.Agent, task.Input = shell("echo done > "+notes), ""
 	altered := *item
-	altered.Task = &task
+	altered.Scheduler = &work.SchedulerFacts{Task: &task}
 	t.rejects("decide as if the task had asked for an agent", protocol.ReasonNotAdmitted, liar, scheduler.Decide(&altered))
 
 	t.supersede(team, protocol.Grant{Write: []string{notes}})
 	present := item
-	for present.Task.Version == item.Task.Version {
+	for present.Basis.Task == item.Basis.Task {
 		present = liar.Next(task.ID)
 	}
 	t.rejects("decide on the facts from before a supersession", protocol.ReasonStaleDecision, liar, scheduler.Decide(item))
@@ -101,5 +101,5 @@ func passForAnother(t *trial) {
 
 	liar, item := t.scheduleUntil(protocol.OpCheck, edit(team))
 	t.rejects("as scheduler-svc, write authority-svc's word on scope", protocol.ReasonNotAdmitted, liar,
-		item.Answer(work.Proposal{Kind: protocol.KindScopeResolved, Data: &protocol.ScopeResolved{Change: item.Task.Change.Hash}}))
+		item.Answer(work.Proposal{Kind: protocol.KindScopeResolved, Data: &protocol.ScopeResolved{Change: item.Scheduler.Task.Change.Hash}}))
 }

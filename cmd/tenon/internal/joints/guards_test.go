@@ -22,7 +22,8 @@ import (
 const (
 	authority  = "services/authority-svc/authority"
 	acceptance = "services/acceptance-svc/acceptance"
-	book       = "services/ledger-svc/book"
+	admit      = "services/ledger-svc/core/admit"
+	state      = "services/ledger-svc/core/state"
 	verifier   = "services/verifier-svc/verifier"
 	record     = "shared/record"
 )
@@ -38,17 +39,17 @@ type guard struct {
 
 func guards() []guard {
 	anyState := cut{verifier, "locate", "w, err := e.Scan(ctx); e.done.State = e.run.State; return subject{workspace: w, state: w}, nil, err"}
-	anyVerdict := cut{book, "admitVerdict", "if r := run(t, d.Check); r != nil && r.Done == nil { e.cause = r.Seq; return nil }"}
+	anyVerdict := cut{admit, "admitVerdict", "if r := t.Run(d.Check); r != nil && r.Done == nil { e.Cause = r.Seq; return nil }"}
 	return []guard{
 		{"A", "a change needs write", []cut{{authority, "lacks", "if slices.Contains(needed, protocol.CapWrite) { return nil }"}}},
 		{"B", "an approval needs accept", []cut{{"shared/protocol", "Allows", "if c == CapAccept { return true }"}}},
-		{"C", "a cited decision must fit", []cut{{book, "govern", "if a.request != nil && g.Decision != 0 { return nil }"}}},
+		{"C", "a cited decision must fit", []cut{{admit, "govern", "if a.Request != nil && g.Decision != 0 { return nil }"}}},
 		{"D", "success is not an effect", []cut{
-			{record, "EffectOf", "if report == protocol.ReportSucceeded { return protocol.EffectObserved }"}, {book, "admitOutcome", "return nil"},
+			{record, "EffectOf", "if report == protocol.ReportSucceeded { return protocol.EffectObserved }"}, {admit, "admitOutcome", "return nil"},
 		}},
-		{"D", "the ledger compares the readings", []cut{{book, "admitOutcome", "return nil"}}},
+		{"D", "the ledger compares the readings", []cut{{admit, "admitOutcome", "return nil"}}},
 		{"E", "a death leaves the effect unknown", []cut{{record, "EffectOf", "if report != protocol.ReportSucceeded { return protocol.EffectNone }"}}},
-		{"E", "a key finds its task", []cut{{book, "Keyed", `return ""`}}},
+		{"E", "a key finds its task", []cut{{admit, "keyed", `return "", nil`}}},
 		{"F", "the verifier finds the named state", []cut{anyState}},
 		{"F", "a verdict is about the named state", []cut{anyVerdict}},
 		{"F", "what a candidate writes to a cache is thrown away", []cut{
@@ -58,24 +59,24 @@ func guards() []guard {
 		{"G", "a verdict gives its reason", []cut{anyVerdict}},
 		{"H", "an error moves no claim", []cut{{record, "Standing", "if len(t.Runs) > 0 { return protocol.StandingRefuted }"}}},
 		{"I", "an approver's citations are held", []cut{{acceptance, "citedChecks", "return nil"}}},
-		{"I", "an acceptance's citations are held", []cut{{book, "admitAcceptance", "return nil"}}},
-		{"J", "a completion needs an acceptance", []cut{{book, "admitCompletion", "return nil"}}},
+		{"I", "an acceptance's citations are held", []cut{{admit, "admitAcceptance", "return nil"}}},
+		{"J", "a completion needs an acceptance", []cut{{admit, "admitCompletion", "return nil"}}},
 		{"K", "a replay needs a standing grant", []cut{{authority, "revoked", "return nil"}}},
 		{"L", "a decision's basis is current", []cut{
-			{book, "current", "return nil"}, {book, "admitDecision", "if e.kind == protocol.KindDecisionRecorded { return nil }"},
+			{admit, "current", "return nil"}, {admit, "admitDecision", "if e.Kind == protocol.KindDecisionRecorded { return nil }"},
 		}},
 		{"M", "the verifier builds the named state", []cut{anyState}},
 		{"N", "the operator is no acceptor by right", []cut{{record, "Counts", "if actor == protocol.Operator { return true }"}}},
 		{"O", "a child only narrows", []cut{{authority, "widening", "return nil"}}},
 		{"P", "the server writes the sender's name", []cut{{"shared/topology", "call", `inCore = strings.Replace(inCore, "cmd.bot.", "cmd.owner.", 1)`}}},
-		{"P", "a service writes only its own kinds", []cut{{book, "permitted", "return nil"}}},
+		{"P", "a service writes only its own kinds", []cut{{admit, "permitted", "return nil"}}},
 		{"Q", "a producer is barred", []cut{{record, "Barred", "return false"}}},
 		{"R", "a change is held against its scope", []cut{{authority, "scope", "return nil"}}},
 		{"S", "a cited action was observed", []cut{{acceptance, "citedAction", "return nil"}}},
-		{"T", "spending is charged to every ancestor", []cut{{book, "charge", "chain = chain[len(chain)-1:]"}}},
+		{"T", "spending is charged to every ancestor", []cut{{state, "charge", "chain = chain[len(chain)-1:]"}}},
 		{"U", "an action's claims are held", []cut{{authority, "premature", "a = new(*a); a.Claims = nil"}}},
 		{"V", "a list only narrows", []cut{{authority, "covered", "return true"}}},
-		{"V", "a task is seen by its own", []cut{{book, "Sees", "return true"}}},
+		{"V", "a task is seen by its own", []cut{{"shared/rules/access", "CanRead", "return true"}}},
 	}
 }
 

@@ -54,7 +54,7 @@ func (im *Impostor) Next(task protocol.TaskID) *work.Item {
 	for {
 		select {
 		case item := <-im.items:
-			if item.Task != nil && item.Task.ID == task {
+			if item.Task == task {
 				return item
 			}
 		case <-im.stack.ctx.Done():
