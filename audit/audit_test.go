@@ -19,7 +19,7 @@ import (
 	"github.com/tenon-runtime/tenon/audit"
 )
 
-// golden is an export of format 1, which every release must pass. e2e/proof wrote it, and forges copies of its like.
+// golden is an export of format 1, which every release must pass. test/e2e/proof wrote it, and forges copies of its like.
 const golden = "testdata/export-1"
 
 func must(t testing.TB, err error) {

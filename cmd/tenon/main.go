@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/cli"
-	"github.com/tenon-runtime/tenon/shared/sandbox"
+	"github.com/tenon-runtime/tenon/shared/command/sandbox"
 )
 
 func main() {

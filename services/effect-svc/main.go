@@ -3,9 +3,9 @@ package main
 
 import (
 	"github.com/tenon-runtime/tenon/services/effect-svc/effect"
-	"github.com/tenon-runtime/tenon/shared/sandbox"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/command/sandbox"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 func main() {

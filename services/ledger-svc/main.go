@@ -3,8 +3,8 @@ package main
 
 import (
 	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 func main() {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/nats-io/nkeys"
 
-	"github.com/tenon-runtime/tenon/internal/harness"
 	"github.com/tenon-runtime/tenon/shared/client"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 func TestExamples(t *testing.T) {

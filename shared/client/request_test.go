@@ -9,11 +9,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/tenon-runtime/tenon/internal/harness"
-	"github.com/tenon-runtime/tenon/internal/natstest"
 	"github.com/tenon-runtime/tenon/shared/client"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/test/harness"
+	"github.com/tenon-runtime/tenon/test/natstest"
 )
 
 // These tests stand in for ledger-svc on a real server, since the real one cannot be told to lose an answer.

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-runtime/tenon/internal/harness"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 const module = "github.com/tenon-runtime/tenon/"

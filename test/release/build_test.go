@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tenon-runtime/tenon/internal/harness"
+	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 // release is the full hash of a released commit.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-runtime/tenon/internal/harness"
+	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 // flagLine is a flag in any program's help: its shorthand, its name, and the word for its value if it takes one.

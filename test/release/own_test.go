@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-runtime/tenon/internal/harness"
+	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 // correction names a test of a release by its package's folder and a pattern for go test -skip.

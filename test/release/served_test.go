@@ -13,7 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/tenon-runtime/tenon/internal/harness"
+	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 // bothStacks runs a test with a stack of the release and one of the present code.

@@ -14,16 +14,16 @@ import (
 	"github.com/tenon-runtime/tenon/services/acceptance-svc/acceptance"
 	"github.com/tenon-runtime/tenon/services/authority-svc/authority"
 	"github.com/tenon-runtime/tenon/services/effect-svc/effect/feedback"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/admit"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/dispatch"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/view"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/admit"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/core"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/dispatch"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/view"
 	"github.com/tenon-runtime/tenon/services/scheduler-svc/scheduler"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
 	"github.com/tenon-runtime/tenon/shared/rules/access"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // ledger is the ledger's core, with its archive and its blobs in memory.

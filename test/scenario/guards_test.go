@@ -29,8 +29,8 @@ type core struct {
 
 var cores = []core{
 	{"ledger", "services/ledger-svc/ledger/testdata", []string{
-		"services/ledger-svc/core", "services/ledger-svc/core/admit", "services/ledger-svc/core/state",
-		"services/ledger-svc/core/dispatch", "services/ledger-svc/core/view",
+		"services/ledger-svc/ledger/core", "services/ledger-svc/ledger/admit", "services/ledger-svc/ledger/state",
+		"services/ledger-svc/ledger/dispatch", "services/ledger-svc/ledger/view",
 		"shared/rules/access", "shared/rules/advice", "shared/rules/budget", "shared/rules/grant", "shared/rules/turn",
 	}},
 	{"authority", "services/authority-svc/authority/testdata", []string{"services/authority-svc/authority"}},

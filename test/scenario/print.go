@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // telling lists the fields that are shown of each kind, besides any problem. A field marked * is shown without its name.

@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tenon-runtime/tenon/shared/change"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
 )
 
 // workers stands in for effect-svc and verifier-svc. They learn what a job is about from the stored events.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // maxAnswers ends a statement after which the services would go round for ever.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // Decide is the service's whole logic: a pure function of the facts in one item.

@@ -3,8 +3,8 @@ package acceptance
 import (
 	"context"
 
-	"github.com/tenon-runtime/tenon/shared/bus"
-	"github.com/tenon-runtime/tenon/shared/service"
+	"github.com/tenon-runtime/tenon/shared/platform/bus"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
 )
 
 // Run serves acceptance-svc until ctx ends.

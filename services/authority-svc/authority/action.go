@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // authorize permits or denies an action. A seq of zero stands for the action that the same answer requests.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
 // chain is the directives from root down to one of them.

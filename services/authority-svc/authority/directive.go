@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 func (f facts) open(spec protocol.DirectiveSpec) []work.Proposal {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // over returns the chain down to the directive by which the caller oversees the task.

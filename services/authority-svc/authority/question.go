@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
 	"github.com/tenon-runtime/tenon/shared/rules/budget"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // question answers a request that changes nothing.

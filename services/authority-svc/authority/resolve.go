@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // resolveTask supplies what the task lacks: its present grant, its change's scope, or its action's authorisation.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/shared/change"
-	"github.com/tenon-runtime/tenon/shared/pattern"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/pattern"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
 )
 
 const ignoreFile = ".gitignore"

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // notDriver says why the caller may not step this task at all.

@@ -7,13 +7,13 @@ import (
 	"io"
 	"slices"
 
-	"github.com/tenon-runtime/tenon/services/effect-svc/agents"
-	"github.com/tenon-runtime/tenon/services/effect-svc/gateway"
-	"github.com/tenon-runtime/tenon/services/effect-svc/modelapi"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/agents"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/gateway"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/modelapi"
+	"github.com/tenon-runtime/tenon/shared/command/sandbox"
+	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/sandbox"
-	"github.com/tenon-runtime/tenon/shared/tree"
-	"github.com/tenon-runtime/tenon/shared/worker"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 const (

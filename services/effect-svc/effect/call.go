@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/services/effect-svc/gitcommit"
-	"github.com/tenon-runtime/tenon/shared/crash"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/gitcommit"
+	"github.com/tenon-runtime/tenon/shared/command/worker"
+	"github.com/tenon-runtime/tenon/shared/platform/crash"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/stage"
-	"github.com/tenon-runtime/tenon/shared/tree"
-	"github.com/tenon-runtime/tenon/shared/work"
-	"github.com/tenon-runtime/tenon/shared/worker"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/shared/workspace/stage"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 // maxUnobserved bounds the unobserved paths that a call.started lists.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/tenon-runtime/tenon/services/effect-svc/gitcommit"
-	"github.com/tenon-runtime/tenon/shared/crash"
-	"github.com/tenon-runtime/tenon/shared/gitrepo"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/gitcommit"
+	"github.com/tenon-runtime/tenon/shared/platform/crash"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/workspace/gitrepo"
 )
 
 func (a *action) commit(ctx context.Context) error {

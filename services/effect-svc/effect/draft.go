@@ -8,10 +8,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/tenon-runtime/tenon/shared/change"
-	"github.com/tenon-runtime/tenon/shared/patch"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/tree"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/patch"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 const newFileMode = 0o644

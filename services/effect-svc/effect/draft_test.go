@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/tree"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 func sample(t *testing.T) *tree.Snapshot {

@@ -12,12 +12,12 @@ import (
 	"context"
 	"errors"
 
-	"github.com/tenon-runtime/tenon/shared/change"
+	"github.com/tenon-runtime/tenon/shared/command/worker"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/tree"
-	"github.com/tenon-runtime/tenon/shared/work"
-	"github.com/tenon-runtime/tenon/shared/worker"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 // maxCalls bounds the agents and model calls that run at once. They mostly wait for an endpoint.

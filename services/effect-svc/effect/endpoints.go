@@ -6,8 +6,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/tenon-runtime/tenon/services/effect-svc/agents"
-	"github.com/tenon-runtime/tenon/services/effect-svc/modelapi"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/agents"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/modelapi"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/grant"
 )

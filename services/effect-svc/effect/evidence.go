@@ -5,12 +5,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tenon-runtime/tenon/shared/change"
-	"github.com/tenon-runtime/tenon/shared/crash"
+	"github.com/tenon-runtime/tenon/shared/platform/crash"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/review"
-	"github.com/tenon-runtime/tenon/shared/tree"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/review"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/effect/feedback"
-	"github.com/tenon-runtime/tenon/services/effect-svc/modelapi"
-	"github.com/tenon-runtime/tenon/services/effect-svc/prompt"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/modelapi"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/prompt"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/tenon-runtime/tenon/shared/worker"
+	"github.com/tenon-runtime/tenon/shared/command/worker"
 )
 
 // folders keeps actions out of each other's way. The ledger already gives a workspace one action at a time, but two

@@ -8,13 +8,13 @@ import (
 	"io"
 	"os"
 
-	"github.com/tenon-runtime/tenon/shared/change"
-	"github.com/tenon-runtime/tenon/shared/crash"
+	"github.com/tenon-runtime/tenon/shared/command/sandbox"
+	"github.com/tenon-runtime/tenon/shared/command/worker"
+	"github.com/tenon-runtime/tenon/shared/platform/crash"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/sandbox"
-	"github.com/tenon-runtime/tenon/shared/stage"
-	"github.com/tenon-runtime/tenon/shared/tree"
-	"github.com/tenon-runtime/tenon/shared/worker"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/stage"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 // runLive runs a command in the workspace itself.

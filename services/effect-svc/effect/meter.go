@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/effect-svc/modelapi"
-	"github.com/tenon-runtime/tenon/shared/crash"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/modelapi"
+	"github.com/tenon-runtime/tenon/shared/platform/crash"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // While other calls hold the rest of a budget, an attempt asks again after a pause that grows between these.

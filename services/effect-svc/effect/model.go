@@ -10,13 +10,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/effect-svc/modelapi"
-	"github.com/tenon-runtime/tenon/services/effect-svc/prompt"
-	"github.com/tenon-runtime/tenon/services/effect-svc/propose"
-	"github.com/tenon-runtime/tenon/shared/change"
-	"github.com/tenon-runtime/tenon/shared/pattern"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/modelapi"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/prompt"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/propose"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/tree"
+	"github.com/tenon-runtime/tenon/shared/rules/pattern"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 // maxTraceBytes bounds the items of a context.compiled, as JSON.

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-runtime/tenon/services/effect-svc/prompt"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/prompt"
+	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
-	"github.com/tenon-runtime/tenon/shared/tree"
-	"github.com/tenon-runtime/tenon/shared/work"
-	"github.com/tenon-runtime/tenon/shared/worker"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 func TestAModelIsToldWhereItMayOnlyAdd(t *testing.T) {

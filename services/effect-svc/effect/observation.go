@@ -1,9 +1,9 @@
 package effect
 
 import (
-	"github.com/tenon-runtime/tenon/shared/change"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
 )
 
 // readings is one thing, read before and after. An empty hash is a reading that failed.

@@ -3,10 +3,10 @@ package effect
 import (
 	"slices"
 
-	"github.com/tenon-runtime/tenon/shared/change"
-	"github.com/tenon-runtime/tenon/shared/pattern"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/tree"
+	"github.com/tenon-runtime/tenon/shared/rules/pattern"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 // refuseNearMiss stops a task whose patterns narrowly miss the files of state, before anything runs.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-runtime/tenon/services/effect-svc/prompt"
-	"github.com/tenon-runtime/tenon/shared/change"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/prompt"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
 )
 
 const (

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tenon-runtime/tenon/services/effect-svc/apply"
-	"github.com/tenon-runtime/tenon/shared/change"
-	"github.com/tenon-runtime/tenon/shared/crash"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/apply"
+	"github.com/tenon-runtime/tenon/shared/platform/crash"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/tree"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 // stepChange returns what an apply writes, or for a rollback or an undo the reverse of it.

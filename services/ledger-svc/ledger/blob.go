@@ -6,11 +6,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/blobstore"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
-	"github.com/tenon-runtime/tenon/shared/change"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/blobstore"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
 )
 
 // blobPart reads a blob from wherever it is kept.

@@ -7,9 +7,9 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/index"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/journal"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/index"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/journal"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 

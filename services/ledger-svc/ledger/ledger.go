@@ -15,16 +15,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/blobstore"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/admit"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/eventview"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/hub"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/index"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/blobstore"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/eventview"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/hub"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/index"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/admit"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/core"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/view"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/view"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // membership is who may connect as of one commit, and whom to tell when the server agrees.

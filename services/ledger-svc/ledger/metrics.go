@@ -5,10 +5,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/dispatch"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/dispatch"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // metrics has only labels whose values are fixed: statuses, services and resources.

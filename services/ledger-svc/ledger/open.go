@@ -12,14 +12,14 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/blobstore"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/index"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/journal"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/blobstore"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/index"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/journal"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/core"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/service"
 )
 
 const lostHistory = "acknowledged events would be lost, so ledger-svc will not start; " +

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // Bounds on live output, which is a convenience: the record has its own copy.

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/blobstore"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/view"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/blobstore"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/view"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
 	"github.com/tenon-runtime/tenon/shared/rules/access"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
 const (

@@ -6,12 +6,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/admit"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/view"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/hub"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/hub"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/admit"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/view"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // call is a valid request that is owed a reply.

@@ -4,10 +4,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/index"
-	"github.com/tenon-runtime/tenon/shared/crash"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/index"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
+	"github.com/tenon-runtime/tenon/shared/platform/crash"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 

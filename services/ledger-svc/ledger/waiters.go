@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/view"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/core"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/view"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 

@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tenon-runtime/tenon/services/ledger-svc/checkpoint"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/core/state"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/index"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/journal"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/index"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/internal/journal"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/checkpoint"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
 	"github.com/tenon-runtime/tenon/shared/rules/budget"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
 // Every loop is bounded, so that each task reaches a stop or a person.

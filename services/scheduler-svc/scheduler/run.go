@@ -3,8 +3,8 @@ package scheduler
 import (
 	"context"
 
-	"github.com/tenon-runtime/tenon/shared/bus"
-	"github.com/tenon-runtime/tenon/shared/service"
+	"github.com/tenon-runtime/tenon/shared/platform/bus"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
 )
 
 // Run serves scheduler-svc until ctx ends.

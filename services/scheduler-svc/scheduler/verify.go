@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
 	"github.com/tenon-runtime/tenon/shared/rules/budget"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
 // verify returns the step that the frozen checks call for, and none if they have all passed.

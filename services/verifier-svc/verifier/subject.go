@@ -5,9 +5,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/shared/change"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/tree"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 // maxLinks bounds the links on the way to one file.

@@ -10,14 +10,14 @@ import (
 	"io"
 	"runtime"
 
-	"github.com/tenon-runtime/tenon/shared/change"
-	"github.com/tenon-runtime/tenon/shared/crash"
+	"github.com/tenon-runtime/tenon/shared/command/worker"
+	"github.com/tenon-runtime/tenon/shared/platform/crash"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/stage"
-	"github.com/tenon-runtime/tenon/shared/work"
-	"github.com/tenon-runtime/tenon/shared/worker"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/stage"
 )
 
 // Run serves checks until ctx ends.

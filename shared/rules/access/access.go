@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
 // CanRead reports whether an actor, which is nil if it is not registered, may read a task.

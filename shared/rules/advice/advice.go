@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
 // Next returns the command for a task with this result. Blocker is the task that holds its workspace, if one does.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
 // Queue gives a workspace to one task at a time, in the order in which they came to need it.

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tenon-runtime/tenon/shared/atomicfile"
+	"github.com/tenon-runtime/tenon/shared/platform/atomicfile"
 )
 
 const (

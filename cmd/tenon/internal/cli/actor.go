@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
-	"github.com/tenon-runtime/tenon/shared/atomicfile"
-	"github.com/tenon-runtime/tenon/shared/keyfile"
+	"github.com/tenon-runtime/tenon/shared/platform/atomicfile"
+	"github.com/tenon-runtime/tenon/shared/platform/keyfile"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/tenon-runtime/tenon/audit"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/volumes"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/restore"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/restore"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // deployCommand is hidden, and no part of the interface: only the compose files of the same version call it.

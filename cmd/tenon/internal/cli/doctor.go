@@ -14,8 +14,8 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/starter"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskfile"
+	"github.com/tenon-runtime/tenon/shared/command/sandbox"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/sandbox"
 )
 
 // health is how well one thing works. Only what is broken fails the doctor.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
-	"github.com/tenon-runtime/tenon/shared/gitrepo"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/workspace/gitrepo"
 )
 
 // A folder is where the caller means to work. Its path is absolute and free of links.

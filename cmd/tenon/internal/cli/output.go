@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
-	"github.com/tenon-runtime/tenon/shared/visible"
+	"github.com/tenon-runtime/tenon/shared/platform/visible"
 )
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/starter"
-	"github.com/tenon-runtime/tenon/shared/gitrepo"
-	"github.com/tenon-runtime/tenon/shared/pattern"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/pattern"
+	"github.com/tenon-runtime/tenon/shared/workspace/gitrepo"
 )
 
 // maxWalked bounds the entries that are listed in a folder outside git.

@@ -10,11 +10,11 @@ import (
 	"github.com/tenon-runtime/tenon/audit"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/stack"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/restore"
-	"github.com/tenon-runtime/tenon/shared/home"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/restore"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 func (a *app) restoreCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/stack"
-	"github.com/tenon-runtime/tenon/shared/home"
+	"github.com/tenon-runtime/tenon/shared/command/sandbox"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/sandbox"
 )
 
 func (a *app) runCommand() *cobra.Command {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/stack"
 	"github.com/tenon-runtime/tenon/shared/client"
-	"github.com/tenon-runtime/tenon/shared/home"
-	"github.com/tenon-runtime/tenon/shared/keyfile"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
+	"github.com/tenon-runtime/tenon/shared/platform/keyfile"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 

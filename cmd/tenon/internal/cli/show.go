@@ -13,9 +13,9 @@ import (
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskdiff"
-	"github.com/tenon-runtime/tenon/shared/change"
-	"github.com/tenon-runtime/tenon/shared/patch"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/patch"
 )
 
 const (

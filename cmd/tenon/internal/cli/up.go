@@ -15,8 +15,8 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/stack"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/web"
-	"github.com/tenon-runtime/tenon/shared/home"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // ownHome opens the home for a command that makes no sense with --server.

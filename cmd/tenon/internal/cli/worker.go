@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
-	"github.com/tenon-runtime/tenon/shared/atomicfile"
-	"github.com/tenon-runtime/tenon/shared/home"
-	"github.com/tenon-runtime/tenon/shared/keyfile"
+	"github.com/tenon-runtime/tenon/shared/platform/atomicfile"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
+	"github.com/tenon-runtime/tenon/shared/platform/keyfile"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 func (a *app) workerCommand() *cobra.Command {

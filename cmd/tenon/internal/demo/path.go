@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/scratch"
+	"github.com/tenon-runtime/tenon/shared/platform/scripted"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/scripted"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/tenon-runtime/tenon/shared/patch"
-	"github.com/tenon-runtime/tenon/shared/visible"
+	"github.com/tenon-runtime/tenon/shared/platform/visible"
+	"github.com/tenon-runtime/tenon/shared/workspace/patch"
 )
 
 // verbatim returns one line of a file or of output. It keeps tabs, and marks what it spells out.

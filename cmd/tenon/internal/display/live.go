@@ -3,8 +3,8 @@ package display
 import (
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/visible"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/visible"
 )
 
 // gutter starts each line that a command printed, so that none can pass for one of Tenon's own.

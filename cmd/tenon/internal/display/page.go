@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/tenon-runtime/tenon/shared/visible"
+	"github.com/tenon-runtime/tenon/shared/platform/visible"
 )
 
 // Colour is the parameter of a terminal's code for a colour or a weight.

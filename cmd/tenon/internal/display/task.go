@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/shared/patch"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/review"
+	"github.com/tenon-runtime/tenon/shared/rules/review"
+	"github.com/tenon-runtime/tenon/shared/workspace/patch"
 )
 
 // maxFiles is how many of a change's files a task's summary lists.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // unanswered holds the requests that have no answer so far. An export of a busy deployment ends with some, and lists

@@ -4,7 +4,7 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/scratch"
 	"github.com/tenon-runtime/tenon/services/acceptance-svc/acceptance"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 func acceptWithoutGrant(t *trial) {

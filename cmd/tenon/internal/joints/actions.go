@@ -5,7 +5,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/scratch"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // live is the operator's live command, which would be accepted as soon as its effect is observed.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/scratch"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // errs holds that a task's latest check gave an error, for a reason, and ran no command.

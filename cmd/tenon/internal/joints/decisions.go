@@ -8,7 +8,7 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/scratch"
 	"github.com/tenon-runtime/tenon/services/scheduler-svc/scheduler"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // scheduleUntil takes scheduler-svc's place and submits a task. It decides honestly, until that would be to choose op.

@@ -16,16 +16,16 @@ import (
 	"testing"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/joints"
-	"github.com/tenon-runtime/tenon/internal/harness"
+	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 const (
 	authority  = "services/authority-svc/authority"
 	acceptance = "services/acceptance-svc/acceptance"
-	admit      = "services/ledger-svc/core/admit"
-	state      = "services/ledger-svc/core/state"
+	admit      = "services/ledger-svc/ledger/admit"
+	state      = "services/ledger-svc/ledger/state"
 	verifier   = "services/verifier-svc/verifier"
-	record     = "shared/record"
+	record     = "shared/rules/record"
 )
 
 // A cut takes a guard out of a function, with a statement that goes in front of its body.
@@ -53,7 +53,7 @@ func guards() []guard {
 		{"F", "the verifier finds the named state", []cut{anyState}},
 		{"F", "a verdict is about the named state", []cut{anyVerdict}},
 		{"F", "what a candidate writes to a cache is thrown away", []cut{
-			{"shared/worker", "Spec", `spec, err := c.job.InStage(st); spec.Cache = c.folder + "-kept"; return spec, err`},
+			{"shared/command/worker", "Spec", `spec, err := c.job.InStage(st); spec.Cache = c.folder + "-kept"; return spec, err`},
 		}},
 		{"G", "an undeclared code is an error", []cut{{verifier, "verdictOf", "if exit != nil && *exit != 0 { return protocol.VerdictFail }"}}},
 		{"G", "a verdict gives its reason", []cut{anyVerdict}},
@@ -68,7 +68,7 @@ func guards() []guard {
 		{"M", "the verifier builds the named state", []cut{anyState}},
 		{"N", "the operator is no acceptor by right", []cut{{record, "Counts", "if actor == protocol.Operator { return true }"}}},
 		{"O", "a child only narrows", []cut{{authority, "widening", "return nil"}}},
-		{"P", "the server writes the sender's name", []cut{{"shared/topology", "call", `inCore = strings.Replace(inCore, "cmd.bot.", "cmd.owner.", 1)`}}},
+		{"P", "the server writes the sender's name", []cut{{"shared/platform/topology", "call", `inCore = strings.Replace(inCore, "cmd.bot.", "cmd.owner.", 1)`}}},
 		{"P", "a service writes only its own kinds", []cut{{admit, "permitted", "return nil"}}},
 		{"Q", "a producer is barred", []cut{{record, "Barred", "return false"}}},
 		{"R", "a change is held against its scope", []cut{{authority, "scope", "return nil"}}},

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/scratch"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // errBreach ends a case at the attempt that went through.

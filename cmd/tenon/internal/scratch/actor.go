@@ -7,7 +7,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/tenon-runtime/tenon/shared/client"
-	"github.com/tenon-runtime/tenon/shared/keyfile"
+	"github.com/tenon-runtime/tenon/shared/platform/keyfile"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 

@@ -4,10 +4,10 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/tenon-runtime/tenon/shared/bus"
+	"github.com/tenon-runtime/tenon/shared/platform/bus"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // Impostor stands in for a service that the stack runs without. It has that service's key and gets its work.

@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/stack"
-	"github.com/tenon-runtime/tenon/shared/home"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
+	"github.com/tenon-runtime/tenon/shared/platform/scripted"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/scripted"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // patience bounds a whole scenario, which takes about a second on an idle host.

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tenon-runtime/tenon/shared/home"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
 )
 
 // The files that a background stack inherits: the lock, and a pipe on which it says whether it started.

@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tenon-runtime/tenon/shared/home"
-	"github.com/tenon-runtime/tenon/shared/shellenv"
+	"github.com/tenon-runtime/tenon/shared/command/shellenv"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
 )
 
 const (

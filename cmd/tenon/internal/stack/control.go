@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/tenon-runtime/tenon/shared/home"
-	"github.com/tenon-runtime/tenon/shared/localsock"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
+	"github.com/tenon-runtime/tenon/shared/platform/localsock"
 )
 
 // The control socket takes one line of JSON and answers with one. Binaries of different ages meet here, so ops and

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/certs"
-	"github.com/tenon-runtime/tenon/shared/atomicfile"
-	"github.com/tenon-runtime/tenon/shared/natsd"
+	"github.com/tenon-runtime/tenon/shared/platform/atomicfile"
+	"github.com/tenon-runtime/tenon/shared/platform/natsd"
 )
 
 const anyLoopbackPort = "127.0.0.1:0"

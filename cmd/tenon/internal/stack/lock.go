@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/tenon-runtime/tenon/shared/home"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
 )
 
 // lockFile holds the lock until it is closed in every process that has it.

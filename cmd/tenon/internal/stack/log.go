@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tenon-runtime/tenon/shared/home"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
 )
 
 // maxLog is the size at which a background stack's log replaces stack.log.1 and starts again.

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tenon-runtime/tenon/shared/home"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // TestMain lets the test binary play tenon: as the background stack, and as a command that needs one.

@@ -12,10 +12,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/tenon-runtime/tenon/shared/accounts"
-	"github.com/tenon-runtime/tenon/shared/keyfile"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/platform/accounts"
+	"github.com/tenon-runtime/tenon/shared/platform/keyfile"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // stopGrace is how long the services have to stop. Whatever is cut short then is recovered like a crash.

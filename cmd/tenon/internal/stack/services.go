@@ -7,8 +7,8 @@ import (
 	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger"
 	"github.com/tenon-runtime/tenon/services/scheduler-svc/scheduler"
 	"github.com/tenon-runtime/tenon/services/verifier-svc/verifier"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 func services() map[work.Service]service.Run {

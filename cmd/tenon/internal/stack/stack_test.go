@@ -21,12 +21,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/tenon-runtime/tenon/shared/home"
-	"github.com/tenon-runtime/tenon/shared/keyfile"
-	"github.com/tenon-runtime/tenon/shared/natsd"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
+	"github.com/tenon-runtime/tenon/shared/platform/keyfile"
+	"github.com/tenon-runtime/tenon/shared/platform/natsd"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 func connect(t *testing.T, h *home.Home) Info {

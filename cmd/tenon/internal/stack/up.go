@@ -12,12 +12,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tenon-runtime/tenon/shared/home"
-	"github.com/tenon-runtime/tenon/shared/localsock"
-	"github.com/tenon-runtime/tenon/shared/natsd"
-	"github.com/tenon-runtime/tenon/shared/service"
-	"github.com/tenon-runtime/tenon/shared/shellenv"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/command/shellenv"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
+	"github.com/tenon-runtime/tenon/shared/platform/localsock"
+	"github.com/tenon-runtime/tenon/shared/platform/natsd"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // Options say how a stack runs. The zero value is all six services on free loopback ports.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/tenon-runtime/tenon/shared/pattern"
+	"github.com/tenon-runtime/tenon/shared/rules/pattern"
 )
 
 // A project is a repository, and what the task file for it must say. Its lists of paths are separated by spaces.

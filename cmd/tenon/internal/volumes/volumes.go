@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/certs"
-	"github.com/tenon-runtime/tenon/shared/atomicfile"
-	"github.com/tenon-runtime/tenon/shared/home"
-	"github.com/tenon-runtime/tenon/shared/work"
+	"github.com/tenon-runtime/tenon/shared/platform/atomicfile"
+	"github.com/tenon-runtime/tenon/shared/platform/home"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // Shape says which deployment the volumes are for.

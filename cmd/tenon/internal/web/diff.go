@@ -13,10 +13,10 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskdiff"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/web/markup"
-	"github.com/tenon-runtime/tenon/shared/change"
-	"github.com/tenon-runtime/tenon/shared/patch"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/review"
+	"github.com/tenon-runtime/tenon/shared/rules/review"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/patch"
 )
 
 // What one page of a diff holds. The rest is on further pages.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-runtime/tenon/shared/change"
-	"github.com/tenon-runtime/tenon/shared/patch"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/patch"
 )
 
 type blobs map[protocol.Hash][]byte

@@ -14,9 +14,9 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/web/markup"
 	"github.com/tenon-runtime/tenon/shared/client"
+	"github.com/tenon-runtime/tenon/shared/platform/visible"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/review"
-	"github.com/tenon-runtime/tenon/shared/visible"
+	"github.com/tenon-runtime/tenon/shared/rules/review"
 )
 
 // The headers that the page's script sends: the session's proof, and the ledger position that is on screen.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/visible"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/visible"
 )
 
 // tailBytes is how much of an output the task's page shows. The event's page has the rest.

@@ -3,7 +3,7 @@ package feedback
 
 import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/record"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
 const maxFailures = 16

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tenon-runtime/tenon/shared/visible"
+	"github.com/tenon-runtime/tenon/shared/platform/visible"
 )
 
 // A Syntax colours code one line at a time. It is a reading aid and no parser, so no colour hides or dims text.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/bidi"
 
-	"github.com/tenon-runtime/tenon/shared/visible"
+	"github.com/tenon-runtime/tenon/shared/platform/visible"
 )
 
 // A style is a set of classes for one byte of text.

@@ -1,0 +1,88 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+// maxMatches bounds a search by the start of an id or a hash.
+const maxMatches = 200
+
+// Task implements [state.Archive].
+func (x *Index) Task(id protocol.TaskID) (task *state.Task, err error) {
+	err = x.view(func(tx *bolt.Tx) error {
+		var created protocol.Seq
+		if err := get(tx.Bucket(ids), []byte(id), &created); err != nil || created == 0 {
+			return err
+		}
+		return decode(number(created), tx.Bucket(tasks).Get(number(created)), &task)
+	})
+	return task, err
+}
+
+// Key implements [state.Archive].
+func (x *Index) Key(key state.Key) (id protocol.TaskID, err error) {
+	err = x.view(func(tx *bolt.Tx) error { return get(tx.Bucket(keys), keyOf(key), &id) })
+	return id, err
+}
+
+// Prefixed implements [state.Archive].
+func (x *Index) Prefixed(prefix string) (found []protocol.TaskID, err error) {
+	err = x.prefixed(ids, []byte(prefix), func(id []byte) { found = append(found, protocol.TaskID(id)) })
+	return found, err
+}
+
+// Carrying returns events that probably carry a blob. The index keeps only the start of its hash.
+func (x *Index) Carrying(h protocol.Hash) (found []protocol.Seq, err error) {
+	err = x.prefixed(inline, inlinePrefix(h), func(key []byte) {
+		found = append(found, protocol.Seq(binary.BigEndian.Uint64(key[len(key)-8:])))
+	})
+	return found, err
+}
+
+func (x *Index) prefixed(bucket, prefix []byte, each func(key []byte)) error {
+	return x.view(func(tx *bolt.Tx) error {
+		c, n := tx.Bucket(bucket).Cursor(), 0
+		for key, _ := c.Seek(prefix); bytes.HasPrefix(key, prefix) && n < maxMatches; key, _ = c.Next() {
+			each(key)
+			n++
+		}
+		return nil
+	})
+}
+
+// CommitOf returns the commit that holds an event which the index has reached.
+func (x *Index) CommitOf(seq protocol.Seq) (commit Commit, err error) {
+	err = x.view(func(tx *bolt.Tx) error {
+		key, value := before(tx.Bucket(commits).Cursor(), seq+1)
+		commit.First = protocol.Seq(binary.BigEndian.Uint64(key))
+		return decode(key, value, &commit.Number)
+	})
+	return commit, err
+}
+
+// Older calls each for the tasks created before seq, newest first, for as long as it returns true.
+func (x *Index) Older(seq protocol.Seq, each func(*state.Task) bool) error {
+	return x.view(func(tx *bolt.Tx) error {
+		c := tx.Bucket(tasks).Cursor()
+		for key, value := before(c, seq); key != nil; key, value = c.Prev() {
+			var t state.Task
+			if err := decode(key, value, &t); err != nil || !each(&t) {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func before(c *bolt.Cursor, seq protocol.Seq) (key, value []byte) {
+	if key, _ = c.Seek(number(seq)); key == nil {
+		return c.Last()
+	}
+	return c.Prev()
+}

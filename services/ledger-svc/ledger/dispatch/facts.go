@@ -1,0 +1,109 @@
+package dispatch
+
+import (
+	"time"
+
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/budget"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+)
+
+// item gathers the facts that a job's service needs.
+func (d *Dispatcher) item(j *job, w *taskWork, now time.Time) *work.Item {
+	t := w.task
+	it := &work.Item{ID: j.id, Op: j.op, Now: now, Abort: j.abort, Basis: work.Basis{Epoch: d.state.Epoch}}
+	it.For, _ = j.to.Service()
+	if j.early {
+		it.Basis.Boot = d.boot
+	}
+	if t != nil {
+		it.Task, it.Basis.Task = t.ID, t.Version
+	}
+	if j.request != nil {
+		it.Request = j.request.Seq
+	}
+	switch it.For {
+	case work.Authority:
+		it.Authority = authorityFacts(d.state, t, j.request)
+		it.Needs = authorityNeeds(t, j.request)
+		it.Blobs = atHand(w.blobs, it.Needs)
+	case work.Scheduler:
+		it.Scheduler = &work.SchedulerFacts{Task: &t.Task, Left: d.state.Left(t, budget.Spent)}
+	case work.Acceptance:
+		it.Acceptance = acceptanceFacts(d.state, t, j)
+	case work.Effect:
+		it.Worker, it.Blobs = workerFacts(d.state, t), w.blobs
+		it.Effect = effectFacts(d.state, t, j)
+	case work.Verifier:
+		it.Worker, it.Blobs = workerFacts(d.state, t), w.blobs
+		it.Verifier = verifierFacts(t, j)
+	case work.Ledger:
+	}
+	return it
+}
+
+func atHand(kept map[protocol.Hash][]byte, needs []protocol.Hash) (blobs map[protocol.Hash][]byte) {
+	for _, hash := range needs {
+		if blob, ok := kept[hash]; ok {
+			blobs = map[protocol.Hash][]byte{hash: blob}
+		}
+	}
+	return blobs
+}
+
+func acceptanceFacts(s *state.State, t *state.Task, j *job) *work.AcceptanceFacts {
+	facts := &work.AcceptanceFacts{Task: &t.Task, Request: j.request}
+	if j.request != nil && s.Actors[j.request.Actor] != nil {
+		facts.Key = s.Actors[j.request.Actor].Key
+	}
+	return facts
+}
+
+func workerFacts(s *state.State, t *state.Task) *work.WorkerFacts {
+	facts := &work.WorkerFacts{
+		Submitter: t.Submitter, Directive: t.Directive(), Grant: t.Grant, Workspace: s.Workspaces[t.Workspace],
+		Shell: t.Spec.Shell, Left: s.Left(t, budget.Spent),
+	}
+	if t.Change != nil {
+		facts.ChangeHash = t.Change.Hash
+	}
+	return facts
+}
+
+func effectFacts(s *state.State, t *state.Task, j *job) *work.EffectFacts {
+	facts := &work.EffectFacts{Spec: t.Spec}
+	switch j.op {
+	case work.OpCall:
+		facts.Call = callFacts(s, t)
+	case work.OpRebase:
+		landed := t.Landed()
+		facts.Reconciled = landed != nil && landed.Reconciled != ""
+	default:
+		facts.Action = t.Action(j.subject)
+	}
+	return facts
+}
+
+func callFacts(s *state.State, t *state.Task) *work.CallFacts {
+	facts := &work.CallFacts{Call: *t.Call}
+	if t.Call.Source == protocol.SourceSupplied {
+		return facts // no proposer runs
+	}
+	facts.Checks, facts.Models = t.Checks, map[string]protocol.Model{}
+	for name, model := range s.Models {
+		if grant.AllowsModel(t.Grant, name) {
+			facts.Models[name] = model
+		}
+	}
+	return facts
+}
+
+// verifierFacts returns nil for a run that the task has dropped, whose item only calls it off.
+func verifierFacts(t *state.Task, j *job) *work.VerifierFacts {
+	if run := t.Run(j.subject); run != nil {
+		return &work.VerifierFacts{Run: *run}
+	}
+	return nil
+}

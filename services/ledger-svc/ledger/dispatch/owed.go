@@ -1,0 +1,153 @@
+package dispatch
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+)
+
+// job is a piece of work that the record calls for.
+type job struct {
+	id string
+	to work.Principal
+	op work.Op
+	// subject is the event that the work follows from.
+	subject protocol.Seq
+	request *record.Request
+	abort   bool
+	// early says that it can touch nothing before a receipt, so it need not wait for the disk.
+	early bool
+
+	// It is sent again at due, which is zero for at once, and then after twice the wait.
+	due  time.Time
+	wait time.Duration
+	// refused says that an answer to it has been recorded as not admitted.
+	refused bool
+}
+
+func newJob(to work.Principal, op work.Op, task protocol.TaskID, subject protocol.Seq) *job {
+	return &job{id: string(op) + ":" + string(task) + ":" + strconv.FormatUint(uint64(subject), 10), to: to, op: op, subject: subject}
+}
+
+func pureJob(to work.Service, op work.Op, t *state.Task) *job {
+	j := newJob(work.Principal(to), op, t.ID, t.Version)
+	j.early = true
+	return j
+}
+
+func requestJob(r *record.Request) *job {
+	j := newJob(work.Principal(work.DeciderOf(r.Verb)), work.OpRequest, r.Task, r.Seq)
+	j.request, j.early = r, true
+	return j
+}
+
+// owed is the work that one task calls for.
+type owed struct {
+	jobs []*job
+	// exclusive needs the workspace to itself, and so waits for the task's turn.
+	exclusive *job
+
+	state  *state.State
+	task   *state.Task
+	halted bool // cancelled, revoked or expired, and not yet ended
+	stale  bool // its grant must be resolved again
+}
+
+// owedBy derives a task's work from its record alone.
+func owedBy(s *state.State, t *state.Task, now time.Time) *owed {
+	o := &owed{state: s, task: t, halted: t.Ended == nil && t.Halted(now) != nil, stale: s.GrantIsStale(t)}
+	o.addCall()
+	o.addChecks()
+	unauthorized := o.addAction(now)
+	unscoped := t.Ended == nil && t.Change != nil && !t.Change.Scoped
+	underWay := len(o.jobs) > 0 || o.exclusive != nil
+	switch {
+	case o.stale, unscoped, unauthorized:
+		o.jobs = append(o.jobs, pureJob(work.Authority, work.OpResolve, t))
+	case !underWay && t.Ended == nil:
+		o.addDecision()
+	}
+	return o
+}
+
+func (o *owed) workerJob(service work.Service, op work.Op, subject protocol.Seq) *job {
+	return newJob(o.state.Principal(service, o.task), op, o.task.ID, subject)
+}
+
+// addCall keeps a call that has started owed, so that its worker ends it. No other may start without a standing grant.
+func (o *owed) addCall() {
+	call := o.task.OpenCall()
+	if call == nil {
+		return
+	}
+	if started := call.Nonce != ""; !started && (o.halted || o.stale) {
+		return
+	}
+	j := o.workerJob(work.Effect, work.OpCall, call.Seq)
+	j.abort = o.halted
+	j.early = call.Source == protocol.SourceSupplied
+	o.jobs = append(o.jobs, j)
+}
+
+func (o *owed) addChecks() {
+	for _, run := range o.task.Runs {
+		if run.Done == nil && !o.halted {
+			j := o.workerJob(work.Verifier, work.OpCheck, run.Seq)
+			j.early = run.Check.File != ""
+			o.jobs = append(o.jobs, j)
+		}
+	}
+}
+
+// addAction reports whether the task has an action that lacks a standing authorisation.
+func (o *owed) addAction(now time.Time) (unauthorized bool) {
+	switch a := o.task.LastAction(); {
+	case a != nil && a.Unread:
+		o.jobs = append(o.jobs, o.workerJob(work.Effect, work.OpLook, a.Seq))
+	case a == nil, !a.Open():
+	case a.Started != nil, o.state.Authorized(o.task, a, now):
+		o.exclusive = o.workerJob(work.Effect, work.OpAct, a.Seq)
+		o.exclusive.abort = o.halted && a.Kind == protocol.ActionLive
+		o.exclusive.early = a.Kind == protocol.ActionApply && a.Started == nil // it acts only once its start is stored
+	default:
+		return true
+	}
+	return false
+}
+
+// addDecision asks the scheduler, or carries out a decision that no event of its own has set going.
+func (o *owed) addDecision() {
+	t := o.task
+	mustStop := o.halted && t.Unresolved() == nil
+	switch d := t.Decided(); {
+	case d == nil, mustStop:
+		o.jobs = append(o.jobs, pureJob(work.Scheduler, work.OpDecide, t))
+	case d.Operation == protocol.OpAccept:
+		o.jobs = append(o.jobs, pureJob(work.Acceptance, work.OpAccept, t))
+	case d.Operation == protocol.OpRebase:
+		o.exclusive = o.workerJob(work.Effect, work.OpRebase, d.Seq)
+	}
+}
+
+// heldBack reports whether a request must wait for the decisions that are being made about its task. A client
+// could otherwise slip a step in between a failed check and the stop that follows from it.
+func heldBack(r *record.Request, jobs []*job) bool {
+	if record.IsSubmission(r.Verb) {
+		return false
+	}
+	return slices.ContainsFunc(jobs, func(j *job) bool {
+		deciding := j.op == work.OpDecide || j.op == work.OpAccept
+		return j.op == work.OpResolve || deciding && r.Verb != protocol.VerbTaskCancel
+	})
+}
+
+// abandoned reports whether a worker may be busy with a job that a halted task no longer needs.
+func abandoned(t *state.Task, j *job) bool {
+	run := t.Run(j.subject)
+	return j.op == work.OpCheck && (run == nil || run.Done == nil)
+}

@@ -1,0 +1,134 @@
+package state
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/budget"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
+)
+
+const (
+	claimStart = 2 << 10 // bytes of a claim that a task's record keeps
+	maxEarlier = 32      // tries that a call's record keeps
+)
+
+// foldChange takes in the events that make and check a change, and reports whether e is one.
+func foldChange(t *Task, e *Event) bool {
+	switch d := e.Data.(type) {
+	case *protocol.CallRequested:
+		t.Call = &record.Call{Seq: e.Seq, Try: d.Try, Source: d.Source, Proposer: d.Proposer, Input: d.Input, Earlier: earlierTries(t)}
+		t.Callers = append(t.Callers, record.Caller{Call: e.Seq, By: askedBy(t, e)})
+		t.Tries++
+		t.Pool.Spent.Turns++
+		dropChange(t)
+	case *protocol.CallCompleted:
+		for len(t.Call.Attempts) > 0 {
+			settle(t, 0, nil, 0)
+		}
+		t.Call.Done, t.Call.Numbers = withoutBlobs(d), nil
+		t.Pool.Spent.Seconds += d.Seconds
+		if d.Problem != nil && d.Problem.Reason == protocol.ReasonInterrupted {
+			t.Tries--
+			t.Interrupted++
+		}
+	case *protocol.ChangeObserved:
+		t.Change = &record.Change{
+			Seq: e.Seq, Hash: d.Change, Before: d.Before, Candidate: d.Candidate, Paths: d.Paths, Files: d.Files, Warnings: d.Warnings,
+		}
+		if d.Action != 0 {
+			t.Change.Source, t.Change.By = protocol.SourceLive, t.LastAction().By
+		} else {
+			t.Change.Source, t.Change.By = t.Call.Source, t.Callers[len(t.Callers)-1].By
+		}
+	case *protocol.ChangeRebased:
+		foldRebase(t, e.Seq, d)
+	case *protocol.ScopeResolved:
+		t.Change.Scoped, t.Change.Denied = true, d.Denied
+	case *protocol.CheckRequested:
+		t.Runs = append(t.Runs, record.Run{Seq: e.Seq, Check: d.Check, Criterion: d.Criterion, State: d.State, Action: d.Action, Claim: d.Claim})
+		t.Ran, t.Deferred = true, nil
+	case *protocol.CheckCompleted:
+		t.Run(d.Check).Done = withoutBlobs(d)
+		t.Pool.Spent.Seconds += d.Seconds
+	default:
+		return false
+	}
+	return true
+}
+
+func foldRebase(t *Task, seq protocol.Seq, d *protocol.ChangeRebased) {
+	if t.Change == nil {
+		t.Change = &record.Change{Hash: d.Change, Source: protocol.SourceLive, By: t.LastAction().By}
+	}
+	c := t.Change
+	c.Seq, c.Stale = seq, d.Problem
+	c.Rebases++
+	if d.Problem == nil {
+		c.Before, c.Candidate = d.Before, d.Candidate
+		dropRuns(t)
+	}
+	t.Acceptance, t.Deferred = nil, nil
+}
+
+func dropRuns(t *Task) {
+	t.Runs = slices.DeleteFunc(t.Runs, func(r record.Run) bool { return r.Claim == 0 })
+}
+
+func dropChange(t *Task) {
+	t.Change, t.Approvals, t.Acceptance, t.Deferred = nil, nil, nil, nil
+	dropRuns(t)
+}
+
+// earlierTries adds the try that is being left behind to those before it. One that gave a change replaces them.
+func earlierTries(t *Task) []record.Try {
+	var last record.Try
+	for _, r := range t.Results() {
+		if r.Verdict() == protocol.VerdictFail {
+			last.Failed = append(last.Failed, record.FailedCheck{Name: r.Check.Title(), Message: r.Done.Message, Output: r.Done.Output})
+		}
+	}
+	var tries []record.Try
+	if t.Call != nil && t.Call.Done.Problem != nil {
+		tries = slices.Clip(t.Call.Earlier)
+		last.Problem = protocol.Problemf(t.Call.Done.Problem.Reason, "%s", t.Call.Done.Problem.Message)
+	}
+	if last.Problem != nil || last.Failed != nil {
+		tries = append(tries, last)
+	}
+	return tries[max(0, len(tries)-maxEarlier):]
+}
+
+// foldUnversioned takes in the events that leave a task's version as it is, since no decision rests on them.
+func foldUnversioned(t *Task, e *Event) {
+	switch d := e.Data.(type) {
+	case *protocol.CallStarted:
+		t.Call.Nonce, t.Ran = d.Nonce, true
+	case *protocol.ModelRequested:
+		estimate := protocol.Spend{Tokens: d.Tokens, USD: d.USD}
+		t.Call.Attempts = append(t.Call.Attempts, record.Attempt{Number: d.Attempt, Estimate: estimate})
+		t.Call.Numbers = append(t.Call.Numbers, d.Attempt)
+		t.Pool.Reserved = budget.Add(t.Pool.Reserved, estimate)
+	case *protocol.ModelCompleted:
+		settle(t, t.Call.InFlight(d.Attempt), d.Usage, d.USD)
+	case *protocol.ClaimRecorded:
+		text := strings.ToValidUTF8(d.Text[:min(len(d.Text), claimStart)], "")
+		t.Claims = append(t.Claims, record.Claim{Seq: e.Seq, Call: d.Call, By: askedBy(t, e), Text: text})
+	case *protocol.ActionResumed:
+		t.LastAction().Resumed = d.Nonce
+	}
+}
+
+// settle turns the reservation of an attempt into spending. Usage that is unknown costs the estimate, never nothing.
+func settle(t *Task, i int, usage *protocol.Usage, usd float64) {
+	estimate := t.Call.Attempts[i].Estimate
+	cost := estimate
+	cost.Estimated = 1
+	if usage != nil {
+		cost = protocol.Spend{Tokens: usage.Total(), USD: usd}
+	}
+	t.Pool.Reserved = budget.Subtract(t.Pool.Reserved, estimate)
+	t.Pool.Spent = budget.Add(t.Pool.Spent, cost)
+	t.Call.Attempts = slices.Delete(t.Call.Attempts, i, i+1)
+}

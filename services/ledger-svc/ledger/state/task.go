@@ -1,0 +1,85 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
+)
+
+// Task is a task's facts, which the services decide from, with what only the ledger keeps of it.
+// If its shape changes, raise the format of the index.
+type Task struct {
+	record.Task
+	// Fingerprint is that of its submission.
+	Fingerprint protocol.Hash `json:"fingerprint,omitempty"`
+	Decision    *Decision     `json:"decision,omitempty"`
+	// Advised lists the decisions on which the task waited, which are those that a client can have seen.
+	Advised []protocol.Seq `json:"advised,omitempty"`
+	// Callers says who asked for each call.
+	Callers []record.Caller `json:"callers,omitempty"`
+	// Steps counts the operations that a client has asked for.
+	Steps int `json:"steps,omitempty"`
+	// Events lists the positions of its events. It is only appended to, so earlier versions can share it.
+	Events []protocol.Seq `json:"events"`
+}
+
+// Decision is the scheduler's latest choice.
+type Decision struct {
+	Seq       protocol.Seq       `json:"seq"`
+	At        time.Time          `json:"at"`
+	Operation protocol.Operation `json:"operation"`
+	Problem   *protocol.Problem  `json:"problem,omitempty"`
+}
+
+// Open reports whether anything may still happen to the task without a new request.
+func (t *Task) Open() bool { return t.Ended == nil || t.Busy() || t.Unresolved() != nil }
+
+// Decided returns the scheduler's decision if nothing has happened since, or nil.
+func (t *Task) Decided() *Decision {
+	if t.Decision != nil && t.Decision.Seq == t.Version {
+		return t.Decision
+	}
+	return nil
+}
+
+// Waiting returns what the task waits for from a person or its client, or nil.
+func (t *Task) Waiting() *protocol.Problem {
+	if d := t.Decided(); d != nil && d.Problem != nil && d.Problem.Status == protocol.StatusWaiting {
+		return d.Problem
+	}
+	return nil
+}
+
+// WaitsForPerson reports whether nothing will happen to the task until someone acts.
+func (t *Task) WaitsForPerson() bool { return t.Waiting() != nil || t.Unresolved() != nil }
+
+// IsStep reports whether an event of this kind counts towards Steps when a client asks for it.
+func IsStep(kind protocol.Kind) bool {
+	switch kind {
+	case protocol.KindCallRequested, protocol.KindCheckRequested, protocol.KindActionRequested, protocol.KindClaimRecorded:
+		return true
+	default:
+		return false
+	}
+}
+
+// fork returns a copy of t that fold may change. Lists that fold only appends to are clipped, not copied.
+func fork(t *Task) *Task {
+	if t == nil {
+		return nil
+	}
+	c := *t
+	c.Runs, c.Actions = slices.Clone(t.Runs), slices.Clone(t.Actions)
+	c.Callers, c.Claims = slices.Clip(t.Callers), slices.Clip(t.Claims)
+	c.Approvals, c.Advised = slices.Clip(t.Approvals), slices.Clip(t.Advised)
+	if t.Call != nil {
+		c.Call = new(*t.Call)
+		c.Call.Attempts, c.Call.Numbers = slices.Clone(t.Call.Attempts), slices.Clip(t.Call.Numbers)
+	}
+	if t.Change != nil {
+		c.Change = new(*t.Change)
+	}
+	return &c
+}

@@ -1,0 +1,126 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+
+	"github.com/tenon-runtime/tenon/shared/platform/bus"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+)
+
+// Job is one item in a worker's hands. Its methods that take no context outlast an abort, and a shutdown by a
+// moment, since what has been done must still be reported. Their only error is then that the worker has stopped.
+type Job struct {
+	*work.Item
+	*work.WorkerFacts
+
+	host    *host
+	life    context.Context
+	environ []string
+	secrets map[string]string
+	lost    []string // granted variables that went with the caller's environment
+	folder  string   // the workspace, once found
+}
+
+func newJob(life context.Context, h *host, item *work.Item) *Job {
+	j := &Job{Item: item, WorkerFacts: item.Worker, host: h, life: life}
+	j.readEnvironment()
+	return j
+}
+
+// Lasting returns a context for work that must not be cut short by an abort.
+func (j *Job) Lasting() context.Context { return j.life }
+
+// Stopping reports whether a job's ctx has ended because the worker is shutting down.
+func Stopping(ctx context.Context) bool {
+	return ctx.Err() != nil && !errors.Is(context.Cause(ctx), bus.ErrAborted)
+}
+
+// Slot waits until the worker has room for one more heavy command.
+func (j *Job) Slot(ctx context.Context) (release func(), err error) {
+	select {
+	case j.host.slots <- struct{}{}:
+		return func() { <-j.host.slots }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Guard turns a panic in do into an error. The ledger sends work until it is answered, so an input that crashed the
+// worker would crash each restart too.
+func (j *Job) Guard(do func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the worker has a bug, and its log says where: %v", cause)
+			j.host.env.Log.Error("panic", "work", j.ID, "error", j.RedactText(err.Error()), "stack", string(debug.Stack()))
+		}
+	}()
+	return do()
+}
+
+// Send answers without a receipt, for work that is cheap to do again.
+func (j *Job) Send(events ...work.Proposal) { j.host.bus.Send(j.Answer(events...)) }
+
+// Propose returns nil once the ledger shows the events, and a *protocol.Problem if it refuses them.
+func (j *Job) Propose(events ...work.Proposal) error {
+	refusal, err := j.host.bus.Propose(j.life, j.Answer(events...))
+	if err != nil || refusal == nil {
+		return err
+	}
+	j.host.env.Log.Debug("the ledger refused an answer", "work", j.ID, "kind", events[0].Kind, "reason", refusal.Reason, "message", refusal.Message)
+	return refusal
+}
+
+// Conclude proposes a job's last answer. If that cannot stand, the ledger closes the work itself, as an error.
+func (j *Job) Conclude(events ...work.Proposal) { _ = j.Propose(events...) }
+
+// Cite makes blob available to the ledger, in data or before it, and returns its hash.
+func (j *Job) Cite(data protocol.Data, blob []byte) (protocol.Hash, error) {
+	return j.host.bus.Cite(j.life, data, blob)
+}
+
+// CiteOutput cites what a command printed. Output that is empty, or cannot be stored, has no hash: what the command
+// did is still worth reporting.
+func (j *Job) CiteOutput(data protocol.Data, output []byte) protocol.Hash {
+	if len(output) == 0 {
+		return ""
+	}
+	hash, err := j.Cite(data, output)
+	if err != nil {
+		j.host.env.Log.Warn("cannot store a command's output", "work", j.ID, "error", err)
+		return ""
+	}
+	return hash
+}
+
+// Store puts blob in the blob stream. It is safe for concurrent use.
+func (j *Job) Store(blob []byte) error {
+	_, err := j.host.bus.Put(j.life, blob)
+	return err
+}
+
+// Fetch returns a verified blob. It is a [change.Fetch].
+func (j *Job) Fetch(hash protocol.Hash) ([]byte, error) {
+	blob, err := j.host.bus.Blob(j.life, j.Item, hash)
+	if err != nil {
+		return nil, fmt.Errorf("read the blob %s: %w", hash.Short(), err)
+	}
+	return blob, nil
+}
+
+// Change returns a stored change.
+func (j *Job) Change(hash protocol.Hash) (change.Change, error) {
+	blob, err := j.Fetch(hash)
+	if err != nil {
+		return nil, err
+	}
+	return change.Decode(blob)
+}
+
+// Watchers returns a writer to whoever follows the task. It removes no secrets.
+func (j *Job) Watchers(source string) io.WriteCloser { return j.host.bus.Output(j.Task, source) }

@@ -1,0 +1,131 @@
+// Package worker is what effect-svc and verifier-svc both need: the loop that serves their work, readings of a
+// workspace, stages, and contained commands whose output is fit to keep. It is not API.
+//
+// Each worker has a data folder of its own, so an agent's stages and caches are never a check's.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/tenon-runtime/tenon/shared/command/sandbox"
+	"github.com/tenon-runtime/tenon/shared/platform/bus"
+	"github.com/tenon-runtime/tenon/shared/platform/service"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/shared/workspace/stage"
+)
+
+const (
+	// linger is how long a worker that is shutting down still tries to report what it has done.
+	linger      = 3 * time.Second
+	standbyPoll = 100 * time.Millisecond
+)
+
+// host is what the jobs of one worker share.
+type host struct {
+	env      service.Env
+	dir      string   // env.Dir, free of links
+	private  []string // Tenon's own folders, free of links
+	bus      *bus.Bus
+	sandbox  *sandbox.Sandbox
+	stages   *stage.Pool
+	scanners scanners
+	caches   caches
+	slots    chan struct{}
+}
+
+// Serve gives each item to handle until ctx ends. At most slots jobs hold a [Job.Slot] at once.
+// While another process serves from the same data folder, it waits as a standby.
+func Serve(ctx context.Context, env service.Env, slots int, handle func(context.Context, *Job)) error {
+	lock, err := takeOver(ctx, env.Dir, env.Log)
+	if lock == nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+	h, err := open(env, slots)
+	if err != nil {
+		return err
+	}
+	defer h.caches.sweeps.Wait()
+
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(linger, end) })()
+	if h.bus, err = bus.Dial(life, env); err != nil {
+		return err
+	}
+	return h.bus.Serve(ctx, func(ctx context.Context, item *work.Item) {
+		if item.Worker == nil {
+			env.Log.Error("this work is not for a worker", "work", item.ID)
+			return
+		}
+		handle(ctx, newJob(life, h, item))
+	})
+}
+
+func open(env service.Env, slots int) (h *host, err error) {
+	h = &host{
+		env: env, slots: make(chan struct{}, slots),
+		sandbox: sandbox.New(sandbox.Options{Max: env.Containment, AllowNone: env.AllowUncontained}),
+	}
+	if h.dir, err = realPath(env.Dir); err != nil {
+		return nil, err
+	}
+	h.private = []string{h.dir}
+	if home, err := realPath(env.Home); env.Home != "" && err == nil {
+		h.private = []string{home, h.dir}
+	}
+	h.scanners.dir = filepath.Join(h.dir, "scans")
+	h.caches.dir, h.caches.log = filepath.Join(h.dir, "warm"), env.Log
+	h.caches.sweeps.Go(func() {
+		// Earlier releases let agents and candidates write the caches in this folder.
+		if err := sandbox.RemoveAll(filepath.Join(h.dir, "caches")); err != nil {
+			env.Log.Warn("cannot remove an earlier release's caches", "error", err)
+		}
+	})
+	if err := sandbox.RemoveAll(h.scratch()); err != nil {
+		env.Log.Warn("cannot remove the private folders of commands that a crash cut off", "error", err)
+	}
+	h.stages, err = stage.NewPool(filepath.Join(h.dir, "stages"), stage.DefaultMaxBytes)
+	return h, err
+}
+
+func (h *host) scratch() string { return filepath.Join(h.dir, "tmp") }
+
+// takeOver locks the data folder. It returns no file and no error if ctx ends first.
+func takeOver(ctx context.Context, dir string, log *slog.Logger) (*os.File, error) {
+	file, err := os.OpenFile(filepath.Join(dir, "worker.lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	for first := true; ; first = false {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		switch {
+		case err == nil:
+			return file, nil
+		case !errors.Is(err, syscall.EWOULDBLOCK):
+			return nil, errors.Join(fmt.Errorf("lock %s: %w", file.Name(), err), file.Close())
+		case first:
+			log.Info("another process serves from this data folder; waiting as its standby", "dir", dir)
+		}
+		select {
+		case <-time.After(standbyPoll):
+		case <-ctx.Done():
+			return nil, file.Close()
+		}
+	}
+}
+
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}

@@ -1,0 +1,104 @@
+//go:build agentcli && linux
+
+package agents_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/tenon-runtime/tenon/shared/platform/scripted"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/test/harness"
+)
+
+const isolated = "TENON_TEST_ISOLATED"
+
+func init() { runSuite = runIsolated }
+
+// runIsolated moves the suite into a network namespace with only loopback, so that even a broken sandbox cannot let
+// a real CLI out. Of the environment it keeps what building tenon needs.
+func runIsolated(m *testing.M) int {
+	if os.Getenv(isolated) != "" {
+		return m.Run()
+	}
+	settings, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output()
+	if err == nil {
+		caches := strings.Split(string(settings), "\n")
+		cmd := exec.Command("unshare", append([]string{"--map-current-user", "--keep-caps", "--net",
+			"sh", "-c", `ip link set lo up && exec "$@"`, "sh"}, os.Args...)...)
+		cmd.Env = []string{isolated + "=1", "PATH=" + os.Getenv("PATH"), "GOCACHE=" + caches[0], "GOMODCACHE=" + caches[1], "GOPROXY=off"}
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		err = cmd.Run()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "the isolated suite failed:", err)
+		return 1
+	}
+	return 0
+}
+
+// eachCLI gives a test the way to run a real CLI as a user would, with the vendor's variables and nothing registered.
+func eachCLI(w world, test func(w world, dir string, run func(model *scripted.Model, flags ...string) harness.Outcome)) {
+	for vendor, argv := range map[string][]string{"ANTHROPIC": {"claude", "-p", "finish the notes"}, "OPENAI": {"codex", "exec", "finish the notes"}} {
+		w.each(argv[0], func(w world) {
+			_, err := exec.LookPath(argv[0])
+			harness.Must(w.t, err)
+			dir := w.workspace()
+			w.Repo(dir)
+			test(w, dir, func(model *scripted.Model, flags ...string) harness.Outcome {
+				args := append([]string{"run", "--json", "--accept", "auto", "--check", "cat notes.txt; grep -q done notes.txt"}, flags...)
+				cmd := w.Command(dir, "tenon", append(append(args, "--"), argv...)...)
+				cmd.Env = append(cmd.Env, vendor+"_API_KEY="+upstreamKey, vendor+"_BASE_URL="+w.serve(model))
+				return w.Run(cmd)
+			})
+		})
+	}
+}
+
+func TestCLIDoesATask(t *testing.T) {
+	for _, level := range []protocol.Containment{protocol.ContainmentFull, protocol.ContainmentLandlock} {
+		t.Run(string(level), func(t *testing.T) {
+			w := start(t, harness.Env("TENON_CONTAINMENT="+string(level)))
+			eachCLI(w, func(w world, dir string, run func(*scripted.Model, ...string) harness.Outcome) {
+				model := scripted.New(scripted.Step{Shell: "echo done >notes.txt; env >env.txt"}, scripted.Step{Text: "I finished the notes."})
+				out := run(model)
+				result := out.Result()
+				w.want(result, "")
+				w.wantNotes(dir, "done\n")
+				w.wantIn("the progress", out.Stderr, "echo done >notes.txt")
+				w.wantIn("its environment", harness.ReadFiles(w.t, dir)["env.txt"], "TENON_OBJECTIVE=")
+				if result.Call.Containment != level || result.Files != 2 || result.Claims[0].Text != "I finished the notes." {
+					w.t.Errorf("call %+v, changed %q, claims %+v", result.Call, result.Changed, result.Claims)
+				}
+				if keys := model.Keys(); result.Spent.Tokens != model.Tokens() || result.Spent.Estimated > 0 || len(keys) != 1 || keys[0] != upstreamKey {
+					w.t.Errorf("spent %+v of %d, with the keys %q", result.Spent, model.Tokens(), keys)
+				}
+				w.wantUnrecorded(upstreamKey) // env.txt is among the blobs
+			})
+		})
+	}
+}
+
+func TestCLILearnsFromAFailedCheck(t *testing.T) {
+	eachCLI(start(t), func(w world, dir string, run func(*scripted.Model, ...string) harness.Outcome) {
+		model := scripted.New(scripted.Step{Shell: "echo $((6*7))nd draft >notes.txt"}, scripted.Step{Text: "Done."},
+			scripted.Step{Shell: "echo done >notes.txt"}, scripted.Step{Text: "Done now."})
+		w.want(run(model, "--tries", "2").Result(), "")
+		w.wantIn("the second try's prompt", string(model.Calls()[2].Body), "finish the notes", "42nd draft")
+		w.wantNotes(dir, "done\n")
+	})
+}
+
+func TestCLIIsStopped(t *testing.T) {
+	eachCLI(start(t), func(w world, dir string, run func(*scripted.Model, ...string) harness.Outcome) {
+		endless := scripted.New(scripted.Step{Shell: "echo done >notes.txt", Input: 390, Output: 10})
+		if w.want(run(endless, "--budget", "tokens=1000").Result(), protocol.ReasonBudget, "overshot by 200"); endless.Tokens() != 1200 {
+			w.t.Errorf("it spent %d tokens", endless.Tokens())
+		}
+		w.want(run(scripted.New(scripted.Step{Status: 401})).Result(), protocol.ReasonModelFailed, "check the key in")
+		w.wantNotes(dir, "draft\n")
+	})
+}

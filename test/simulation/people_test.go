@@ -1,0 +1,139 @@
+package simulation
+
+import (
+	"fmt"
+
+	"github.com/nats-io/nkeys"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
+)
+
+var paths = []string{"src/a", "src/b", "src/c", "src/d", "src/e", "src/f", "src/g", "src/h", "src/i", "docs/a", "src/a_test"}
+
+type people struct {
+	// directives are those that the actor bot has been given.
+	directives []string
+}
+
+func (w *world) newKey() string {
+	pair, err := nkeys.CreateUser()
+	if err != nil {
+		w.Fatal(err)
+	}
+	key, _ := pair.PublicKey()
+	return key
+}
+
+func (w *world) setUp() {
+	empty, err := tree.NewScanner(w.TempDir(), "").Scan(w.Context())
+	if err != nil {
+		w.Fatal(err)
+	}
+	w.folders, w.effects, w.handling = map[string]*tree.Snapshot{"a": empty, "b": empty}, map[protocol.Seq]int{}, map[string]bool{}
+	w.must(w.core.Open(w.now, w.keeper.Key(), w.newKey()))
+	for _, name := range []string{"bot", "first", "second"} {
+		w.request(protocol.Operator, protocol.VerbActorAdd, &protocol.ActorKey{Name: name, Key: w.newKey()})
+	}
+	for _, name := range []string{"a", "b"} {
+		w.request(protocol.Operator, protocol.VerbWorkspaceAdd, &protocol.Workspace{Name: name, Path: "/" + name})
+	}
+	w.settle()
+	w.openDirective()
+	w.settle()
+}
+
+func (w *world) grant() protocol.Grant {
+	g := protocol.Grant{
+		AlsoAllow: []protocol.Capability{protocol.CapDestructive}, Land: protocol.LandBeforeAccept,
+		Write: pick(w, nil, []string{"src"}, []string{"src", "docs"}), Protect: pick(w, nil, []string{"**/*_test"}),
+		ProtectExisting: pick(w, nil, []string{"src/[a-c]"}),
+		Checks:          []protocol.Check{{Run: "test"}}, Expires: pick(w, "", "", "", "40s"),
+		Accept: pick(w, []string{"auto"}, []string{"auto", "first"}, []string{"first", "second"}, []string{"first"}),
+		Budget: pick(w, nil, nil, &protocol.Budget{Tokens: new(protocol.Amount(1000))}, &protocol.Budget{Turns: new(protocol.Amount(8))}),
+	}
+	if len(g.Accept) == 2 && w.chance(30) {
+		g.Quorum = 2
+	}
+	return g
+}
+
+func (w *world) openDirective() {
+	spec := protocol.DirectiveSpec{ID: fmt.Sprint("d", len(w.directives)), Holder: "bot", Grant: w.grant()}
+	w.directives = append(w.directives, spec.ID)
+	w.request(protocol.Operator, protocol.VerbDirectiveOpen, &spec)
+}
+
+func (w *world) directive() string { return pick(w, w.directives[max(0, len(w.directives)-2):]...) }
+
+// act is one thing that a person or a client does.
+func (w *world) act() {
+	switch n := w.rng.IntN(100); {
+	case n < 4:
+		w.openDirective()
+	case n < 8:
+		spec := protocol.DirectiveSpec{ID: w.directive(), Grant: w.grant()}
+		w.request(protocol.Operator, protocol.VerbDirectiveSupersede, &protocol.SupersedeRequest{DirectiveSpec: spec, Reason: "a new plan"})
+	case n < 10:
+		w.request(protocol.Operator, protocol.VerbDirectiveRevoke, &protocol.RevokeRequest{ID: w.directive(), Reason: "enough"})
+		w.openDirective()
+	case n < 11 && w.chance(30):
+		w.request(protocol.Operator, protocol.VerbActorDisable, &protocol.ActorRef{Name: "second"})
+	case n < 42 || len(w.tasks) == 0:
+		w.submit()
+	default:
+		w.attend()
+	}
+}
+
+func (w *world) submit() {
+	spec := protocol.TaskSpec{
+		Key: pick(w, "", fmt.Sprint("k", w.rng.IntN(40))), Workspace: pick(w, "a", "b"), Directive: w.directive(), Tries: pick(w, 0, 3),
+		Grant: protocol.Grant{Land: pick(w, "", "", protocol.LandBeforeAccept), Checks: pick(w, nil, []protocol.Check{{Run: "lint"}, {File: "absent"}}[:pick(w, 1, 1, 1, 2)])},
+	}
+	switch n := w.rng.IntN(10); {
+	case n < 1:
+		spec.Command, spec.Tries = []string{"deploy"}, 0
+	case n < 5:
+		spec.Agent = []string{"agent"}
+	default:
+		spec.Files = map[string]string{pick(w, paths...): w.nonce()}
+	}
+	if w.chance(15) {
+		spec.Drive = protocol.DriveManual
+	}
+	for range pick(w, 1, 1, 1, 3) {
+		w.request("bot", protocol.VerbTaskSubmit, new(spec))
+	}
+}
+
+// attend mostly does what some task waits for, and sometimes anything at all.
+func (w *world) attend() {
+	r := w.task(pick(w, w.tasks...)).Result()
+	for tries := 0; tries < 20 && r.Status != protocol.StatusWaiting && r.Status != protocol.StatusUnresolved && w.chance(90); tries++ {
+		r = w.task(pick(w, w.tasks...)).Result()
+	}
+	if r.Reason != protocol.ReasonStepNeeded || w.chance(10) {
+		r.Operation = pick(w, "", "", "", "", "", "", "", "", protocol.OpCall, protocol.OpCheck, protocol.OpApply)
+	}
+	cited := pick(w, 0, r.Decision)
+	switch {
+	case r.Status == protocol.StatusUnresolved && w.chance(70):
+		outcome := pick(w, protocol.OutcomeEffect, protocol.OutcomeNoEffect)
+		w.request(protocol.Operator, protocol.VerbTaskReconcile, &protocol.ReconcileRequest{Task: r.Task, Outcome: outcome, Reason: "looked"})
+	case r.Operation == protocol.OpCall:
+		w.request("bot", protocol.VerbCallRequest, &protocol.CallRequest{Task: r.Task, Decision: cited})
+	case r.Operation == protocol.OpCheck:
+		w.request("bot", protocol.VerbCheckRequest, &protocol.CheckRequest{Task: r.Task, Decision: cited})
+	case r.Operation != "":
+		w.request("bot", protocol.VerbActionRequest, &protocol.ActionRequest{Task: r.Task, Decision: cited, Key: pick(w, "", "act")})
+	case r.Status == protocol.StatusCompleted:
+		w.request(pick(w, "bot", protocol.Operator), protocol.VerbTaskUndo, &protocol.TaskRequest{Task: r.Task})
+	case r.Change == "" || w.chance(15):
+		w.request(pick(w, "bot", "first"), protocol.VerbTaskCancel, &protocol.TaskRequest{Task: r.Task})
+	case w.chance(10):
+		w.request("first", protocol.VerbTaskReject, &protocol.RejectRequest{Task: r.Task, Reason: "no"})
+	default:
+		w.request(pick(w, "first", "first", "second", "bot", protocol.Operator), protocol.VerbTaskAccept, &protocol.AcceptRequest{Task: r.Task, Change: r.Change})
+	}
+}
