@@ -107,7 +107,7 @@ func insidePlaces(level protocol.Containment, spec Spec, host places) places {
 
 func (spec Spec) toolchainRun(host, inside places) toolchain.Run {
 	return toolchain.Run{
-		Workspace: cmp.Or(spec.Workspace, host.Work), Ignored: spec.Hide, Remote: spec.Remote,
+		Workspace: cmp.Or(spec.Workspace, host.Work), Ignored: spec.Ignored, Remote: spec.Remote,
 		Host: toolchain.Places(host), Inside: toolchain.Places(inside),
 	}
 }

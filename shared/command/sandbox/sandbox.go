@@ -70,6 +70,8 @@ type Spec struct {
 	// Hide lists paths that stay unreadable even if Read names them or a parent.
 	// Dir, Cache and the sources of binds may lie beneath one, and still work.
 	Hide []string
+	// Ignored lists what git ignores in the workspace. A version file there still chooses the toolchain.
+	Ignored []string
 
 	// Environ is the caller's environment, as NAME=value. It locates toolchains;
 	// only PATH and the names in Grant reach the command.

@@ -35,7 +35,7 @@ func (w *world) untrack(name string) {
 // ignore writes a file that git ignores, and which the stage therefore lacks.
 func (w *world) ignore(name, text string) {
 	w.write(filepath.Join(w.live, name), text)
-	w.Hide = append(w.Hide, filepath.Join(w.live, name))
+	w.Ignored = append(w.Ignored, filepath.Join(w.live, name))
 }
 
 // install makes a stand-in for one version of a program, which prints that version.
@@ -180,7 +180,7 @@ func TestAVersionFileCannotLeadToAnotherFile(t *testing.T) {
 			for _, dir := range []string{w.live, w.user + "/code", w.user + "/.local"} {
 				must(w, os.Symlink(w.user+"/.ssh/id", filepath.Join(dir, name)))
 			}
-			w.Hide = append(w.Hide, filepath.Join(w.live, name))
+			w.Ignored = append(w.Ignored, filepath.Join(w.live, name))
 		}
 		must(w, syscall.Mkfifo(w.user+"/.tool-versions", 0o600))
 		w.keepsSecrets()

@@ -57,11 +57,7 @@ func (j *Job) InWorkspace(state *tree.Snapshot) (sandbox.Spec, error) {
 	}
 	spec, err := j.spec(state, deps)
 	spec.Dir, spec.Live = state.Dir(), true
-	for _, u := range state.Unobserved() {
-		if u.Why == tree.WhyIgnored {
-			spec.Hide = append(spec.Hide, filepath.Join(state.Dir(), u.Path))
-		}
-	}
+	spec.Hide = append(spec.Hide, spec.Ignored...)
 	return spec, err
 }
 
@@ -72,6 +68,11 @@ func (j *Job) spec(state *tree.Snapshot, deps []stage.Dep) (sandbox.Spec, error)
 		Read: slices.Clone(grant.Named(g.Read)), Deps: binds(deps), Hide: slices.Clone(j.host.private),
 		Environ: j.environ, Grant: grant.Named(g.Env), Umask: shellenv.ParseUmask(j.Getenv(shellenv.UmaskName)),
 		Remote: g.Allows(protocol.CapRemote),
+	}
+	for _, u := range state.Unobserved() {
+		if u.Why == tree.WhyIgnored {
+			spec.Ignored = append(spec.Ignored, filepath.Join(state.Dir(), u.Path))
+		}
 	}
 	for _, dep := range deps {
 		for _, private := range j.host.private {
