@@ -59,6 +59,9 @@ const (
 	KindTaskAccepted  Kind = "task.accepted"
 	KindTaskCompleted Kind = "task.completed"
 	KindTaskStopped   Kind = "task.stopped"
+	KindTaskReplaced  Kind = "task.replaced"
+	KindTaskDismissed Kind = "task.dismissed"
+	KindTaskResumed   Kind = "task.resumed"
 
 	KindGrantResolved    Kind = "grant.resolved"
 	KindScopeResolved    Kind = "scope.resolved"
@@ -124,6 +127,7 @@ var kinds = map[Kind]func() Data{
 	KindDirectiveRefused: data[Refused], KindDirectiveRevoked: data[DirectiveRevoked],
 	KindTaskCreated: data[TaskCreated], KindTaskRefused: data[Refused], KindTaskCancelled: data[TaskCancelled],
 	KindTaskAccepted: data[TaskAccepted], KindTaskCompleted: data[TaskCompleted], KindTaskStopped: data[TaskStopped],
+	KindTaskReplaced: data[TaskReplaced], KindTaskDismissed: data[TaskDismissed], KindTaskResumed: data[TaskResumed],
 	KindGrantResolved: data[GrantResolved], KindScopeResolved: data[ScopeResolved],
 	KindDecisionRecorded: data[DecisionRecorded],
 	KindCallRequested:    data[CallRequested], KindCallStarted: data[CallStarted],

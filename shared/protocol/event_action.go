@@ -52,6 +52,8 @@ type ActionRequested struct {
 	Governed
 	Kind   ActionKind `json:"kind"`
 	Change Hash       `json:"change,omitempty"`
+	// Merged is what is written, or was, if the change had to be merged.
+	Merged Hash `json:"merged,omitempty"`
 	// Before and Candidate are the states that an apply goes from and to.
 	Before    Hash     `json:"before,omitempty"`
 	Candidate Hash     `json:"candidate,omitempty"`
@@ -82,6 +84,9 @@ type ActionStarted struct {
 	State  Hash   `json:"state"`
 	// Reading is the output of the task's observe command.
 	Reading Hash `json:"reading,omitempty"`
+	// Merge is set if a rollback or an undo had to be merged. The blob Proof then ties it to State.
+	Merge
+	Proof Hash `json:"proof,omitempty"`
 }
 
 // ActionResumed records that a worker found a started action without its nonce, and will only reconcile it.
@@ -116,6 +121,7 @@ type ActionCompleted struct {
 type ActionReplayed struct {
 	Base
 	Original    Seq    `json:"original"`
+	Shell       string `json:"shell,omitempty"`
 	Key         string `json:"key,omitempty"`
 	Fingerprint Hash   `json:"fingerprint,omitempty"`
 }
@@ -126,6 +132,7 @@ type ActionReconciled struct {
 	Action  Seq     `json:"action"`
 	Outcome Outcome `json:"outcome"`
 	Reason  string  `json:"reason"`
+	Shell   string  `json:"shell,omitempty"`
 }
 
 // StateObserved is a reading of the workspace after an action was denied. State is empty if it could not be read.

@@ -21,6 +21,8 @@ type RequestReceived struct {
 	Verb  Verb            `json:"verb"`
 	Body  json.RawMessage `json:"body"`
 	Input Hash            `json:"input,omitempty"`
+	// From is the whole id of the task that a follow-up names.
+	From TaskID `json:"from,omitempty"`
 }
 
 // Refused is the data of every kind that says no.
@@ -101,6 +103,8 @@ type TaskCreated struct {
 	Fingerprint Hash            `json:"fingerprint"`
 	Workspace   string          `json:"workspace"`
 	Checks      []RequiredCheck `json:"checks"`
+	// Origin is set for a follow-up, whose Spec then also holds what it inherits.
+	Origin *Origin `json:"origin,omitempty"`
 	Resolved
 }
 
@@ -114,6 +118,7 @@ type GrantResolved struct {
 type ScopeResolved struct {
 	Base
 	Change Hash     `json:"change"`
+	Merged Hash     `json:"merged,omitempty"`
 	Denied *Problem `json:"denied,omitempty"`
 }
 

@@ -3,15 +3,16 @@ package protocol
 // Source is what produced a change.
 type Source string
 
-// The sources. A supplied change is a patch or files that the caller wrote.
+// The sources. A supplied change is a patch or files that the caller wrote. A retry takes an earlier task's change.
 const (
 	SourceAgent    Source = "agent"
 	SourceModel    Source = "model"
 	SourceSupplied Source = "supplied"
 	SourceLive     Source = "live"
+	SourceRetry    Source = "retry"
 )
 
-// CallRequested asks for a change. It uses one try and one turn.
+// CallRequested asks for a change. It uses one try, and unless it is a retry, one turn.
 type CallRequested struct {
 	Base
 	Governed
@@ -93,7 +94,7 @@ type ModelCompleted struct {
 }
 
 // CallCompleted holds what a proposer reported beside what Tenon saw in its stage. It has a Problem unless the call
-// gave a change.
+// gave a finished change.
 type CallCompleted struct {
 	Base
 	Call        Seq         `json:"call"`
@@ -125,6 +126,18 @@ type ChangeObserved struct {
 	Paths    []string  `json:"paths"`
 	Files    int       `json:"files"`
 	Warnings []Warning `json:"warnings,omitempty"`
+	// Unfinished says that the agent failed after making it. It is kept for a follow-up, and never checked or landed.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Derivation comes with a retry whose change had to be merged: see [Merge].
+	Derivation Hash   `json:"derivation,omitempty"`
+	Place      *Place `json:"place,omitempty"`
+}
+
+// Merge is a change as it is made in files that have moved. The blob Derivation shows, to a reader who runs no merge,
+// that Merged removes and adds the same lines as the change.
+type Merge struct {
+	Merged     Hash `json:"merged,omitempty"`
+	Derivation Hash `json:"derivation,omitempty"`
 }
 
 // ChangeRebased holds the same change against a workspace that has moved: a new candidate, or a Problem. After an
@@ -136,6 +149,10 @@ type ChangeRebased struct {
 	Candidate Hash     `json:"candidate,omitempty"`
 	Proof     Hash     `json:"proof,omitempty"`
 	Problem   *Problem `json:"problem,omitempty"`
+	// Merge is set if files of the change have moved. Candidate and Proof are then those of the merged change.
+	Merge
+	// Moved lists files in which Before differs from the last state that the change was held against, if that is known.
+	Moved []string `json:"moved,omitempty"`
 }
 
 // ClaimRecorded attributes a statement to a call. Nothing takes it for true.

@@ -14,6 +14,7 @@ const (
 	OpCommit   Operation = "commit"
 	OpRollback Operation = "rollback"
 	OpAskHuman Operation = "ask_human"
+	OpWait     Operation = "wait"
 	OpComplete Operation = "complete"
 	OpStop     Operation = "stop"
 )
@@ -27,6 +28,8 @@ type DecisionRecorded struct {
 	Basis Seq `json:"basis"`
 	// Problem is what the task waits for, or why it is ending.
 	Problem *Problem `json:"problem,omitempty"`
+	// Rest is for how many seconds the cause of a wait must have been gone.
+	Rest float64 `json:"rest,omitempty"`
 }
 
 // Governed says whether an operation follows a recorded decision. It has a Decision or is External, never both.
@@ -74,6 +77,7 @@ type ApprovalRecorded struct {
 	Governed
 	Change    Hash   `json:"change"`
 	Signature []byte `json:"signature,omitempty"`
+	Shell     string `json:"shell,omitempty"`
 }
 
 // AcceptanceDeferred says why a task cannot be accepted yet.

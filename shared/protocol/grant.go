@@ -36,6 +36,15 @@ const (
 	LandBeforeAccept Land = "before-accept"
 )
 
+// MergeMode says what becomes of a change when a file that it touches has moved.
+type MergeMode string
+
+// The modes. A grant that states none merges by lines.
+const (
+	MergeLines MergeMode = "lines"
+	MergeNever MergeMode = "never"
+)
+
 // Grant is what a directive or a task states for itself. A nil list is omitted, and is resolved through the chain;
 // an empty list allows nothing.
 type Grant struct {
@@ -52,12 +61,13 @@ type Grant struct {
 	Quorum          int          `json:"quorum,omitempty"`
 	Budget          *Budget      `json:"budget,omitempty"`
 	// Expires is a time (RFC 3339, or a date) or a duration from when it is recorded.
-	Expires string   `json:"expires,omitempty"`
-	Land    Land     `json:"land,omitempty"`
-	Models  []string `json:"models,omitzero"`
-	Read    []string `json:"read,omitzero"`
-	Deps    []string `json:"deps,omitzero"`
-	Env     []string `json:"env,omitzero"`
+	Expires string    `json:"expires,omitempty"`
+	Land    Land      `json:"land,omitempty"`
+	Merge   MergeMode `json:"merge,omitempty"`
+	Models  []string  `json:"models,omitzero"`
+	Read    []string  `json:"read,omitzero"`
+	Deps    []string  `json:"deps,omitzero"`
+	Env     []string  `json:"env,omitzero"`
 }
 
 // Expiry returns when g ends if it is recorded at now, and false if it states no end.
@@ -85,10 +95,12 @@ type Effective struct {
 	Budget          *Budget         `json:"budget,omitempty"`
 	Expires         *time.Time      `json:"expires,omitempty"`
 	Land            Land            `json:"land"`
-	Models          []string        `json:"models"`
-	Read            []string        `json:"read,omitempty"`
-	Deps            []string        `json:"deps,omitempty"`
-	Env             []string        `json:"env,omitempty"`
+	// Merge is empty unless it is never.
+	Merge  MergeMode `json:"merge,omitempty"`
+	Models []string  `json:"models"`
+	Read   []string  `json:"read,omitempty"`
+	Deps   []string  `json:"deps,omitempty"`
+	Env    []string  `json:"env,omitempty"`
 }
 
 // Allows reports whether the grant holds c.

@@ -16,7 +16,17 @@ type Result struct {
 	Replayed bool   `json:"replayed"`
 	Tries    int    `json:"tries"`
 
+	// Change is what an approval names. Merged is what lands in its place, if files that it touches have moved.
 	Change Hash `json:"change,omitempty"`
+	Merged Hash `json:"merged,omitempty"`
+	// Unfinished says that the agent failed after making the change, which only a follow-up can take further.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// From is the task that this one follows up, with Comment if it revises it. ReplacedBy follows this one up.
+	From       TaskID `json:"from,omitempty"`
+	Comment    string `json:"comment,omitempty"`
+	ReplacedBy TaskID `json:"replaced_by,omitempty"`
+	// Stranded says that the task has stopped with a change that nobody has followed up or dismissed.
+	Stranded bool `json:"stranded,omitempty"`
 	// Changed lists the change's paths, up to [MaxListedPaths]; Files counts them all.
 	Changed []string `json:"changed"`
 	Files   int      `json:"files"`

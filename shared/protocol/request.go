@@ -25,6 +25,7 @@ var requests = map[Verb]func() Request{
 	VerbTaskList: maker[TaskListRequest], VerbTaskOutput: maker[OutputRequest],
 	VerbTaskAccept: maker[AcceptRequest], VerbTaskReject: maker[RejectRequest],
 	VerbTaskCancel: maker[TaskRequest], VerbTaskUndo: maker[TaskRequest], VerbTaskReconcile: maker[ReconcileRequest],
+	VerbTaskResume:  maker[ResumeRequest],
 	VerbCallRequest: maker[CallRequest], VerbClaimRecord: maker[ClaimRequest],
 	VerbCheckRequest: maker[CheckRequest], VerbActionRequest: maker[ActionRequest],
 	VerbGrantResolve: maker[ResolveRequest], VerbDirectiveOpen: maker[DirectiveSpec],
@@ -59,8 +60,10 @@ type TaskRef struct {
 
 // TaskListRequest asks for the tasks that the caller may see, newest first.
 type TaskListRequest struct {
-	Status    []Status `json:"status,omitempty"`
-	Workspace string   `json:"workspace,omitempty"`
+	Status []Status `json:"status,omitempty"`
+	// Stranded also takes, whatever Status says, the stopped tasks whose change can still be saved.
+	Stranded  bool   `json:"stranded,omitempty"`
+	Workspace string `json:"workspace,omitempty"`
 	// Path keeps the tasks whose change lists this file, or a file in this folder.
 	Path   string `json:"path,omitempty"`
 	Prefix string `json:"prefix,omitempty"`
@@ -84,7 +87,7 @@ type TaskRequest struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// RejectRequest is an acceptor's no. With Change it holds only for that change.
+// RejectRequest is an acceptor's no. With Change it holds only for that change. It also dismisses a stranded task.
 type RejectRequest struct {
 	Task   TaskID `json:"task"`
 	Reason string `json:"reason"`
@@ -101,6 +104,8 @@ type AcceptRequest struct {
 	Decision Seq    `json:"decision,omitempty"`
 	// Signature is the approver's Ed25519 signature of [ApprovalMessage].
 	Signature []byte `json:"signature,omitempty"`
+	// Shell is a handle to the caller's environment, as in [TaskSpec], for the checks that may run again.
+	Shell string `json:"shell,omitempty"`
 }
 
 // Outcome is a person's word on an action whose effect is unknown.
@@ -117,6 +122,14 @@ type ReconcileRequest struct {
 	Task    TaskID  `json:"task"`
 	Outcome Outcome `json:"outcome"`
 	Reason  string  `json:"reason"`
+	Shell   string  `json:"shell,omitempty"`
+}
+
+// ResumeRequest has a task that waits for its environment or its workspace try again now, with the caller's
+// environment if Shell is a handle to that.
+type ResumeRequest struct {
+	Task  TaskID `json:"task"`
+	Shell string `json:"shell,omitempty"`
 }
 
 // CallRequest asks a manual task's proposer, or the one given here, for a change.

@@ -46,6 +46,7 @@ type TaskSpec struct {
 	Objective string `json:"objective,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
 	Directive string `json:"directive,omitempty"`
+	FollowUp
 	Grant
 	Proposer
 	// Command is a live command: it runs in the workspace itself and cannot be undone.

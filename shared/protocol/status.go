@@ -54,6 +54,10 @@ const (
 	ReasonAuthorityNeeded Reason = "authority_needed"
 	ReasonStepNeeded      Reason = "step_needed"
 	ReasonWorkspaceBusy   Reason = "workspace_busy"
+	// A task goes on by itself when the cause of one of these three has passed.
+	ReasonEnvironmentNeeded    Reason = "environment_needed"
+	ReasonWorkspaceUnavailable Reason = "workspace_unavailable"
+	ReasonWorkspaceMoving      Reason = "workspace_moving"
 
 	ReasonCapability        Reason = "capability"
 	ReasonOutOfScope        Reason = "out_of_scope"
@@ -113,6 +117,7 @@ const (
 
 	ReasonCancelled Reason = "cancelled"
 	ReasonRejected  Reason = "rejected"
+	ReasonReplaced  Reason = "replaced"
 
 	ReasonBadRequest Reason = "bad_request"
 	ReasonNotFound   Reason = "not_found"
@@ -123,7 +128,8 @@ func (r Reason) Status() Status {
 	switch r {
 	case "", ReasonUndone:
 		return StatusCompleted
-	case ReasonApprovalNeeded, ReasonAuthorityNeeded, ReasonStepNeeded, ReasonWorkspaceBusy:
+	case ReasonApprovalNeeded, ReasonAuthorityNeeded, ReasonStepNeeded, ReasonWorkspaceBusy,
+		ReasonEnvironmentNeeded, ReasonWorkspaceUnavailable, ReasonWorkspaceMoving:
 		return StatusWaiting
 	case ReasonCapability, ReasonOutOfScope, ReasonProtected, ReasonWidening, ReasonExpired, ReasonRevoked,
 		ReasonNotHolder, ReasonNotAcceptor, ReasonNotOperator, ReasonSelfAcceptance, ReasonSelfEvidence,
@@ -139,7 +145,7 @@ func (r Reason) Status() Status {
 		return StatusConflict
 	case ReasonEffectUnknown:
 		return StatusUnresolved
-	case ReasonCancelled, ReasonRejected:
+	case ReasonCancelled, ReasonRejected, ReasonReplaced:
 		return StatusCancelled
 	case ReasonBadRequest, ReasonNotFound:
 		return StatusInvalid

@@ -16,6 +16,7 @@ const (
 	VerbTaskCancel    Verb = "task.cancel"
 	VerbTaskUndo      Verb = "task.undo"
 	VerbTaskReconcile Verb = "task.reconcile"
+	VerbTaskResume    Verb = "task.resume"
 
 	VerbCallRequest   Verb = "call.request"
 	VerbClaimRecord   Verb = "claim.record"

@@ -68,6 +68,7 @@ func (r AcceptRequest) Validate() error {
 		f.optionalHash(r.Change, "change")
 		f.count(len(r.Checks), "checks", MaxList)
 		f.rule(len(r.Signature) == 0 || len(r.Signature) == ed25519.SignatureSize, "signature", "is not an Ed25519 signature")
+		f.text(r.Shell, "shell", MaxKey)
 	})
 }
 
@@ -77,6 +78,15 @@ func (r ReconcileRequest) Validate() error {
 		f.task(r.Task)
 		f.rule(r.Outcome == OutcomeEffect || r.Outcome == OutcomeNoEffect, "outcome", "want effect or no-effect")
 		f.reason(r.Reason)
+		f.text(r.Shell, "shell", MaxKey)
+	})
+}
+
+// Validate implements [Request].
+func (r ResumeRequest) Validate() error {
+	return validate(func(f *fields) {
+		f.task(r.Task)
+		f.text(r.Shell, "shell", MaxKey)
 	})
 }
 

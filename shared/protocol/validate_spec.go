@@ -6,6 +6,7 @@ import (
 	"math"
 	"path"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -23,9 +24,9 @@ func (s TaskSpec) Validate() error {
 	}
 	f.command(s.Command, "command")
 	f.rule(sources <= 1, "", "a task has just one of agent, model, patch, files and command")
-	f.rule(sources > 0 || s.Drive == DriveManual, "agent",
+	f.rule(sources > 0 || s.Drive == DriveManual || s.From != "", "agent",
 		"a task needs one of agent, model, patch, files and command, or drive: manual")
-	f.rule(s.Model == "" || len(s.Agent) > 0 || s.Objective != "", "objective", "is required, for the model to work from")
+	f.rule(s.Model == "" || len(s.Agent) > 0 || s.Objective != "" || s.From != "", "objective", "is required, for the model to work from")
 	f.text(s.Observe, "observe", MaxText)
 	f.rule(s.Observe == "" || len(s.Command) > 0 || s.Drive == DriveManual, "observe", "goes with a live command")
 	f.rule(slices.Contains([]Drive{"", DriveScheduled, DriveManual}, s.Drive), "drive", "want manual or scheduled")
@@ -34,9 +35,26 @@ func (s TaskSpec) Validate() error {
 	f.rule(len(s.Command) == 0 || s.Land != LandAfterAccept, "land", "a live command runs before acceptance; leave land out")
 	f.timeout(s.Timeout, "timeout")
 	f.text(s.Shell, "shell", MaxKey)
+	f.followUp(s)
 	s.Patch, s.PatchBase64, s.Files = "", nil, nil
 	f.size(s)
 	return f.err()
+}
+
+func (f *fields) followUp(s TaskSpec) {
+	if s.From == "" {
+		f.rule(s.FromChange == "" && len(s.Only) == 0 && s.Comment == "", "from", "is required with from_change, only and comment")
+		return
+	}
+	f.rule(ValidName(string(s.From)), "from", "%.80q is not a task id, such as t-7k2m9qxw", s.From)
+	f.optionalHash(s.FromChange, "from_change")
+	each(f, s.Only, "only", f.pattern)
+	f.text(s.Comment, "comment", MaxText)
+	f.rule(s.Comment == "" || strings.TrimSpace(s.Comment) != "", "comment", "is blank; say what should change")
+	f.rule(s.Comment == "" || !s.Supplied(), "comment", "goes to an agent or a model; leave it out beside a patch or files")
+	f.rule(s.Comment != "" || len(s.Agent) == 0 && s.Model == "", "comment", "is required with an agent or a model, since a retry calls neither")
+	f.rule(len(s.Command) == 0, "command", "a follow-up cannot be a live command")
+	f.rule(s.Drive != DriveManual, "drive", "a follow-up is scheduled; leave drive out")
 }
 
 // Validate implements [Request].
@@ -110,6 +128,7 @@ func (f *fields) grant(g Grant) {
 	at, ends := g.Expiry(time.Time{})
 	f.rule(g.Expires == "" || ends && at.Year() < 9999, "expires", `%.80q is neither a time, such as 2027-01-31T18:00:00Z, nor a duration, such as "8h"`, g.Expires)
 	f.rule(slices.Contains([]Land{"", LandAfterAccept, LandBeforeAccept}, g.Land), "land", "want after-accept or before-accept")
+	f.rule(slices.Contains([]MergeMode{"", MergeLines, MergeNever}, g.Merge), "merge", "want lines or never")
 	each(f, g.Models, "models", f.name)
 	each(f, g.Read, "read", f.hostPath)
 	each(f, g.Deps, "deps", f.inside)

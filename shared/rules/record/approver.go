@@ -6,18 +6,38 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
-// Produced reports whether an actor counts as the producer of the task's change.
-func (t *Task) Produced(actor string) bool {
-	return actor == t.Submitter || t.Change != nil && actor == t.Change.By
+// Producers returns who counts as having made the task's change. A follow-up's were settled when it was created.
+func (t *Task) Producers() []string {
+	if t.Origin != nil {
+		return t.Origin.Producers
+	}
+	if c := t.Latest(); c != nil && c.By != t.Submitter {
+		return []string{t.Submitter, c.By}
+	}
+	return []string{t.Submitter}
 }
+
+// Suppliers returns the producers of a change that was supplied, who can never approve it.
+func (t *Task) Suppliers() []string {
+	if t.Origin != nil {
+		return t.Origin.Suppliers
+	}
+	supplied := t.Input != ""
+	if c := t.Latest(); c != nil {
+		supplied = c.Source == protocol.SourceSupplied
+	}
+	if supplied {
+		return t.Producers()
+	}
+	return nil
+}
+
+// Produced reports whether an actor counts as a producer of the task's change.
+func (t *Task) Produced(actor string) bool { return slices.Contains(t.Producers(), actor) }
 
 // Barred reports whether an actor may not approve the change because it is their own.
 func (t *Task) Barred(actor string) bool {
-	supplied := t.Input != ""
-	if t.Change != nil {
-		supplied = t.Change.Source == protocol.SourceSupplied
-	}
-	return t.Produced(actor) && (supplied || !t.Grant.Allows(protocol.CapAcceptOwn))
+	return slices.Contains(t.Suppliers(), actor) || t.Produced(actor) && !t.Grant.Allows(protocol.CapAcceptOwn)
 }
 
 // Approvers returns the named acceptors whose approval would count.

@@ -168,6 +168,6 @@ func (t *Task) CheckRequest(criterion int) *protocol.CheckRequested {
 // ApplyRequest returns the data that asks for the present change to be applied.
 func (t *Task) ApplyRequest() *protocol.ActionRequested {
 	return &protocol.ActionRequested{
-		Kind: protocol.ActionApply, Change: t.Change.Hash, Before: t.Change.Before, Candidate: t.Change.Candidate,
+		Kind: protocol.ActionApply, Change: t.Change.Hash, Merged: t.Change.Merged, Before: t.Change.Before, Candidate: t.Change.Candidate,
 	}
 }

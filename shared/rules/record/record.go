@@ -78,6 +78,8 @@ type Request struct {
 	Task protocol.TaskID `json:"task,omitempty"`
 	// Key is the idempotency key of a submission.
 	Key string `json:"key,omitempty"`
+	// From is the task that a submission follows up.
+	From protocol.TaskID `json:"from,omitempty"`
 	// Version is that of the directive to be superseded, when the request arrived.
 	Version int `json:"version,omitempty"`
 }

@@ -21,6 +21,11 @@ type Task struct {
 	Input     protocol.Hash            `json:"input,omitempty"`
 	Workspace string                   `json:"workspace"`
 	Checks    []protocol.RequiredCheck `json:"checks,omitempty"`
+	// Origin is set for a follow-up, which AskedBy sent.
+	Origin  *protocol.Origin `json:"origin,omitempty"`
+	AskedBy string           `json:"asked_by,omitempty"`
+	// Shell is the handle of the environment of whoever last let the task go on.
+	Shell string `json:"shell,omitempty"`
 
 	// Resolved is its authority as of the event ResolvedAt.
 	protocol.Resolved
@@ -35,6 +40,9 @@ type Task struct {
 	// Call is the latest call.
 	Call   *Call   `json:"call,omitempty"`
 	Change *Change `json:"change,omitempty"`
+	// Kept is the latest change that is not the task's own any more, or never was: an earlier try's, an unfinished one,
+	// or its origin's. A follow-up can go on from it.
+	Kept *Change `json:"kept,omitempty"`
 	// Runs holds the runs of checks on the present change, and every run that names a claim.
 	Runs   []Run   `json:"runs,omitempty"`
 	Claims []Claim `json:"claims,omitempty"`
@@ -44,12 +52,19 @@ type Task struct {
 	Acceptance *Acceptance       `json:"acceptance,omitempty"`
 	Actions    []Action          `json:"actions,omitempty"`
 
+	// Trouble keeps the task from going on, until it passes. Waits counts the troubles that have.
+	Trouble *protocol.Problem `json:"trouble,omitempty"`
+	Waits   int               `json:"waits,omitempty"`
+
 	Cancelled *protocol.Problem `json:"cancelled,omitempty"`
 	// Ending is why a landed change is being rolled back.
 	Ending *protocol.Problem `json:"ending,omitempty"`
 	// Ended is set once the task has completed or stopped, in the event EndedAt.
 	Ended   *protocol.Problem `json:"ended,omitempty"`
 	EndedAt protocol.Seq      `json:"ended_at,omitempty"`
+	// ReplacedBy follows the task up. Dismissed says that nobody wants its change.
+	ReplacedBy protocol.TaskID `json:"replaced_by,omitempty"`
+	Dismissed  bool            `json:"dismissed,omitempty"`
 }
 
 // Spec is a task as it was sent. It sheds the tidy and slow encoding of its type, since it rides in every work item:
@@ -109,14 +124,27 @@ type Change struct {
 	Files     int                `json:"files"`
 	Warnings  []protocol.Warning `json:"warnings,omitempty"`
 	Source    protocol.Source    `json:"source"`
+	// Merged is what Candidate holds in its place, if files that it touches have moved since MadeOn.
+	Merged protocol.Hash `json:"merged,omitempty"`
+	// MadeOn is the state that it was observed on, and Place where that was.
+	MadeOn protocol.Hash   `json:"made_on,omitempty"`
+	Place  *protocol.Place `json:"place,omitempty"`
+	// Input is the patch or files that it was supplied as, in this task or in one that this retries.
+	Input      protocol.Hash `json:"input,omitempty"`
+	Unfinished bool          `json:"unfinished,omitempty"`
 	// By asked for the call or the command that made it.
 	By string `json:"by"`
 	// Scoped says that it has been held against the present grant, and Denied how that went.
 	Scoped bool              `json:"scoped,omitempty"`
 	Denied *protocol.Problem `json:"denied,omitempty"`
+	// Allowed says that it has been found in scope, under this grant or an earlier one.
+	Allowed bool `json:"allowed,omitempty"`
 	// Stale says why it no longer applies.
 	Stale   *protocol.Problem `json:"stale,omitempty"`
 	Rebases int               `json:"rebases,omitempty"`
+	// Rounds counts the rebases since the task last waited, and Moved is what had moved before the last of them.
+	Rounds int      `json:"rounds,omitempty"`
+	Moved  []string `json:"moved,omitempty"`
 }
 
 // Run is one run of a check. Seq is the event that requested it.

@@ -1,6 +1,8 @@
 package work
 
 import (
+	"time"
+
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/budget"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
@@ -19,6 +21,9 @@ type AuthorityFacts struct {
 	StaleGrant bool `json:"stale_grant,omitempty"`
 	// History comes with a request about a task.
 	History *TaskHistory `json:"history,omitempty"`
+	// Origin is the task that a submission follows up. OriginAtRest says that it has ended, or waits.
+	Origin       *record.Task `json:"origin,omitempty"`
+	OriginAtRest bool         `json:"origin_at_rest,omitempty"`
 
 	// The records that bear on the work. A name that is absent is not registered.
 	Directives map[string]*record.Directive  `json:"directives,omitempty"`
@@ -58,11 +63,11 @@ type WorkerFacts struct {
 	Directive string             `json:"directive"`
 	Grant     protocol.Effective `json:"grant"`
 	Workspace protocol.Workspace `json:"workspace"`
-	// Shell is the handle of the submitter's environment.
-	Shell string `json:"shell,omitempty"`
+	// Shells are handles of callers' environments: the submitter's, then that of whoever last let the task go on.
+	Shells []string `json:"shells,omitempty"`
 	// Left is what remains of the task's budget.
 	Left budget.Left `json:"left"`
-	// ChangeHash names the task's change, if it has one.
+	// ChangeHash names the task's change as it is checked and lands, if it has one.
 	ChangeHash protocol.Hash `json:"change,omitempty"`
 }
 
@@ -73,6 +78,12 @@ type EffectFacts struct {
 	Call *CallFacts `json:"call,omitempty"`
 	// Action is the one to take for OpAct, and the denied one for OpLook.
 	Action *record.Action `json:"action,omitempty"`
+	// Made is the task's change, for OpRebase, OpAct and OpWatch.
+	Made *record.Change `json:"made,omitempty"`
+	// Landed is the apply that a rollback or an undo takes back.
+	Landed *record.Action `json:"landed,omitempty"`
+	// Wait comes with OpWatch.
+	Wait *WaitFacts `json:"wait,omitempty"`
 	// Reconciled says that the task's change is in the workspace by a person's word, and was not observed there.
 	Reconciled bool `json:"reconciled,omitempty"`
 }
@@ -80,8 +91,17 @@ type EffectFacts struct {
 // CallFacts are the call to make, with what its proposer is shown and may use.
 type CallFacts struct {
 	record.Call
+	// Origin is set for a follow-up.
+	Origin *protocol.Origin          `json:"origin,omitempty"`
 	Checks []protocol.RequiredCheck  `json:"checks,omitempty"`
 	Models map[string]protocol.Model `json:"models,omitempty"`
+}
+
+// WaitFacts are what a task waits for, and for how many seconds that must have been gone.
+type WaitFacts struct {
+	Trouble protocol.Problem `json:"trouble"`
+	Since   time.Time        `json:"since"`
+	Rest    float64          `json:"rest"`
 }
 
 // VerifierFacts are what verifier-svc needs besides.

@@ -31,6 +31,7 @@ const (
 	OpRebase Op = "rebase" // effect-svc: hold the change against the workspace as it is now
 	OpAct    Op = "act"    // effect-svc: take an action
 	OpLook   Op = "look"   // effect-svc: read the workspace after the denial of an action
+	OpWatch  Op = "watch"  // effect-svc: answer if the cause of a wait has passed
 )
 
 // Basis is what a decision rests on. The ledger admits the decision only while that is still current.

@@ -64,10 +64,15 @@ func acceptanceFacts(s *state.State, t *state.Task, j *job) *work.AcceptanceFact
 func workerFacts(s *state.State, t *state.Task) *work.WorkerFacts {
 	facts := &work.WorkerFacts{
 		Submitter: t.Submitter, Directive: t.Directive(), Grant: t.Grant, Workspace: s.Workspaces[t.Workspace],
-		Shell: t.Spec.Shell, Left: s.Left(t, budget.Spent),
+		Left: s.Left(t, budget.Spent),
+	}
+	for _, handle := range []string{t.Spec.Shell, t.Shell} {
+		if handle != "" {
+			facts.Shells = append(facts.Shells, handle)
+		}
 	}
 	if t.Change != nil {
-		facts.ChangeHash = t.Change.Hash
+		facts.ChangeHash = t.Change.Written()
 	}
 	return facts
 }

@@ -1,0 +1,60 @@
+package record
+
+import (
+	"cmp"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+// Written returns the change as it is checked and lands: the merged one, if there is one.
+func (c *Change) Written() protocol.Hash { return cmp.Or(c.Merged, c.Hash) }
+
+// Written returns what an apply writes, or for any other action what its apply wrote.
+func (a *Action) Written() protocol.Hash { return cmp.Or(a.Merged, a.Change) }
+
+// Asker returns who sent the submission, and so whose key it has.
+func (t *Task) Asker() string { return cmp.Or(t.AskedBy, t.Submitter) }
+
+// Latest returns the change that a follow-up would go on from, or nil.
+func (t *Task) Latest() *Change { return cmp.Or(t.Change, t.Kept) }
+
+// Stranded reports whether the task has stopped with a change that is not in the workspace, and that no person has
+// yet turned down or followed up.
+func (t *Task) Stranded() bool {
+	if t.Ended == nil || t.Ended.Status == protocol.StatusCompleted || t.Ended.Status == protocol.StatusCancelled {
+		return false
+	}
+	c := t.Latest()
+	savable := c != nil && c.Source != protocol.SourceLive && t.Landed() == nil && t.Unresolved() == nil
+	// Stale with no_change, it is in the workspace by someone else's hand.
+	alreadyThere := savable && c.Stale != nil && c.Stale.Reason == protocol.ReasonNoChange
+	return savable && !alreadyThere && t.ReplacedBy == "" && !t.Dismissed
+}
+
+// Source returns what the scheduler asks for the task's change.
+func (t *Task) Source() protocol.Source {
+	if t.Origin != nil && t.Input == "" && t.Spec.Comment == "" {
+		return protocol.SourceRetry
+	}
+	return SourceOf(t.Spec.Proposer, t.Input)
+}
+
+// CallRequest returns the data with which the scheduler asks for the task's next try.
+func (t *Task) CallRequest() *protocol.CallRequested {
+	request := &protocol.CallRequested{Try: t.Tries + 1, Source: t.Source(), Input: t.Input}
+	// A retry or an amendment keeps the agent only for a later revision.
+	if t.Origin == nil || t.Spec.Comment != "" {
+		request.Proposer = t.Spec.Proposer
+	}
+	return request
+}
+
+// Generated reports whether an agent or a model makes the changes of a source, so that another try could go differently.
+func Generated(source protocol.Source) bool {
+	return source == protocol.SourceAgent || source == protocol.SourceModel
+}
+
+// Passing reports whether a worker's problem is trouble that passes, for which a task waits.
+func Passing(reason protocol.Reason) bool {
+	return reason == protocol.ReasonEnvironmentNeeded || reason == protocol.ReasonWorkspaceUnavailable
+}
