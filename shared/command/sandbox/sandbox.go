@@ -5,6 +5,11 @@
 // [Sandbox.Run] starts the running binary again as a supervisor, which builds
 // the sandbox, starts the command, and ends its descendants. So every main and
 // TestMain that runs commands must call [Init] first.
+//
+// Landlock is called through x/sys, not go-landlock. That library restricts every
+// thread, and the supervisor must stay outside. It can also just build a ruleset,
+// but its rules follow links and fail on a path that the user may not open. Even
+// its bare system calls link libpsx, which is C wherever cgo is on.
 package sandbox
 
 import (

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"bufio"
 	"bytes"
 	"compress/zlib"
 	"crypto/sha1" //nolint:gosec // git names blobs by SHA-1
@@ -9,59 +10,33 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
-	"io"
-	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
 )
 
-// A binaryHunk is the forward half of a "GIT binary patch".
-type binaryHunk struct {
-	delta    bool
-	size     int // when inflated
-	deflated []byte
-}
+const damaged = "the binary data is damaged; make the patch again with git diff --binary"
 
-const (
-	base85      = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~"
-	lineLengths = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" // 1 to 52 bytes
-	damaged     = "the binary data is damaged; make the patch again with git diff --binary"
-)
-
+// binary reads the forward half of a "GIT binary patch". gitdiff takes only a
+// whole patch as git writes it, so it is given those lines under a header of
+// their own, without CRs, and with the blank line that an editor may have trimmed.
 func (p *parser) binary(s *section) error {
-	p.at++
-	kind, digits, _ := strings.Cut(p.header(p.at), " ")
-	size, err := strconv.Atoi(digits)
-	if err != nil || size < 0 || kind != "literal" && kind != "delta" {
-		return p.errorf(damaged)
+	above := p.at - 1 // lines of the patch above the one that the header stands in for
+	var text bytes.Buffer
+	text.WriteString("diff --git a/f b/f\n")
+	for ; p.header(p.at) != "" && !isFence(p.line(p.at)); p.at++ {
+		text.WriteString(p.header(p.at))
+		text.WriteByte('\n')
 	}
-	s.binary = &binaryHunk{delta: kind == "delta", size: size}
-	for p.at++; p.header(p.at) != "" && !isFence(p.line(p.at)); p.at++ {
-		var ok bool
-		if s.binary.deflated, ok = decodeLine(s.binary.deflated, p.header(p.at)); !ok {
-			return p.errorf(damaged)
-		}
+	text.WriteByte('\n')
+	files, _, err := gitdiff.Parse(&text)
+	if err != nil {
+		var line int
+		_, _ = fmt.Sscanf(err.Error(), "gitdiff: line %d:", &line) // only the text tells the line
+		return &Error{Line: above + line, Cause: damaged}
 	}
+	s.binary = files[0].BinaryFragment
 	return nil
-}
-
-func decodeLine(out []byte, line string) ([]byte, bool) {
-	n, start := strings.IndexByte(lineLengths, line[0])+1, len(out)
-	if n == 0 || len(line)-1 != (n+3)/4*5 {
-		return nil, false
-	}
-	for i := 1; i < len(line); i += 5 {
-		var word uint32
-		for _, c := range []byte(line[i : i+5]) {
-			digit := strings.IndexByte(base85, c)
-			if digit < 0 {
-				return nil, false
-			}
-			word = word*85 + uint32(digit)
-		}
-		out = binary.BigEndian.AppendUint32(out, word)
-	}
-	return out[:start+n], true
 }
 
 // applyBinary returns the new content, of at most limit bytes. Binary data has
@@ -70,21 +45,9 @@ func (s *section) applyBinary(old []byte, exists bool, limit int) ([]byte, error
 	if exists && !isBlob(s.oldID, old) {
 		return nil, &Error{Cause: "the file is not the one that this binary patch was made from; make the patch again with git diff --binary"}
 	}
-	if s.binary.size > limit {
-		return nil, errTooLarge()
-	}
-	r, err := zlib.NewReader(bytes.NewReader(s.binary.deflated))
+	data, err := applyFragment(old, s.binary, limit)
 	if err != nil {
-		return nil, &Error{Cause: damaged}
-	}
-	data, err := io.ReadAll(io.LimitReader(r, int64(s.binary.size)+1))
-	if err != nil || len(data) != s.binary.size {
-		return nil, &Error{Cause: damaged}
-	}
-	if s.binary.delta {
-		if data, err = applyDelta(old, data, limit); err != nil {
-			return nil, err
-		}
+		return nil, err
 	}
 	if !s.deleted && !isBlob(s.newID, data) {
 		return nil, &Error{Cause: damaged}
@@ -92,48 +55,30 @@ func (s *section) applyBinary(old []byte, exists bool, limit int) ([]byte, error
 	return data, nil
 }
 
-// applyDelta runs git's pack delta: two sizes, then copy and insert instructions.
-func applyDelta(old, delta []byte, limit int) ([]byte, error) {
-	r := bytes.NewBuffer(delta)
-	oldSize, errOld := binary.ReadUvarint(r)
-	size, errNew := binary.ReadUvarint(r)
-	if errOld != nil || errNew != nil || oldSize != uint64(len(old)) {
-		return nil, &Error{Cause: damaged}
-	}
-	if size > uint64(limit) {
+func applyFragment(old []byte, f *gitdiff.BinaryFragment, limit int) ([]byte, error) {
+	var out bytes.Buffer
+	applier := gitdiff.NewBinaryApplier(&out, bytes.NewReader(old), gitdiff.WithMaxBinaryFragmentBytes(int64(limit)))
+	switch err := applier.ApplyFragment(f); {
+	case err == nil:
+		return out.Bytes(), nil
+	case statedSize(f) > uint64(limit): // gitdiff's errors do not tell a limit from damage
 		return nil, errTooLarge()
 	}
-	var out []byte
-	for r.Len() > 0 {
-		piece := deltaPiece(r, old)
-		if len(piece) == 0 || uint64(len(out)+len(piece)) > size {
-			return nil, &Error{Cause: damaged}
-		}
-		out = append(out, piece...)
-	}
-	return out, nil
+	return nil, &Error{Cause: damaged}
 }
 
-// deltaPiece returns the bytes that the next instruction gives, or none if it is invalid.
-func deltaPiece(r *bytes.Buffer, old []byte) []byte {
-	op := r.Next(1)[0]
-	if op < 0x80 {
-		return r.Next(int(op))
+// statedSize returns the most that f says it inflates to or produces.
+func statedSize(f *gitdiff.BinaryFragment) uint64 {
+	if f.Method == gitdiff.BinaryPatchLiteral {
+		return uint64(f.Size)
 	}
-	var fields [8]byte // four bytes of offset, three of length
-	for i := range 7 {
-		if op&(1<<i) != 0 && copy(fields[i:], r.Next(1)) == 0 {
-			return nil
-		}
+	delta := bufio.NewReader(f.Data()) // opens with the old size and the new
+	_, errOld := binary.ReadUvarint(delta)
+	size, errNew := binary.ReadUvarint(delta)
+	if errOld != nil || errNew != nil {
+		return uint64(f.Size)
 	}
-	start, n := uint64(binary.LittleEndian.Uint32(fields[:])), uint64(binary.LittleEndian.Uint32(fields[4:]))
-	if n == 0 {
-		n = 0x10000
-	}
-	if start+n > uint64(len(old)) {
-		return nil
-	}
-	return old[start : start+n]
+	return max(uint64(f.Size), size)
 }
 
 func isBlob(id string, data []byte) bool {
@@ -157,24 +102,15 @@ func blobID(h hash.Hash, data []byte) string {
 	return hex.EncodeToString(h.Sum(nil))
 }
 
-func writeLiteral(out *bytes.Buffer, data []byte) {
+// fragment compresses data, which gitdiff leaves to its caller.
+func fragment(method gitdiff.BinaryPatchMethod, data []byte) *gitdiff.BinaryFragment {
 	var deflated bytes.Buffer
 	w := zlib.NewWriter(&deflated)
 	_, _ = w.Write(data) // a Buffer takes every write
 	_ = w.Close()
-	fmt.Fprintf(out, "literal %d\n", len(data))
-	for line := range slices.Chunk(deflated.Bytes(), len(lineLengths)) {
-		out.WriteByte(lineLengths[len(line)-1])
-		for group := range slices.Chunk(line, 4) {
-			var padded [4]byte
-			copy(padded[:], group)
-			var digits [5]byte
-			for i, word := 4, binary.BigEndian.Uint32(padded[:]); i >= 0; i, word = i-1, word/85 {
-				digits[i] = base85[word%85]
-			}
-			out.Write(digits[:])
-		}
-		out.WriteByte('\n')
-	}
-	out.WriteByte('\n')
+	return &gitdiff.BinaryFragment{Method: method, Size: int64(len(data)), RawData: deflated.Bytes()}
+}
+
+func writeLiteral(out *bytes.Buffer, data []byte) {
+	out.WriteString(fragment(gitdiff.BinaryPatchLiteral, data).String())
 }

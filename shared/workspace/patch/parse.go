@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -30,7 +31,7 @@ type section struct {
 	oldMode, newMode uint32
 	oldID, newID     string
 	hunks            []*hunk
-	binary           *binaryHunk
+	binary           *gitdiff.BinaryFragment
 }
 
 type parser struct {

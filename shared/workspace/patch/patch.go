@@ -4,6 +4,11 @@
 // be mended without guessing, says what it mended, and refuses the rest.
 // [Render], [Diff] and [Count] go the other way, from two versions of a file.
 // Nothing here touches the disk. The package is not public API.
+//
+// go-gitdiff reads, writes and applies binary data. Text has a parser of its own
+// here, because that library trusts a hunk's counts and applies it only at the
+// line that it states, and a model's patch is often wrong about both. Its steps
+// are not exported, so a repair cannot be put between them.
 package patch
 
 import (
