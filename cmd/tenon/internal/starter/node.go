@@ -178,7 +178,8 @@ func nodeDeps(r repo, manager nodeManager, packages []nodePackage, nested bool) 
 	case plugAndPlay:
 		p.Deps = []string{".pnp.*", ".yarn"}
 		if r.mentions(`"packageLocation": "../`, ".pnp.cjs", ".pnp.data.json") {
-			p.Notes = []string{"Yarn keeps the packages outside this folder; run yarn config set enableGlobalCache false && yarn install"}
+			p.Notes = []string{"Yarn keeps the packages outside this folder (enableGlobalCache), where a check finds them at containment full; " +
+				"at landlock, start the check with yarn install --immutable"}
 		}
 	case nested:
 		p.Deps = []string{"**/node_modules"}
