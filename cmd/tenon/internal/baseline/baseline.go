@@ -1,4 +1,5 @@
-// Package baseline says what the checks' verdicts on an unchanged workspace amount to.
+// Package baseline is tenon check: it has a task's checks run on the unchanged workspace, and says what their verdicts
+// amount to.
 package baseline
 
 import (

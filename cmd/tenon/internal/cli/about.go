@@ -23,7 +23,7 @@ func (a *app) addAbout(root *cobra.Command) {
 				Format  int    `json:"format"`
 				Go      string `json:"go"`
 			}{version(), protocol.Format, runtime.Version()}
-			return a.print(about, func(p *display.Page) {
+			return a.out.Print(about, func(p *display.Page) {
 				p.Line("tenon ", about.Version, " (ledger format ", about.Format, ", ", about.Go, ")")
 			})
 		},

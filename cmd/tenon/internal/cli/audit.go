@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/audit"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -46,7 +47,7 @@ func (a *app) passAudit(cmd *cobra.Command, dir string, options audit.Options) (
 	// An unset variable in a script must not quietly leave the audit unanchored.
 	for _, name := range []string{"key", "checkpoint"} {
 		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
-			return nil, invalid(name, "names no file")
+			return nil, failure.Invalid(name, "names no file")
 		}
 	}
 	report, err := audit.Dir(cmd.Context(), dir, options)
@@ -54,18 +55,18 @@ func (a *app) passAudit(cmd *cobra.Command, dir string, options audit.Options) (
 	case cmd.Context().Err() != nil:
 		return nil, context.Canceled
 	case err != nil:
-		return nil, invalid("", "%v", err)
+		return nil, failure.Invalid("", "%v", err)
 	case report.OK:
 		return report, nil
 	}
 	if err := a.printReport(report); err != nil {
 		return nil, err
 	}
-	return nil, exitCode(protocol.ExitAudit)
+	return nil, failure.Exit(protocol.ExitAudit)
 }
 
 func (a *app) printReport(report *audit.Report) error {
-	return a.print(report, func(p *display.Page) {
+	return a.out.Print(report, func(p *display.Page) {
 		for line := range strings.Lines(report.String()) {
 			p.Line(strings.TrimSuffix(line, "\n"))
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/shared/platform/visible"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -41,21 +42,20 @@ func folders(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellC
 }
 
 // recorded completes from what Tenon knows. It creates no home, and gives nothing if it gets no answer.
-func (a *app) recorded(list func(ctx context.Context, s *session, typed string) []cobra.Completion) cobra.CompletionFunc {
+func (a *app) recorded(list func(ctx context.Context, conn *connection.Conn, typed string) []cobra.Completion) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-		dir, _ := a.homePath()
-		if _, err := os.Stat(dir); err != nil && a.serverURL() == "" {
+		if !a.options.HasDeployment() {
 			return nil, directive
 		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), completeWithin)
 		defer cancel()
-		s, err := a.connect(ctx)
+		conn, err := a.options.Connect(ctx)
 		if err != nil {
 			return nil, directive
 		}
-		defer s.Close()
-		return slices.DeleteFunc(list(ctx, s, typed), func(c cobra.Completion) bool { return !strings.HasPrefix(c, typed) }), directive
+		defer conn.Close()
+		return slices.DeleteFunc(list(ctx, conn, typed), func(c cobra.Completion) bool { return !strings.HasPrefix(c, typed) }), directive
 	}
 }
 
@@ -65,8 +65,8 @@ func described(name, about string) cobra.Completion {
 
 // tasks completes the ids of tasks with one of these statuses, or with any.
 func (a *app) tasks(statuses ...protocol.Status) cobra.CompletionFunc {
-	return a.recorded(func(ctx context.Context, s *session, typed string) (ids []cobra.Completion) {
-		list, _ := s.List(ctx, protocol.TaskListRequest{Status: statuses, Prefix: typed, Limit: 50})
+	return a.recorded(func(ctx context.Context, conn *connection.Conn, typed string) (ids []cobra.Completion) {
+		list, _ := conn.List(ctx, protocol.TaskListRequest{Status: statuses, Prefix: typed, Limit: 50})
 		for _, r := range list.Tasks {
 			ids = append(ids, described(string(r.Task), string(r.Status)+" "+r.Objective))
 		}
@@ -75,8 +75,8 @@ func (a *app) tasks(statuses ...protocol.Status) cobra.CompletionFunc {
 }
 
 func (a *app) workspaceNames() cobra.CompletionFunc {
-	return a.recorded(func(ctx context.Context, s *session, _ string) (names []cobra.Completion) {
-		list, _ := s.workspaces(ctx)
+	return a.recorded(func(ctx context.Context, conn *connection.Conn, _ string) (names []cobra.Completion) {
+		list, _ := conn.Workspaces(ctx)
 		for _, w := range list.Workspaces {
 			names = append(names, described(w.Name, w.Path))
 		}
@@ -85,11 +85,13 @@ func (a *app) workspaceNames() cobra.CompletionFunc {
 }
 
 func (a *app) actorNames() cobra.CompletionFunc {
-	return a.recorded(func(ctx context.Context, s *session, _ string) []cobra.Completion { return s.actorNames(ctx) })
+	return a.recorded(func(ctx context.Context, conn *connection.Conn, _ string) []cobra.Completion {
+		return completeActors(ctx, conn)
+	})
 }
 
-func (s *session) actorNames(ctx context.Context) (names []cobra.Completion) {
-	list, _ := ask[protocol.ActorList](ctx, s, protocol.VerbActorList, protocol.Empty{})
+func completeActors(ctx context.Context, conn *connection.Conn) (names []cobra.Completion) {
+	list, _ := conn.Actors(ctx)
 	for _, actor := range list.Actors {
 		names = append(names, actor.Name)
 	}
@@ -97,8 +99,8 @@ func (s *session) actorNames(ctx context.Context) (names []cobra.Completion) {
 }
 
 func (a *app) directiveIDs() cobra.CompletionFunc {
-	return a.recorded(func(ctx context.Context, s *session, _ string) (ids []cobra.Completion) {
-		list, _ := s.directives(ctx)
+	return a.recorded(func(ctx context.Context, conn *connection.Conn, _ string) (ids []cobra.Completion) {
+		list, _ := conn.Directives(ctx)
 		for _, d := range list.Directives {
 			ids = append(ids, described(d.Directive, d.State+" "+d.Objective))
 		}
@@ -112,11 +114,11 @@ func (a *app) completeRunFlags(cmd *cobra.Command) {
 	completeFlag(cmd, "directive", a.directiveIDs())
 	completeFlag(cmd, "allow", oneOf(protocol.Capabilities()...))
 	completeFlag(cmd, "land", oneOf(protocol.LandAfterAccept, protocol.LandBeforeAccept))
-	completeFlag(cmd, "accept", a.recorded(func(ctx context.Context, s *session, _ string) []cobra.Completion {
-		return append(s.actorNames(ctx), protocol.Auto)
+	completeFlag(cmd, "accept", a.recorded(func(ctx context.Context, conn *connection.Conn, _ string) []cobra.Completion {
+		return append(completeActors(ctx, conn), protocol.Auto)
 	}))
-	completeFlag(cmd, "model", a.recorded(func(ctx context.Context, s *session, _ string) (names []cobra.Completion) {
-		list, _ := ask[protocol.ModelList](ctx, s, protocol.VerbModelList, protocol.Empty{})
+	completeFlag(cmd, "model", a.recorded(func(ctx context.Context, conn *connection.Conn, _ string) (names []cobra.Completion) {
+		list, _ := connection.Ask[protocol.ModelList](ctx, conn, protocol.VerbModelList, protocol.Empty{})
 		for _, m := range list.Models {
 			names = append(names, described(m.Name, m.URL))
 		}

@@ -6,20 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/watch"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
-
-// act does something to a task, shows progress until it is no longer running, and prints it.
-func (a *app) act(ctx context.Context, s *session, task protocol.TaskID, do func(context.Context) (protocol.Result, error)) error {
-	r, err := watch(ctx, s, task, false, do)
-	if err != nil && (ctx.Err() != nil || r.Task != "") {
-		return withNext(err, "tenon show "+string(task))
-	} else if err != nil {
-		return err
-	}
-	return a.conclude(ctx, s, r)
-}
 
 // changeHash takes a hash with or without its "sha256:".
 func changeHash(arg string) protocol.Hash {
@@ -38,24 +31,24 @@ Without it, you approve the change that the task has now.`,
 		Example: "  tenon accept t-7k2m\n  tenon accept t-7k2m --as reviewer --change sha256:9f2c...",
 		Args:    takes("TASK"), ValidArgsFunction: a.tasks(protocol.StatusWaiting),
 	}
-	cmd.RunE = a.connected(func(ctx context.Context, s *session, args []string) error {
+	cmd.RunE = a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
 		task, hash := taskID(args[0]), changeHash(change)
 		if !cmd.Flags().Changed("change") {
-			r, err := s.Get(ctx, task)
+			r, err := conn.Get(ctx, task)
 			if err != nil {
 				return err
 			}
 			if r.Change == "" {
-				return withNext(protocol.Problemf(protocol.ReasonOutOfTurn, "%s has no change to approve; it is %s", r.Task, r.Status),
+				return failure.WithNext(protocol.Problemf(protocol.ReasonOutOfTurn, "%s has no change to approve; it is %s", r.Task, r.Status),
 					"tenon show "+string(r.Task))
 			}
 			task, hash = r.Task, r.Change
-			note(display.In(display.Faint, "approving "+string(hash)+": "+display.List(r.Changed, r.Files)))
+			terminal.Note(display.In(display.Faint, "approving "+string(hash)+": "+display.List(r.Changed, r.Files)))
 		}
 		if err := (protocol.AcceptRequest{Task: task, Change: hash}).Validate(); err != nil {
 			return err
 		}
-		return a.act(ctx, s, task, func(ctx context.Context) (protocol.Result, error) { return s.Approve(ctx, task, hash) })
+		return watch.Act(ctx, conn, a.out, task, func(ctx context.Context) (protocol.Result, error) { return conn.Approve(ctx, task, hash) })
 	})
 	cmd.Flags().StringVar(&change, "change", "", "approve only the change with this `HASH`, in full")
 	return cmd
@@ -70,7 +63,7 @@ func (a *app) rejectCommand() *cobra.Command {
 		Example: `  tenon reject t-7k2m --reason "it hides the error and fixes nothing"`,
 		Args:    takes("TASK"), ValidArgsFunction: a.tasks(protocol.StatusWaiting),
 	}
-	cmd.RunE = a.connected(func(ctx context.Context, s *session, args []string) error {
+	cmd.RunE = a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
 		r := protocol.RejectRequest{Task: taskID(args[0]), Reason: reason}
 		if cmd.Flags().Changed("change") {
 			r.Change = changeHash(change)
@@ -78,7 +71,7 @@ func (a *app) rejectCommand() *cobra.Command {
 		if err := r.Validate(); err != nil {
 			return err
 		}
-		return a.act(ctx, s, r.Task, func(ctx context.Context) (protocol.Result, error) { return s.Reject(ctx, r.Task, r.Change, reason) })
+		return watch.Act(ctx, conn, a.out, r.Task, func(ctx context.Context) (protocol.Result, error) { return conn.Reject(ctx, r.Task, r.Change, reason) })
 	})
 	reasonFlag(cmd, &reason, true)
 	cmd.Flags().StringVar(&change, "change", "", "reject only the change with this `HASH`, in full")
@@ -91,7 +84,7 @@ func reasonFlag(cmd *cobra.Command, reason *string, required bool) {
 		usage += " (required)"
 		cmd.PreRunE = func(*cobra.Command, []string) error {
 			if strings.TrimSpace(*reason) == "" {
-				return invalid("reason", `is required, for the record; add --reason "TEXT"`)
+				return failure.Invalid("reason", `is required, for the record; add --reason "TEXT"`)
 			}
 			return nil
 		}
@@ -107,9 +100,9 @@ func (a *app) cancelCommand() *cobra.Command {
 		Long:    "Stop a task that is running or waiting. A change that has landed is rolled back; what a live\ncommand did is not. The task ends as cancelled, so the exit code is 10.",
 		Example: "  tenon cancel t-7k2m",
 		Args:    takes("TASK"), ValidArgsFunction: a.tasks(protocol.StatusRunning, protocol.StatusWaiting),
-		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
 			task := taskID(args[0])
-			return a.act(ctx, s, task, func(ctx context.Context) (protocol.Result, error) { return s.Cancel(ctx, task, reason) })
+			return watch.Act(ctx, conn, a.out, task, func(ctx context.Context) (protocol.Result, error) { return conn.Cancel(ctx, task, reason) })
 		}),
 	}
 	reasonFlag(cmd, &reason, false)
@@ -124,9 +117,9 @@ func (a *app) undoCommand() *cobra.Command {
 		Long:    "Take a completed task's change back out of the workspace, and leave all other files as they are.\nIf one of its files has changed since, nothing is touched and the answer is stale.",
 		Example: `  tenon undo t-7k2m --reason "it broke the nightly build"`,
 		Args:    takes("TASK"), ValidArgsFunction: a.tasks(protocol.StatusCompleted),
-		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
 			task := taskID(args[0])
-			return a.act(ctx, s, task, func(ctx context.Context) (protocol.Result, error) { return s.Undo(ctx, task, reason) })
+			return watch.Act(ctx, conn, a.out, task, func(ctx context.Context) (protocol.Result, error) { return conn.Undo(ctx, task, reason) })
 		}),
 	}
 	reasonFlag(cmd, &reason, false)
@@ -141,12 +134,14 @@ func (a *app) reconcileCommand() *cobra.Command {
 		Long:    "Settle an unresolved task. Look for yourself whether its action took effect, and say so here.\nYour word is recorded as yours, never as an observation. The action is not run again.",
 		Example: `  tenon reconcile t-7k2m --outcome effect --reason "the new column is in the database"`,
 		Args:    takes("TASK"), ValidArgsFunction: a.tasks(protocol.StatusUnresolved),
-		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
 			r := protocol.ReconcileRequest{Task: taskID(args[0]), Outcome: protocol.Outcome(outcome), Reason: reason}
 			if err := r.Validate(); err != nil {
 				return err
 			}
-			return a.act(ctx, s, r.Task, func(ctx context.Context) (protocol.Result, error) { return s.Reconcile(ctx, r.Task, r.Outcome, reason) })
+			return watch.Act(ctx, conn, a.out, r.Task, func(ctx context.Context) (protocol.Result, error) {
+				return conn.Reconcile(ctx, r.Task, r.Outcome, reason)
+			})
 		}),
 	}
 	cmd.Flags().StringVar(&outcome, "outcome", "", "`WHAT` you found: effect or no-effect (required)")

@@ -10,6 +10,8 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/demo"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/export"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -26,22 +28,22 @@ key or network. With DIR, which must be new or empty, it leaves the ledger's exp
 		RunE: func(cmd *cobra.Command, args []string) error {
 			report, err := demo.Run(cmd.Context(), append(args, "")[0])
 			if errors.Is(err, export.ErrOccupied) {
-				return invalid("dir", "%v", err)
+				return failure.Invalid("dir", "%v", err)
 			} else if err != nil {
 				return a.scratchFailure(cmd.Context(), err)
 			}
-			return a.print(report, func(p *display.Page) { tellDemo(p, report) })
+			return a.out.Print(report, func(p *display.Page) { tellDemo(p, report) })
 		},
 	}
 }
 
 // scratchFailure spares an interrupted scenario the usual advice, since nothing of a scratch stack goes on.
 func (a *app) scratchFailure(ctx context.Context, err error) error {
-	if ctx.Err() == nil || a.json {
+	if ctx.Err() == nil || a.out.JSON {
 		return err
 	}
-	note("interrupted")
-	return exitCode(exitInterrupted)
+	terminal.Note("interrupted")
+	return failure.Exit(failure.ExitInterrupted)
 }
 
 func tellDemo(p *display.Page, r demo.Report) {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"strings"
 	"time"
@@ -10,10 +9,10 @@ import (
 
 	"github.com/tenon-runtime/tenon/audit"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/restore"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/volumes"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/restore"
 	"github.com/tenon-runtime/tenon/shared/platform/service"
-	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // deployCommand is hidden, and no part of the interface: only the compose files of the same version call it.
@@ -35,9 +34,9 @@ func (a *app) deployInit() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			shape.Names = strings.Fields(strings.ReplaceAll(names, ",", " "))
 			if err := volumes.Fill(args[0], shape, time.Now()); err != nil {
-				return withNext(err, "docker compose up --wait")
+				return failure.WithNext(err, "docker compose up --wait")
 			}
-			return a.print(struct{}{}, func(p *display.Page) {
+			return a.out.Print(struct{}{}, func(p *display.Page) {
 				p.Line("The keys and the accounts are in place.")
 				p.Next("docker compose cp setup:" + args[0] + "/operator/actors/owner.nk .")
 			})
@@ -56,14 +55,13 @@ func (a *app) deployRestore() *cobra.Command {
 			if _, err := a.passAudit(cmd, args[0], anchors); err != nil {
 				return err
 			}
-			load := func(ctx context.Context, env service.Env) error { return restore.Load(ctx, env, args[0]) }
-			if err := service.Once(cmd.Context(), work.Ledger, load); errors.Is(err, restore.ErrNotEmpty) {
-				return withNext(invalid("", "this project has a ledger already, which was left as it is; restore under a new COMPOSE_PROJECT_NAME"),
+			if err := restore.IntoDeployment(cmd.Context(), args[0]); errors.Is(err, restore.ErrNotEmpty) {
+				return failure.WithNext(failure.Invalid("", "this project has a ledger already, which was left as it is; restore under a new COMPOSE_PROJECT_NAME"),
 					"docker compose ls --all")
 			} else if err != nil {
-				return withNext(err, "docker compose ps")
+				return failure.WithNext(err, "docker compose ps")
 			}
-			return a.print(struct{}{}, func(p *display.Page) {
+			return a.out.Print(struct{}{}, func(p *display.Page) {
 				p.Line("The export is loaded.")
 				p.Next("docker compose up --wait")
 			})

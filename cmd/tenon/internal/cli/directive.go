@@ -5,8 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
-	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskfile"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskspec"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -32,14 +34,14 @@ func (a *app) directiveOpen() *cobra.Command {
   expires: 12h
   END`,
 		Args: takes("FILE"), ValidArgsFunction: taskFiles,
-		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
-			spec, from, err := readSpec(args[0], taskfile.Directive)
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
+			spec, from, err := taskspec.ReadDirective(args[0])
 			if err != nil {
 				return err
 			}
-			done, err := s.Delegate(ctx, spec)
+			done, err := conn.Delegate(ctx, spec)
 			if err != nil {
-				return from.blame(err)
+				return from.Blame(err)
 			}
 			return a.recordedAs(done, "Opened the directive "+done.Directive+".", "tenon directive show "+done.Directive)
 		}),
@@ -48,9 +50,9 @@ func (a *app) directiveOpen() *cobra.Command {
 
 // recordedAs prints the answer to a request that changed a directive or a registration.
 func (a *app) recordedAs(answer any, sentence, next string) error {
-	return a.print(answer, func(p *display.Page) {
+	return a.out.Print(answer, func(p *display.Page) {
 		p.Line(sentence)
-		p.Next(a.typed(next))
+		p.Next(a.out.Typed(next))
 	})
 }
 
@@ -60,24 +62,13 @@ func (a *app) directiveShow() *cobra.Command {
 		Short:   "Show a directive's effective grant, its chain, and what is left of its budget",
 		Example: "  tenon directive show nightly\n  tenon directive show --as bot",
 		Args:    takes("[ID]"), ValidArgsFunction: a.directiveIDs(),
-		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
-			d, err := s.Directive(ctx, append(args, "")[0])
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
+			d, err := conn.Directive(ctx, append(args, "")[0])
 			if err != nil {
 				return err
 			}
-			return a.print(d, func(p *display.Page) { display.Directive(p, d) })
+			return a.out.Print(d, func(p *display.Page) { display.Directive(p, d) })
 		}),
-	}
-}
-
-func (s *session) directives(ctx context.Context) (protocol.DirectiveList, error) {
-	all := protocol.DirectiveList{Directives: []protocol.Directive{}}
-	for request := (protocol.DirectiveListRequest{}); ; {
-		page, err := ask[protocol.DirectiveList](ctx, s, protocol.VerbDirectiveList, request)
-		all.Directives = append(all.Directives, page.Directives...)
-		if request.After = page.More; err != nil || page.More == "" {
-			return all, err
-		}
 	}
 }
 
@@ -85,12 +76,12 @@ func (a *app) directiveList() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List the directives at or below yours", Example: "  tenon directive list",
 		Args: takes(), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
-			list, err := s.directives(ctx)
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, _ []string) error {
+			list, err := conn.Directives(ctx)
 			if err != nil {
 				return err
 			}
-			return a.print(list, func(p *display.Page) {
+			return a.out.Print(list, func(p *display.Page) {
 				if len(list.Directives) == 0 {
 					p.Line("You hold no directive. Someone who holds one can open another for you.")
 					p.Next("tenon directive open --help")
@@ -124,18 +115,18 @@ func (a *app) directiveSupersede() *cobra.Command {
 			}
 			return a.directiveIDs()(cmd, args, typed)
 		},
-		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
-			spec, from, err := readSpec(args[1], taskfile.Directive)
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
+			spec, from, err := taskspec.ReadDirective(args[1])
 			if err != nil {
 				return err
 			}
 			if spec.ID != "" && spec.ID != args[0] {
-				return from.blame(invalid("id", "is %.80q, but the command names %.80q; make them agree", spec.ID, args[0]))
+				return from.Blame(failure.Invalid("id", "is %.80q, but the command names %.80q; make them agree", spec.ID, args[0]))
 			}
 			request.DirectiveSpec, request.ID = spec, args[0]
-			done, err := s.Supersede(ctx, request)
+			done, err := conn.Supersede(ctx, request)
 			if err != nil {
-				return from.blame(err)
+				return from.Blame(err)
 			}
 			return a.recordedAs(done, "The directive "+args[0]+" is now at version "+display.Number(done.Version)+".", "tenon directive show "+args[0])
 		}),
@@ -152,8 +143,8 @@ func (a *app) directiveRevoke() *cobra.Command {
 		Long:    "End a directive and all below it, for good. No action under them starts afterwards.",
 		Example: `  tenon directive revoke nightly --reason "the release is frozen"`,
 		Args:    takes("ID"), ValidArgsFunction: a.directiveIDs(),
-		RunE: a.connected(func(ctx context.Context, s *session, args []string) error {
-			done, err := s.Revoke(ctx, args[0], reason)
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
+			done, err := conn.Revoke(ctx, args[0], reason)
 			if err != nil {
 				return err
 			}

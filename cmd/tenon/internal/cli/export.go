@@ -8,8 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/export"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -24,29 +27,32 @@ Tasks go on meanwhile. An export is both the backup and what an auditor reads. I
 private key, but it does hold changed files, prompts and the output of commands.`,
 		Example: "  tenon export backup && tenon audit backup",
 		Args:    takes("DIR"), ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
-		RunE: a.connected(func(ctx context.Context, s *session, args []string) error { return a.export(ctx, s, args[0]) }),
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
+			return a.export(ctx, conn, args[0])
+		}),
 	}
 }
 
-func (a *app) export(ctx context.Context, s *session, dir string) error {
+func (a *app) export(ctx context.Context, conn *connection.Conn, dir string) error {
 	var done export.Progress
 	shown := time.Now()
-	err := export.Write(ctx, s.Client, dir, func(p export.Progress) {
-		if done = p; time.Since(shown) >= progressEvery {
-			note(display.Number(int64(p.Events)), " of ", display.Count(int64(p.Total), "event"), ", ", display.Count(p.Blobs, "blob"))
+	err := export.Write(ctx, conn.Client, dir, func(p export.Progress) {
+		done = p
+		if time.Since(shown) >= progressEvery {
+			terminal.Note(display.Number(int64(p.Events)), " of ", display.Count(int64(p.Total), "event"), ", ", display.Count(p.Blobs, "blob"))
 			shown = time.Now()
 		}
 	})
 	audit := display.Command("tenon", "audit", dir)
 	switch {
 	case errors.Is(err, export.ErrOccupied):
-		return invalid("dir", "%v", err)
+		return failure.Invalid("dir", "%v", err)
 	case errors.Is(err, export.ErrBlobsLost):
-		return withNext(err, audit)
+		return failure.WithNext(err, audit)
 	case err != nil:
 		return err
 	}
-	return a.print(struct {
+	return a.out.Print(struct {
 		Export string       `json:"export"`
 		Events protocol.Seq `json:"events"`
 		Blobs  int          `json:"blobs"`

@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
 )
 
 // checkFlags refuses a flag whose value would be lost in silence. It reads the command line again, since a parsed
@@ -33,13 +35,13 @@ func checkValue(flag *pflag.Flag, value, earlier string) error {
 	switch {
 	case value == "":
 		// An unset shell variable must not pass for a flag that was left out: --as "$BOT" would act as the operator.
-		return invalid(flag.Name, "--%s was given nothing; give it a value, or leave it out", flag.Name)
+		return failure.Invalid(flag.Name, "--%s was given nothing; give it a value, or leave it out", flag.Name)
 	case !isList && earlier != "" && value != earlier:
 		// The values are not repeated: a URL can hold a password.
-		return invalid(flag.Name, "%s was given twice, and takes one value; keep one of them", spelt(flag))
+		return failure.Invalid(flag.Name, "%s was given twice, and takes one value; keep one of them", spelt(flag))
 	case flag.Value.Type() == "int" && count < 1:
 		// Each such flag is a count, and a request takes zero for one that was left out.
-		return invalid(flag.Name, "must be 1 or more")
+		return failure.Invalid(flag.Name, "must be 1 or more")
 	default:
 		return nil
 	}

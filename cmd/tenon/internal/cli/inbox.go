@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -21,7 +22,7 @@ func (a *app) inboxCommand() *cobra.Command {
 		Long:    "List the tasks that are waiting or unresolved, newest first.",
 		Example: "  tenon inbox\n  tenon inbox --all\n  tenon inbox --status failed,denied --workspace shop",
 		Args:    takes(), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, _ []string) error {
 			for _, status := range statuses {
 				request.Status = append(request.Status, protocol.Status(status))
 			}
@@ -29,11 +30,11 @@ func (a *app) inboxCommand() *cobra.Command {
 			if needing {
 				request.Status = []protocol.Status{protocol.StatusWaiting, protocol.StatusUnresolved}
 			}
-			list, err := s.newest(ctx, request)
+			list, err := conn.Newest(ctx, request)
 			if err != nil {
 				return err
 			}
-			return a.print(list, func(p *display.Page) { a.writeInbox(p, list, needing) })
+			return a.out.Print(list, func(p *display.Page) { a.writeInbox(p, list, needing) })
 		}),
 	}
 	flags := cmd.Flags()
@@ -47,25 +48,12 @@ func (a *app) inboxCommand() *cobra.Command {
 	return cmd
 }
 
-// newest reads pages of tasks until it has as many as the request's limit, which may be more than a page.
-func (s *session) newest(ctx context.Context, request protocol.TaskListRequest) (protocol.TaskList, error) {
-	list, limit := protocol.TaskList{Tasks: []protocol.Result{}}, request.Limit
-	for {
-		request.Limit = min(limit-len(list.Tasks), protocol.MaxPage)
-		page, err := ask[protocol.TaskList](ctx, s, protocol.VerbTaskList, request)
-		list.Tasks, list.More, list.Head = append(list.Tasks, page.Tasks...), page.More, page.Head
-		if request.Before = page.More; err != nil || page.More == 0 || len(list.Tasks) >= limit {
-			return list, err
-		}
-	}
-}
-
 func (a *app) writeInbox(p *display.Page, list protocol.TaskList, needing bool) {
 	switch {
 	case len(list.Tasks) > 0:
 	case needing:
 		p.Line("No task needs you.")
-		p.Next(a.typed("tenon inbox --all"))
+		p.Next(a.out.Typed("tenon inbox --all"))
 		return
 	default:
 		p.Line("No tasks.")
@@ -85,5 +73,5 @@ func (a *app) writeInbox(p *display.Page, list protocol.TaskList, needing bool) 
 	if list.More != 0 {
 		p.Line(display.In(display.Faint, "There may be older ones: raise --limit."))
 	}
-	p.Next(a.typed("tenon show " + string(list.Tasks[0].Task)))
+	p.Next(a.out.Typed("tenon show " + string(list.Tasks[0].Task)))
 }

@@ -1,19 +1,22 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/folder"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/starter"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskspec"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -26,34 +29,30 @@ func (a *app) initCommand() *cobra.Command {
 		Example: "  tenon init\n  tenon check\n  tenon run -- claude -p \"fix the parser\"",
 		Args:    takes(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			f, err := findFolder(dir)
+			f, err := folder.Find(dir)
 			if err != nil {
 				return err
 			}
-			ignored, err := f.ignored(cmd.Context())
-			if err != nil {
-				return invalid("dir", "%v", err)
-			}
-			plan, file := starter.Detect(os.DirFS(f.path), ignored...), filepath.Join(f.path, starter.FileName)
 			where := ""
-			if f.named {
+			if f.Named {
 				where = " -C " + display.Command(dir)
 			}
 			check, run := "tenon check"+where, "tenon run"+where+" -- AGENT COMMAND"
-			if err := createFile(file, plan.YAML()); errors.Is(err, fs.ErrExist) {
-				return withNext(protocol.Problemf(protocol.ReasonNameInUse, "%s exists already; edit it, or remove it to start again", shortPath(file)), run)
+			plan, file, err := starter.Create(cmd.Context(), f)
+			if errors.Is(err, fs.ErrExist) {
+				return failure.WithNext(protocol.Problemf(protocol.ReasonNameInUse, "%s exists already; edit it, or remove it to start again", folder.ShortPath(file)), run)
 			} else if err != nil {
-				return invalid("dir", "%v", err)
+				return failure.Invalid("dir", "%v", err)
 			}
-			if err := a.printPlan(plan, file, run); err != nil || a.json {
+			if err := a.printPlan(plan, file, run); err != nil || a.out.JSON {
 				return err
 			}
 			if len(plan.Checks) == 0 {
 				check = ""
-			} else if isTerminal(os.Stdin) && isTerminal(os.Stdout) && wantsCheck(cmd.Context()) {
+			} else if terminal.Attended() && wantsCheck(cmd.Context()) {
 				return a.checkFolder(cmd, dir, run)
 			}
-			pageOn(os.Stdout).Next(a.typed(check), a.typed(run))
+			terminal.Page(os.Stdout).Next(a.out.Typed(check), a.out.Typed(run))
 			return nil
 		},
 	}
@@ -63,47 +62,28 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 func wantsCheck(ctx context.Context) bool {
-	p, keyboard := pageOn(os.Stdout), bufio.NewReader(os.Stdin)
+	p := terminal.Page(os.Stdout)
 	p.Line()
-	for {
-		p.Prompt(display.In(display.Bold, "Run the checks now?"), " y or Enter runs them on a private copy, n does not: ")
-		answer, answered := readLine(ctx, keyboard)
-		if !answered {
-			p.Line()
-			return false
-		}
-		switch strings.ToLower(answer) {
-		case "", "y", "yes":
-			p.Line()
-			return true
-		case "n", "no":
-			return false
-		}
+	yes := terminal.NewKeyboard().Confirm(ctx, display.In(display.Bold, "Run the checks now?"), " y or Enter runs them on a private copy, n does not: ")
+	if yes {
+		p.Line()
 	}
+	return yes
 }
 
 // checkFolder does what tenon check does with no flag but -C.
 func (a *app) checkFolder(cmd *cobra.Command, dir, run string) error {
-	f := runFlags{dir: dir}
-	o, err := f.checkOrder(cmd.Flags(), nil)
+	f := taskspec.Flags{Dir: dir}
+	d, err := f.ForCheck(cmd.Flags(), nil)
 	if err != nil {
 		return err
 	}
-	return a.connected(func(ctx context.Context, s *session, _ []string) error { return a.check(ctx, s, o, run) })(cmd, nil)
-}
-
-func createFile(path string, data []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	return errors.Join(err, f.Close())
+	return a.connected(func(ctx context.Context, conn *connection.Conn, _ []string) error { return a.check(ctx, conn, d, run) })(cmd, nil)
 }
 
 func (a *app) printPlan(plan starter.Plan, file, next string) error {
 	all := func(items []string) string { return strings.Join(items, ", ") }
-	return a.print(struct {
+	return a.out.Print(struct {
 		File            string   `json:"file"`
 		Checks          []string `json:"checks"`
 		ProtectExisting []string `json:"protect_existing,omitempty"`
@@ -112,7 +92,7 @@ func (a *app) printPlan(plan starter.Plan, file, next string) error {
 		Notes           []string `json:"notes,omitempty"`
 		Next            string   `json:"next"`
 	}{file, append([]string{}, plan.Checks...), plan.ProtectExisting, plan.Protect, plan.Deps, plan.Notes, next}, func(p *display.Page) {
-		p.Line("Wrote ", shortPath(file), ".")
+		p.Line("Wrote ", folder.ShortPath(file), ".")
 		p.Line()
 		p.Field("found", cmp.Or(all(plan.Kinds), "no kind of project that Tenon knows"))
 		p.Field("checks", cmp.Or(all(plan.Checks), "none; add your test command to the file"))

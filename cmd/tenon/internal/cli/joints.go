@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/joints"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -37,10 +38,10 @@ run even on a host that cannot contain them.`,
 				return a.scratchFailure(cmd.Context(), err)
 			}
 			report := jointsReport{!slices.ContainsFunc(results, weak), results}
-			if err := a.print(report, func(p *display.Page) { tellJoints(p, results, len(letters) > 0) }); err != nil || report.OK {
+			if err := a.out.Print(report, func(p *display.Page) { tellJoints(p, results, len(letters) > 0) }); err != nil || report.OK {
 				return err
 			}
-			return exitCode(protocol.ExitFailure)
+			return failure.Exit(protocol.ExitFailure)
 		},
 	}
 }
@@ -56,7 +57,7 @@ func chooseJoints(letters []string) ([]joints.Joint, error) {
 	all := joints.All()
 	for _, letter := range letters {
 		if !slices.ContainsFunc(all, func(j joints.Joint) bool { return strings.EqualFold(j.Letter, letter) }) {
-			return nil, invalid("letter", "%.80q is not a joint; they are A to V", letter)
+			return nil, failure.Invalid("letter", "%.80q is not a joint; they are A to V", letter)
 		}
 	}
 	return slices.DeleteFunc(all, func(j joints.Joint) bool {

@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/why"
 	"github.com/tenon-runtime/tenon/shared/client"
 	"github.com/tenon-runtime/tenon/shared/platform/visible"
@@ -25,19 +27,19 @@ func (a *app) logCommand() *cobra.Command {
 		Example: "  tenon log --task t-7k2m\n  tenon log --follow\n  tenon log --json --after 1200",
 		Args:    takes(), ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	cmd.RunE = a.connected(func(ctx context.Context, s *session, _ []string) error {
+	cmd.RunE = a.connected(func(ctx context.Context, conn *connection.Conn, _ []string) error {
 		var id protocol.TaskID
 		if cmd.Flags().Changed("task") {
 			// A prefix that is unique now may not stay so.
-			r, err := s.Get(ctx, taskID(task))
+			r, err := conn.Get(ctx, taskID(task))
 			if err != nil {
 				return err
 			}
 			id = r.Task
 		}
-		read, write := s.Events, a.eventWriter()
+		read, write := conn.Events, a.eventWriter()
 		if follow {
-			read = s.Follow
+			read = conn.Follow
 		}
 		for event, err := range read(ctx, id, protocol.Seq(after)) {
 			if follow && ctx.Err() != nil {
@@ -59,15 +61,15 @@ func (a *app) logCommand() *cobra.Command {
 }
 
 func (a *app) eventWriter() func(client.Event) error {
-	p, terminal := pageOn(os.Stdout), isTerminal(os.Stdout)
+	p, onTerminal := terminal.Page(os.Stdout), terminal.Is(os.Stdout)
 	return func(e client.Event) error {
-		if !a.json {
+		if !a.out.JSON {
 			p.Line(display.In(display.Cyan, fmt.Sprintf("#%-4d", e.Seq)), " ", display.In(display.Faint, display.Time(e.Time)),
 				fmt.Sprintf(" %-10s ", e.Task), display.In(display.Bold, fmt.Sprintf("%-20s", e.Kind)), " ", why.Summary(e.Event))
 			return p.Err()
 		}
 		// Anywhere else the bytes must stay those that the next line's hash is of.
-		if terminal {
+		if onTerminal {
 			e.Line = visible.JSON(e.Line)
 		}
 		_, err := fmt.Printf("%s\n", e.Line)

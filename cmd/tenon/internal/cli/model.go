@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -32,14 +33,15 @@ func (a *app) modelAdd() *cobra.Command {
 		Args: takes("NAME"), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := cmd.Flags()
-	cmd.RunE = a.connected(func(ctx context.Context, s *session, args []string) error {
-		if m.Name = args[0]; flags.Changed("input-price") {
+	cmd.RunE = a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
+		m.Name = args[0]
+		if flags.Changed("input-price") {
 			m.InputPrice = &input
 		}
 		if flags.Changed("output-price") {
 			m.OutputPrice = &output
 		}
-		done, err := ask[protocol.Recorded](ctx, s, protocol.VerbModelAdd, m)
+		done, err := connection.Ask[protocol.Recorded](ctx, conn, protocol.VerbModelAdd, m)
 		if err != nil {
 			return err
 		}
@@ -59,12 +61,12 @@ func (a *app) modelAdd() *cobra.Command {
 func (a *app) modelList() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List the registered endpoints", Example: "  tenon model list", Args: takes(), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
-			list, err := ask[protocol.ModelList](ctx, s, protocol.VerbModelList, protocol.Empty{})
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, _ []string) error {
+			list, err := connection.Ask[protocol.ModelList](ctx, conn, protocol.VerbModelList, protocol.Empty{})
 			if err != nil {
 				return err
 			}
-			return a.print(list, func(p *display.Page) {
+			return a.out.Print(list, func(p *display.Page) {
 				if len(list.Models) == 0 {
 					p.Line("No models. Under the root directive, ANTHROPIC_API_KEY and OPENAI_API_KEY work without one.")
 					p.Next("tenon model add --help")

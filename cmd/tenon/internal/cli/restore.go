@@ -1,20 +1,16 @@
 package cli
 
 import (
-	"context"
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-runtime/tenon/audit"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
-	"github.com/tenon-runtime/tenon/cmd/tenon/internal/stack"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/restore"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/restore"
 	"github.com/tenon-runtime/tenon/shared/platform/home"
-	"github.com/tenon-runtime/tenon/shared/platform/service"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -39,11 +35,11 @@ so stop the old deployment first.`,
 			if err != nil {
 				return err
 			}
-			err = load(cmd.Context(), h, args[0])
+			err = restore.IntoHome(cmd.Context(), h, args[0])
 			if errors.Is(err, restore.ErrNotEmpty) {
-				a.homeDir = "NEW-HOME" // the next command is shown with this
+				a.options.HomeDir = "NEW-HOME" // the next command is shown with this
 				refusal := protocol.Problemf(protocol.ReasonNameInUse, "the home %s has a ledger already, which was left as it is; restore into a new home", h.Dir)
-				return withNext(refusal.At("home"), display.Command("tenon", "restore", args[0]))
+				return failure.WithNext(refusal.At("home"), display.Command("tenon", "restore", args[0]))
 			} else if err != nil {
 				return err
 			}
@@ -54,27 +50,8 @@ so stop the old deployment first.`,
 	return cmd
 }
 
-// load runs the ledger alone, just long enough to take in the export and record its new keys.
-func load(ctx context.Context, h *home.Home, dir string) error {
-	if _, running := stack.Running(h); running {
-		return restore.ErrNotEmpty
-	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	ready := false
-	err := stack.Up(ctx, h, stack.Options{
-		Without:      slices.DeleteFunc(work.Services(), func(s work.Service) bool { return s == work.Ledger }),
-		BeforeLedger: func(ctx context.Context, env service.Env) error { return restore.Load(ctx, env, dir) },
-		OnReady:      func(stack.Info) { ready = true; stop() },
-	})
-	if err == nil && !ready {
-		return errors.New("the restore was interrupted; give the same command again, and it carries on")
-	}
-	return err
-}
-
 func (a *app) printRestored(h *home.Home, report *audit.Report) error {
-	return a.print(struct {
+	return a.out.Print(struct {
 		Home string `json:"home"`
 		*audit.Report
 	}{h.Dir, report}, func(p *display.Page) {
@@ -89,6 +66,6 @@ func (a *app) printRestored(h *home.Home, report *audit.Report) error {
 		if len(report.Unresolved) > 0 {
 			p.Field("unfinished", display.Number(len(report.Unresolved)), "; they go on with the next command, so stop the old deployment first")
 		}
-		p.Next(a.typed("tenon inbox --all"))
+		p.Next(a.out.Typed("tenon inbox --all"))
 	})
 }

@@ -1,11 +1,14 @@
-// Package cli is the tenon command: its flags, its calls to the client, and its exit codes.
+// Package cli is the tenon command's commands. Each parses its command line, calls, and prints. All other work is in
+// the packages beside this one, and test/houserules holds it to that.
 //
 // A command is a method of app that returns a *cobra.Command, listed in [app.root]. It connects with [app.connected],
-// answers with [app.print], and returns any error, which [app.fail] prints and turns into the exit code.
+// answers with [terminal.Printer.Print], and returns any error, which [app.fail] prints and turns into the exit code.
+// One that starts a task takes its flags from [app.addRunFlags], and hands the task to [app.run].
 package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"slices"
@@ -14,16 +17,17 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
 )
 
 // app holds the flags that every command takes.
 type app struct {
-	json    bool
-	homeDir string
-	as      string
-	server  string
-	nkey    string
-	ca      string
+	out     terminal.Printer
+	options connection.Options
 
 	// args is the command line as it was typed.
 	args []string
@@ -40,6 +44,7 @@ func Main(args []string) int {
 
 	cobra.EnableCommandSorting = false
 	a := &app{args: args}
+	a.out.Typed = a.options.Typed
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -47,10 +52,38 @@ func Main(args []string) int {
 		return 0
 	}
 	if !a.parsed {
-		a.json = asksForJSON(args)
-		err = misused(err)
+		a.out.JSON = asksForJSON(args)
+		err = failure.Misused(err)
 	}
 	return a.fail(cmd, err)
+}
+
+// connected returns a command's RunE, which calls run with a connection and closes it afterwards.
+func (a *app) connected(run func(ctx context.Context, conn *connection.Conn, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		conn, err := a.options.Connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		return run(cmd.Context(), conn, args)
+	}
+}
+
+// fail prints err, and returns the exit code that it stands for.
+func (a *app) fail(cmd *cobra.Command, err error) int {
+	if code, ok := errors.AsType[failure.Exit](err); ok {
+		return int(code)
+	}
+	refusal, code := failure.Refusal(err, cmd.CommandPath())
+	if a.out.JSON && terminal.PrintJSON(refusal) == nil {
+		return code
+	}
+	if !strings.HasSuffix(refusal.Next, "--help") {
+		refusal.Next = a.out.Typed(refusal.Next)
+	}
+	display.Refusal(terminal.Page(os.Stderr), refusal)
+	return code
 }
 
 // asksForJSON finds --json in a command line that could not be parsed.
@@ -96,12 +129,12 @@ that exact state, waits for acceptance, lands the change, and records it all.`,
 
 func (a *app) globalFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.BoolVar(&a.json, "json", false, "print one JSON object on stdout, for errors too")
-	flags.StringVar(&a.homeDir, "home", "", "keep keys and the record in `DIR` (or TENON_HOME; default $XDG_STATE_HOME/tenon)")
-	flags.StringVar(&a.as, "as", "", "act as `ACTOR`, with the key HOME/actors/ACTOR.nk (default owner)")
-	flags.StringVar(&a.server, "server", "", "use the deployment at this NATS `URL` (or TENON_SERVER)")
-	flags.StringVar(&a.nkey, "nkey", "", "act with the key in `FILE` (or TENON_NKEY)")
-	flags.StringVar(&a.ca, "ca", "", "require TLS, and trust the authorities in this PEM `FILE` (or TENON_CA)")
+	flags.BoolVar(&a.out.JSON, "json", false, "print one JSON object on stdout, for errors too")
+	flags.StringVar(&a.options.HomeDir, "home", "", "keep keys and the record in `DIR` (or TENON_HOME; default $XDG_STATE_HOME/tenon)")
+	flags.StringVar(&a.options.As, "as", "", "act as `ACTOR`, with the key HOME/actors/ACTOR.nk (default owner)")
+	flags.StringVar(&a.options.Server, "server", "", "use the deployment at this NATS `URL` (or TENON_SERVER)")
+	flags.StringVar(&a.options.NKey, "nkey", "", "act with the key in `FILE` (or TENON_NKEY)")
+	flags.StringVar(&a.options.CA, "ca", "", "require TLS, and trust the authorities in this PEM `FILE` (or TENON_CA)")
 	completeFlag(root, "home", folders)
 	completeFlag(root, "as", a.actorNames())
 }
@@ -124,14 +157,14 @@ func family(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 		asJSON, _ := cmd.Flags().GetBool("json")
 		switch {
 		case len(args) == 0 && asJSON:
-			return invalid("", "%s needs a command", cmd.CommandPath())
+			return failure.Invalid("", "%s needs a command", cmd.CommandPath())
 		case len(args) == 0:
 			return nil
 		}
 		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-			return invalid("", "%s has no command %.80q; did you mean %q?", cmd.CommandPath(), args[0], near[0])
+			return failure.Invalid("", "%s has no command %.80q; did you mean %q?", cmd.CommandPath(), args[0], near[0])
 		}
-		return invalid("", "%s has no command %.80q", cmd.CommandPath(), args[0])
+		return failure.Invalid("", "%s has no command %.80q", cmd.CommandPath(), args[0])
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	return cmd
@@ -141,13 +174,15 @@ func family(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 func takes(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		for i, name := range names {
-			if i < len(args) && args[i] == "" || i >= len(args) && name[0] != '[' {
+			empty := i < len(args) && args[i] == ""
+			leftOut := i >= len(args) && name[0] != '['
+			if empty || leftOut {
 				name = strings.Trim(name, "[]")
-				return invalid(strings.ToLower(name), "is missing; the form is: %s", strings.TrimSuffix(cmd.UseLine(), " [flags]"))
+				return failure.Invalid(strings.ToLower(name), "is missing; the form is: %s", strings.TrimSuffix(cmd.UseLine(), " [flags]"))
 			}
 		}
 		if len(args) > len(names) {
-			return invalid("", "%.80q is one word too many; the form is: %s", args[len(names)], strings.TrimSuffix(cmd.UseLine(), " [flags]"))
+			return failure.Invalid("", "%.80q is one word too many; the form is: %s", args[len(names)], strings.TrimSuffix(cmd.UseLine(), " [flags]"))
 		}
 		return nil
 	}

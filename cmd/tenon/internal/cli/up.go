@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"context"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"runtime"
 	"slices"
@@ -13,18 +11,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/reviewpage"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/stack"
-	"github.com/tenon-runtime/tenon/cmd/tenon/internal/web"
 	"github.com/tenon-runtime/tenon/shared/platform/home"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // ownHome opens the home for a command that makes no sense with --server.
 func (a *app) ownHome(cmd *cobra.Command) (*home.Home, error) {
-	if a.server != "" {
-		return nil, invalid("server", "%s is about this host's own stack; leave --server out", cmd.CommandPath())
+	if a.options.Server != "" {
+		return nil, failure.Invalid("server", "%s is about this host's own stack; leave --server out", cmd.CommandPath())
 	}
-	return a.home()
+	return a.options.Home()
 }
 
 func (a *app) upCommand() *cobra.Command {
@@ -51,9 +50,7 @@ Beyond loopback, NATS requires TLS. The log goes to stderr, as JSON.`,
 				options.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
 				options.OnReady = func(info stack.Info) { a.announce(h, info) }
 			}
-			options.Page = func(ctx context.Context, info stack.Info) http.Handler {
-				return web.New(ctx, web.Config{NATS: info.NATS, CAFile: info.CA})
-			}
+			options.Page = reviewpage.Handler
 			// A goroutine keeps its thread's turn through a short sync, which leaves a core of a small machine idle.
 			runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
 			return stack.Up(ctx, h, options)
@@ -73,12 +70,12 @@ func checkUp(options *stack.Options, without []string) error {
 	for _, flag := range [][2]string{{"listen", options.Listen}, {"http", options.HTTP}} {
 		_, port, _ := net.SplitHostPort(flag[1])
 		if _, err := strconv.ParseUint(port, 10, 16); flag[1] != "" && err != nil {
-			return invalid(flag[0], "%.80q is not HOST:PORT, such as 127.0.0.1:4222", flag[1])
+			return failure.Invalid(flag[0], "%.80q is not HOST:PORT, such as 127.0.0.1:4222", flag[1])
 		}
 	}
 	for _, name := range without {
 		if !slices.Contains(work.Services(), work.Service(name)) {
-			return invalid("without", "%.80q is not a service; they are %v", name, work.Services())
+			return failure.Invalid("without", "%.80q is not a service; they are %v", name, work.Services())
 		}
 		options.Without = append(options.Without, work.Service(name))
 	}
@@ -87,7 +84,7 @@ func checkUp(options *stack.Options, without []string) error {
 
 func (a *app) announce(h *home.Home, info stack.Info) {
 	// The stack serves whether or not anyone reads this.
-	_ = a.print(info, func(p *display.Page) {
+	_ = a.out.Print(info, func(p *display.Page) {
 		p.Line("Tenon is up. Ctrl-C stops it.")
 		p.Line()
 		p.Field("home", h.Dir)
@@ -96,7 +93,7 @@ func (a *app) announce(h *home.Home, info stack.Info) {
 		if info.CA != "" {
 			p.Field("ca", info.CA)
 		}
-		p.Next(a.typed("tenon ui"))
+		p.Next(a.out.Typed("tenon ui"))
 	})
 }
 
@@ -116,7 +113,7 @@ func (a *app) downCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(struct {
+			return a.out.Print(struct {
 				Stopped bool `json:"stopped"`
 			}{stopped}, func(p *display.Page) {
 				if stopped {

@@ -2,16 +2,12 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
-	"github.com/tenon-runtime/tenon/shared/platform/atomicfile"
-	"github.com/tenon-runtime/tenon/shared/platform/home"
-	"github.com/tenon-runtime/tenon/shared/platform/keyfile"
-	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/keys"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
@@ -27,53 +23,18 @@ and start both there. For a host that is known already, a new DIR replaces its k
 	})
 }
 
-func (a *app) addWorker(ctx context.Context, s *session, args []string) error {
+func (a *app) addWorker(ctx context.Context, conn *connection.Conn, args []string) error {
 	host := args[0]
-	// The host's name goes into the names of files, so it is checked before there are real keys.
-	effect, err := keyfile.New()
-	verifier, err2 := keyfile.New()
-	if err := errors.Join(err, err2); err != nil {
-		return err
-	}
-	worker := protocol.Worker{Host: host, EffectKey: effect.Public, VerifierKey: verifier.Public}
-	if err := worker.Validate(); err != nil {
-		return err
-	}
-	h, err := home.OpenService(args[1])
-	if err == nil {
-		worker, err = furnish(h, host, s.config.CAFile)
-	}
-	if err != nil {
-		return invalid("dir", "%v", err)
-	}
-	done, err := ask[protocol.Recorded](ctx, s, protocol.VerbWorkerAdd, worker)
+	done, err := keys.AddWorker(ctx, conn, host, args[1])
 	if err != nil {
 		return err
 	}
-	return a.print(struct {
-		protocol.Recorded
-		Home string `json:"home"`
-	}{done, h.Dir}, func(p *display.Page) {
-		p.Line("Admitted the host " + host + ". Move " + h.Dir + " there, and keep these two running:")
+	return a.out.Print(done, func(p *display.Page) {
+		p.Line("Admitted the host " + host + ". Move " + done.Home + " there, and keep these two running:")
 		p.Line()
 		for _, name := range []work.Service{work.Effect, work.Verifier} {
-			p.Line("  " + display.Command(string(name), "--home", h.Dir, "--host", host, "--server", s.config.URL))
+			p.Line("  " + display.Command(string(name), "--home", done.Home, "--host", host, "--server", conn.Config.URL))
 		}
-		p.Next(a.typed("tenon workspace add NAME PATH --host " + host))
+		p.Next(a.out.Typed("tenon workspace add NAME PATH --host " + host))
 	})
-}
-
-// furnish puts in h all that a host's workers need to connect, and returns the request that admits them.
-func furnish(h *home.Home, host, caFile string) (protocol.Worker, error) {
-	effect, err := keyfile.Ensure(h.ServiceKeyFile(work.Effect.On(host)))
-	verifier, err2 := keyfile.Ensure(h.ServiceKeyFile(work.Verifier.On(host)))
-	worker := protocol.Worker{Host: host, EffectKey: effect.Public, VerifierKey: verifier.Public}
-	if err := errors.Join(err, err2); err != nil || caFile == "" {
-		return worker, err
-	}
-	authority, err := os.ReadFile(caFile)
-	if err := errors.Join(err, os.MkdirAll(h.TLSDir(), 0o700)); err != nil {
-		return worker, err
-	}
-	return worker, atomicfile.Write(h.CAFile(), authority)
 }

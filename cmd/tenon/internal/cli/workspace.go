@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/workspaces"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -26,18 +28,13 @@ func (a *app) workspaceAdd() *cobra.Command {
 		Short:   "Register a folder",
 		Example: "  tenon workspace add shop .\n  tenon workspace add shop /srv/shop --host builder",
 		Args:    takes("NAME", "PATH"), ValidArgsFunction: folders,
-		RunE: a.connected(func(ctx context.Context, s *session, args []string) (err error) {
-			// Only the worker can say what a path on another host is.
-			if w.Name, w.Path = args[0], absolute(args[1]); s.local != nil && onThisHost(w) {
-				if w.Path, err = realFolder(args[1], "path"); err != nil {
-					return err
-				}
-			}
-			done, err := ask[protocol.Recorded](ctx, s, protocol.VerbWorkspaceAdd, w)
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
+			w.Name, w.Path = args[0], args[1]
+			done, path, err := workspaces.Add(ctx, conn, w)
 			if err != nil {
 				return err
 			}
-			return a.recordedAs(done, "Registered "+w.Path+" as the workspace "+w.Name+".", "tenon run --workspace "+w.Name+" -- AGENT COMMAND")
+			return a.recordedAs(done, "Registered "+path+" as the workspace "+w.Name+".", "tenon run --workspace "+w.Name+" -- AGENT COMMAND")
 		}),
 	}
 	cmd.Flags().StringVar(&w.Host, "host", "", "the worker `HOST` that holds the folder (default local; see tenon worker add)")
@@ -47,15 +44,15 @@ func (a *app) workspaceAdd() *cobra.Command {
 func (a *app) workspaceList() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List the workspaces", Example: "  tenon workspace list", Args: takes(), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.connected(func(ctx context.Context, s *session, _ []string) error {
-			list, err := s.workspaces(ctx)
+		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, _ []string) error {
+			list, err := conn.Workspaces(ctx)
 			if err != nil {
 				return err
 			}
-			return a.print(list, func(p *display.Page) {
+			return a.out.Print(list, func(p *display.Page) {
 				if len(list.Workspaces) == 0 {
 					p.Line("No workspaces.")
-					p.Next(a.typed("tenon workspace add NAME PATH"))
+					p.Next(a.out.Typed("tenon workspace add NAME PATH"))
 					return
 				}
 				var rows [][]any

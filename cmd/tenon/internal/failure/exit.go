@@ -1,74 +1,46 @@
-package cli
+package failure
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
-	"github.com/spf13/cobra"
-
-	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/shared/client"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
-// exitInterrupted is what a shell reports for a command that Ctrl-C ended.
-const exitInterrupted = 130
+// ExitInterrupted is what a shell reports for a command that Ctrl-C ended.
+const ExitInterrupted = 130
 
-// exitCode ends a command that has printed its answer.
-type exitCode int
+// Exit ends a command that has printed its answer.
+type Exit int
 
-func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+func (e Exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
-// invalid reports input that cannot be used. The field may be empty.
-func invalid(field, format string, args ...any) error {
-	return &protocol.Invalid{Field: field, Message: fmt.Sprintf(format, args...)}
-}
-
-func misused(err error) error {
-	if _, ok := errors.AsType[*protocol.Invalid](err); ok {
-		return err
+// ExitFor ends a command that has printed a task with this status. It is nil if the exit code is 0.
+func ExitFor(status protocol.Status) error {
+	if code := status.ExitCode(); code != 0 {
+		return Exit(code)
 	}
-	return invalid("", "%v", err)
+	return nil
 }
 
-// advised is an error with the command to type next.
-type advised struct {
-	error
-	next string
-}
-
-func (e advised) Unwrap() error { return e.error }
-
-// withNext names the command to type after err, unless err is nil or names one already.
-func withNext(err error, next string) error {
-	if _, named := errors.AsType[advised](err); err == nil || named {
-		return err
-	}
-	return advised{err, next}
-}
-
-// fail prints err, and returns the exit code that it stands for.
-func (a *app) fail(cmd *cobra.Command, err error) int {
-	if code, ok := errors.AsType[exitCode](err); ok {
-		return int(code)
-	}
+// Refusal returns what to tell the caller of a command, such as "tenon run", that ended with err, and the exit code.
+func Refusal(err error, command string) (protocol.Refusal, int) {
 	refusal, code := explain(err)
 	if advice, ok := errors.AsType[advised](err); ok {
 		refusal.Next = cmp.Or(refusal.Next, advice.next)
 	}
-	refusal.Next = cmp.Or(refusal.Next, nextAfter(refusal, cmd.CommandPath()))
-	if a.json && printJSON(refusal) == nil {
-		return code
-	}
-	if !strings.HasSuffix(refusal.Next, "--help") {
-		refusal.Next = a.typed(refusal.Next)
-	}
-	display.Refusal(pageOn(os.Stderr), refusal)
-	return code
+	refusal.Next = cmp.Or(refusal.Next, nextAfter(refusal, command))
+	return refusal, code
+}
+
+// Status returns the status that err stands for.
+func Status(err error) protocol.Status {
+	refusal, _ := explain(err)
+	return refusal.Status
 }
 
 // explain gives every error the form of a refusal, and its exit code. Refused is false for Tenon's own failures,
@@ -91,7 +63,7 @@ func explain(err error) (protocol.Refusal, int) {
 		return r, r.Status.ExitCode()
 	case errors.Is(err, context.Canceled):
 		r.Problem = *protocol.Problemf(protocol.ReasonInterrupted, "interrupted; whatever Tenon was already asked to do goes on")
-		return r, exitInterrupted
+		return r, ExitInterrupted
 	default:
 		r.Problem = *protocol.Problemf(protocol.ReasonUnavailable, "%v", err)
 		return r, protocol.ExitFailure
@@ -102,15 +74,7 @@ func explain(err error) (protocol.Refusal, int) {
 func nextAfter(r protocol.Refusal, command string) string {
 	switch {
 	case r.Reason == protocol.ReasonNotFound:
-		for _, noun := range []string{"directive", "actor", "workspace", "model"} {
-			if r.Field == noun || r.Field != "holder" && strings.HasPrefix(command, "tenon "+noun) {
-				return "tenon " + noun + " list"
-			}
-		}
-		if r.Field == "holder" || strings.HasPrefix(r.Field, "accept") {
-			return "tenon actor list"
-		}
-		return "tenon inbox --all"
+		return listFor(r.Field, command)
 	case r.Status == protocol.StatusInvalid:
 		return command + " --help"
 	case r.Task != "":
@@ -130,7 +94,18 @@ func nextAfter(r protocol.Refusal, command string) string {
 	}
 }
 
-func refusedFor(err error, reason protocol.Reason) bool {
-	refusal, ok := errors.AsType[*protocol.Refusal](err)
-	return ok && refusal.Reason == reason
+// listFor returns the command that lists the kind of thing that was not found.
+func listFor(field, command string) string {
+	if field == "holder" {
+		return "tenon actor list"
+	}
+	for _, noun := range []string{"directive", "actor", "workspace", "model"} {
+		if field == noun || strings.HasPrefix(command, "tenon "+noun) {
+			return "tenon " + noun + " list"
+		}
+	}
+	if strings.HasPrefix(field, "accept") {
+		return "tenon actor list"
+	}
+	return "tenon inbox --all"
 }

@@ -1,4 +1,4 @@
-package cli
+package watch
 
 import (
 	"context"
@@ -9,7 +9,9 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -22,10 +24,11 @@ const (
 	drainFor = 2 * time.Second
 )
 
-// watch calls wait, and until that returns shows on stderr what the task is doing, with or without its output.
-func watch(ctx context.Context, s *session, task protocol.TaskID, withOutput bool,
-	wait func(context.Context) (protocol.Result, error),
-) (result protocol.Result, err error) {
+// A Call returns a task once it is no longer running.
+type Call func(context.Context) (protocol.Result, error)
+
+// While calls wait, and until that returns shows on stderr what the task is doing, with or without its output.
+func While(ctx context.Context, conn *connection.Conn, task protocol.TaskID, withOutput bool, wait Call) (result protocol.Result, err error) {
 	background, stop := context.WithCancel(ctx)
 	defer stop()
 	settled := make(chan struct{})
@@ -35,11 +38,11 @@ func watch(ctx context.Context, s *session, task protocol.TaskID, withOutput boo
 	}()
 	var chunks <-chan protocol.Chunk
 	if withOutput {
-		chunks = s.output(background, task)
+		chunks = output(background, conn, task)
 	}
-	running := s.whileRunning(background, task)
+	running := whileRunning(background, conn, task)
 
-	live := display.NewLive(pageOn(os.Stderr))
+	live := display.NewLive(terminal.Page(os.Stderr))
 	defer live.Close()
 	began := time.Now()
 	lastShown, try := began, 1
@@ -66,7 +69,7 @@ func watch(ctx context.Context, s *session, task protocol.TaskID, withOutput boo
 				live.Note(fmt.Sprintf("try %d is under way", try))
 			}
 			text := fmt.Sprintf("%s (%s)", display.Doing(r), time.Since(began).Round(time.Second))
-			if columns, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && columns > 0 && takesCodes(os.Stderr) {
+			if columns := statusColumns(); columns > 0 {
 				live.Status(text, columns)
 			} else if time.Since(lastShown) > quietFor {
 				live.Note(text)
@@ -77,12 +80,21 @@ func watch(ctx context.Context, s *session, task protocol.TaskID, withOutput boo
 	return result, err
 }
 
+// statusColumns returns the width of the status line, or 0 if stderr cannot show one.
+func statusColumns() int {
+	columns, _, err := term.GetSize(int(os.Stderr.Fd()))
+	if err != nil || !terminal.TakesCodes(os.Stderr) {
+		return 0
+	}
+	return columns
+}
+
 // output sends what a task prints. It ends quietly at an error, which the wait for the task reports too.
-func (s *session) output(ctx context.Context, task protocol.TaskID) <-chan protocol.Chunk {
+func output(ctx context.Context, conn *connection.Conn, task protocol.TaskID) <-chan protocol.Chunk {
 	chunks := make(chan protocol.Chunk)
 	go func() {
 		defer close(chunks)
-		for chunk, err := range s.Output(ctx, task) {
+		for chunk, err := range conn.Output(ctx, task) {
 			if err != nil {
 				return
 			}
@@ -96,7 +108,7 @@ func (s *session) output(ctx context.Context, task protocol.TaskID) <-chan proto
 }
 
 // whileRunning sends a task each second, as long as it is running.
-func (s *session) whileRunning(ctx context.Context, task protocol.TaskID) <-chan protocol.Result {
+func whileRunning(ctx context.Context, conn *connection.Conn, task protocol.TaskID) <-chan protocol.Result {
 	results := make(chan protocol.Result)
 	go func() {
 		for tick := time.Tick(time.Second); ; {
@@ -106,8 +118,9 @@ func (s *session) whileRunning(ctx context.Context, task protocol.TaskID) <-chan
 				return
 			}
 			timed, cancel := context.WithTimeout(ctx, answerWithin)
-			r, err := s.Get(timed, task)
-			if cancel(); errors.Is(err, context.DeadlineExceeded) {
+			r, err := conn.Get(timed, task)
+			cancel()
+			if errors.Is(err, context.DeadlineExceeded) {
 				r = protocol.Result{Status: protocol.StatusRunning, Message: "Tenon does not answer; still trying"}
 			}
 			if r.Status == protocol.StatusRunning {

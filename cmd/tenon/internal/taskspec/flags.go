@@ -1,27 +1,34 @@
-package cli
+package taskspec
 
 import (
 	"cmp"
 	"encoding/json"
+	"io"
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/folder"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
-// runFlags holds what the command line says of a task.
-type runFlags struct {
+// Flags holds what the command line says of a task.
+type Flags struct {
+	// Dir is the folder that -C names.
+	Dir string
+
 	spec                  protocol.TaskSpec
-	dir, patch            string
+	patch                 string
 	checks, allow, budget []string
 	live, noFile          bool
 }
 
-func (f *runFlags) register(cmd *cobra.Command) {
-	flags, s := cmd.Flags(), &f.spec
+// Register defines the flags of tenon run.
+func (f *Flags) Register(flags *pflag.FlagSet) {
+	s := &f.spec
 	flags.SortFlags = false
 	flags.StringArrayVar(&f.checks, "check", nil, "require that this shell `COMMAND` passes on the changed state (repeatable)")
 	flags.StringArrayVar(&s.Write, "write", nil, "allow changes only under this `PATH` or pattern (repeatable)")
@@ -44,20 +51,74 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&s.Read, "read", nil, "let commands read this `PATH` on the host (repeatable)")
 	flags.StringArrayVar(&s.Deps, "deps", nil, "let commands read this ignored `PATH`, such as node_modules (repeatable)")
 	flags.StringSliceVar(&s.Env, "env", nil, "give commands the variable `NAME` from this shell")
-	flags.StringVarP(&f.dir, "dir", "C", "", "work on the folder `DIR` (default: the git root here, else this folder)")
+	flags.StringVarP(&f.Dir, "dir", "C", "", "work on the folder `DIR` (default: the git root here, else this folder)")
 	flags.StringVar(&s.Workspace, "workspace", "", "work on the registered workspace `NAME`")
 	flags.StringVar(&s.Directive, "directive", "", "act under the directive `ID` (default: the one that you hold)")
 	flags.StringVar(&s.Key, "key", "", "answer a repeat of this `KEY` from the record, and run nothing again")
 	flags.BoolVar(&f.noFile, "no-file", false, "do not use the workspace's tenon.yaml")
 }
 
-// apply writes the flags over what the task file said.
-func (f *runFlags) apply(flags *pflag.FlagSet, o *order) error {
-	s, given := &o.spec, &f.spec
+// Apply writes the command line over a draft: the flags that were given, and the command after "--", if any.
+func (f *Flags) Apply(flags *pflag.FlagSet, d *Draft, command []string) error {
+	if err := f.applyCommand(d, command); err != nil {
+		return err
+	}
+	if err := f.applyPatch(d); err != nil {
+		return err
+	}
+	f.applyFields(flags, d)
+	return f.applyBudget(d)
+}
+
+func (f *Flags) applyCommand(d *Draft, command []string) error {
+	if len(command) == 0 {
+		if f.live && len(d.Spec.Command) == 0 {
+			return failure.Invalid("live", "needs a command: tenon run --live -- COMMAND")
+		}
+		return nil
+	}
+	command[0] = d.Folder.Program(command[0])
+	if f.live {
+		d.Spec.Command = command
+		d.lines.Forget("command")
+	} else {
+		d.Spec.Agent = command
+		d.lines.Forget("agent")
+	}
+	return nil
+}
+
+func (f *Flags) applyPatch(d *Draft) error {
+	if f.patch == "" {
+		return nil
+	}
+	file, err := open(f.patch, "patch")
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, protocol.MaxRequestBytes+1))
+	switch {
+	case err != nil:
+		return failure.Invalid("patch", "%v", err)
+	case len(data) == 0:
+		return failure.Invalid("patch", "%s is empty", f.patch)
+	case len(data) > protocol.MaxRequestBytes:
+		return failure.Invalid("patch", "%s is larger than %d MiB; split it, or apply it as an agent: tenon run -- git apply %s",
+			f.patch, protocol.MaxRequestBytes>>20, display.Command(folder.Absolute(f.patch)))
+	}
+	d.Spec.Patch, d.Spec.PatchBase64 = string(data), nil
+	d.lines.Forget("patch")
+	return nil
+}
+
+// applyFields replaces single values, --write and --accept, and adds to the other lists.
+func (f *Flags) applyFields(flags *pflag.FlagSet, d *Draft) {
+	s, given := &d.Spec, &f.spec
 	replace := func(field string, set func()) {
 		if flags.Changed(field) {
 			set()
-			o.lines.Forget(field)
+			d.lines.Forget(field)
 		}
 	}
 	replace("write", func() { s.Write = given.Write })
@@ -79,7 +140,7 @@ func (f *runFlags) apply(flags *pflag.FlagSet, o *order) error {
 	s.Deps = append(s.Deps, given.Deps...)
 	s.Env = append(s.Env, given.Env...)
 	for _, path := range given.Read {
-		s.Read = append(s.Read, absolute(path))
+		s.Read = append(s.Read, folder.Absolute(path))
 	}
 	for _, command := range f.checks {
 		if check := (protocol.Check{Run: command}); !slices.Contains(s.Checks, check) {
@@ -89,21 +150,33 @@ func (f *runFlags) apply(flags *pflag.FlagSet, o *order) error {
 	for _, capability := range f.allow {
 		s.AlsoAllow = append(s.AlsoAllow, protocol.Capability(capability))
 	}
-	return f.applyBudget(o)
 }
 
-func (f *runFlags) applyBudget(o *order) error {
+func (f *Flags) applyBudget(d *Draft) error {
 	for _, limit := range f.budget {
-		o.spec.Budget = cmp.Or(o.spec.Budget, &protocol.Budget{})
-		b := o.spec.Budget
+		d.Spec.Budget = cmp.Or(d.Spec.Budget, &protocol.Budget{})
+		b := d.Spec.Budget
+		fields := map[string]**protocol.Amount{"tokens": &b.Tokens, "usd": &b.USD, "seconds": &b.Seconds, "turns": &b.Turns}
 		kind, value, _ := strings.Cut(limit, "=")
-		field, known := map[string]**protocol.Amount{"tokens": &b.Tokens, "usd": &b.USD, "seconds": &b.Seconds, "turns": &b.Turns}[kind]
-		amount := protocol.Unlimited
-		if !known || value != "unlimited" && json.Unmarshal([]byte(value), &amount) != nil || value == "null" {
-			return invalid("budget", "%.80q is not a limit; write tokens=50000, usd=2.5, seconds=600 or turns=3, with no commas in the number", limit)
+		field, known := fields[kind]
+		amount, valid := parseAmount(value)
+		if !known || !valid {
+			return failure.Invalid("budget", "%.80q is not a limit; write tokens=50000, usd=2.5, seconds=600 or turns=3, with no commas in the number", limit)
 		}
 		*field = &amount
-		o.lines.Forget("budget." + kind)
+		d.lines.Forget("budget." + kind)
 	}
 	return nil
+}
+
+func parseAmount(text string) (amount protocol.Amount, valid bool) {
+	amount = protocol.Unlimited
+	switch text {
+	case "unlimited":
+		return amount, true
+	case "null":
+		return amount, false
+	}
+	err := json.Unmarshal([]byte(text), &amount)
+	return amount, err == nil
 }

@@ -1,0 +1,98 @@
+// Package summary shows where a task stands, with what its result only names: the diff, line counts and output.
+package summary
+
+import (
+	"context"
+	"time"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskdiff"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/patch"
+)
+
+const (
+	// TailLines is how much of a failed command's output a summary shows.
+	TailLines = 15
+	// maxCounted is the largest file, both sides together, whose lines a summary counts.
+	maxCounted = 2 << 20
+)
+
+// Conclude prints a task, and ends the command with the exit code of its status.
+func Conclude(ctx context.Context, conn *connection.Conn, out terminal.Printer, r protocol.Result) error {
+	err := out.Print(r, func(p *display.Page) {
+		// The summary of a cancelled task is still wanted after Ctrl-C.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+		defer cancel()
+		display.Task(p, r, Detail(ctx, conn, r))
+		Next(p, out, r)
+	})
+	if err != nil {
+		return err
+	}
+	return failure.ExitFor(r.Status)
+}
+
+// Next writes what to type next. A change that waits for approval is to be read first.
+func Next(p *display.Page, out terminal.Printer, r protocol.Result) {
+	diff := "tenon diff " + string(r.Task)
+	if r.Reason == protocol.ReasonApprovalNeeded && r.Next != diff {
+		p.Next(out.Typed(diff), out.Typed(r.Next))
+	} else {
+		p.Next(out.Typed(r.Next))
+	}
+}
+
+// Detail fetches the line counts and the output that a summary shows. The summary does without what it cannot get.
+func Detail(ctx context.Context, conn *connection.Conn, r protocol.Result) display.Detail {
+	d := display.Detail{Stats: map[string]patch.Stat{}, Outputs: Outputs(ctx, conn, r, false), Tail: TailLines}
+	diff, _ := taskdiff.Open(ctx, conn, r.Task, r.Change)
+	var files []change.File
+	for _, path := range display.ListedFiles(r) {
+		if f, ok := diff.Files.Find(path); ok && taskdiff.Size(f) <= maxCounted {
+			files = append(files, f)
+		}
+	}
+	changes, _ := diff.Load(ctx, files)
+	for _, c := range changes {
+		d.Stats[c.Path] = patch.Count(c)
+	}
+	return d
+}
+
+// Outputs fetches what a task's commands printed: all of them, or those that went wrong.
+func Outputs(ctx context.Context, conn *connection.Conn, r protocol.Result, all bool) map[protocol.Hash][]byte {
+	outputs := map[protocol.Hash][]byte{}
+	fetch := func(hash protocol.Hash, wentWell bool) {
+		if hash != "" && (all || !wentWell) {
+			outputs[hash], _ = conn.Blob(ctx, r.Task, hash)
+		}
+	}
+	if r.Call != nil {
+		fetch(r.Call.Output, r.Call.Report == protocol.ReportSucceeded || r.Status == protocol.StatusCancelled)
+	}
+	for _, c := range r.Checks {
+		fetch(c.Output, c.Verdict == protocol.VerdictPass || r.Status == protocol.StatusCancelled)
+	}
+	for _, action := range r.Actions {
+		fetch(action.Output, action.Report == protocol.ReportSucceeded)
+	}
+	return outputs
+}
+
+// ShowDiff writes all of a task's change to the terminal.
+func ShowDiff(ctx context.Context, conn *connection.Conn, r protocol.Result) error {
+	diff, err := taskdiff.Open(ctx, conn, r.Task, r.Change)
+	if err != nil {
+		return err
+	}
+	p, flush := terminal.BufferedPage()
+	return diff.Each(ctx, func(c patch.Change) error {
+		display.Diff(p, c)
+		return flush()
+	})
+}
