@@ -12,6 +12,7 @@ package client
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -49,6 +50,9 @@ type Config struct {
 	CAFile string
 	// Patience is how long a request keeps trying while Tenon is away. Zero means 30 seconds.
 	Patience time.Duration
+	// Shell, if set, hands the caller's environment to the workers on this host and returns its handle. Approve,
+	// Reconcile and Resume send that along, for the commands that the task may still run.
+	Shell func(context.Context) (string, error)
 }
 
 // Client is one actor's connection. It is safe for concurrent use.
@@ -56,6 +60,7 @@ type Client struct {
 	conn     *nats.Conn
 	sign     func(message []byte) ([]byte, error)
 	patience time.Duration
+	shell    func(context.Context) (string, error)
 
 	mu     sync.Mutex
 	broken chan struct{} // closed when the present connection breaks
@@ -67,7 +72,7 @@ func Connect(config Config) (*Client, error) {
 	if err != nil {
 		return nil, ErrBadKey
 	}
-	c := &Client{sign: sign, patience: cmp.Or(config.Patience, defaultPatience), broken: make(chan struct{})}
+	c := &Client{sign: sign, shell: config.Shell, patience: cmp.Or(config.Patience, defaultPatience), broken: make(chan struct{})}
 	options := []nats.Option{
 		nats.Name("tenon client"), nats.Nkey(public, sign), nats.Timeout(10 * time.Second),
 		nats.MaxReconnects(-1), nats.ReconnectWait(200 * time.Millisecond),

@@ -64,7 +64,9 @@ func (c *Client) Approve(ctx context.Context, task protocol.TaskID, change proto
 	if err != nil {
 		return protocol.Result{}, fmt.Errorf("signing the approval: %w", err)
 	}
-	return c.act(ctx, protocol.VerbTaskAccept, protocol.AcceptRequest{Task: task, Change: change, Signature: signature})
+	return c.letGoOn(ctx, protocol.VerbTaskAccept, func(shell string) protocol.Request {
+		return protocol.AcceptRequest{Task: task, Change: change, Signature: signature, Shell: shell}
+	})
 }
 
 // Reject records the caller's no, and waits until the task has stopped. If change is not empty, the no holds only
@@ -86,7 +88,28 @@ func (c *Client) Undo(ctx context.Context, task protocol.TaskID, reason string) 
 // Reconcile records the caller's word on an action whose effect is unknown, and waits until the task is no longer
 // running.
 func (c *Client) Reconcile(ctx context.Context, task protocol.TaskID, outcome protocol.Outcome, reason string) (protocol.Result, error) {
-	return c.act(ctx, protocol.VerbTaskReconcile, protocol.ReconcileRequest{Task: task, Outcome: outcome, Reason: reason})
+	return c.letGoOn(ctx, protocol.VerbTaskReconcile, func(shell string) protocol.Request {
+		return protocol.ReconcileRequest{Task: task, Outcome: outcome, Reason: reason, Shell: shell}
+	})
+}
+
+// Resume has a task that waits for its environment or its workspace try again now, and waits until it is no longer running.
+func (c *Client) Resume(ctx context.Context, task protocol.TaskID) (protocol.Result, error) {
+	return c.letGoOn(ctx, protocol.VerbTaskResume, func(shell string) protocol.Request {
+		return protocol.ResumeRequest{Task: task, Shell: shell}
+	})
+}
+
+// letGoOn is act for a request that carries the handle of the caller's environment.
+func (c *Client) letGoOn(ctx context.Context, verb protocol.Verb, request func(shell string) protocol.Request) (protocol.Result, error) {
+	if c.shell == nil {
+		return c.act(ctx, verb, request(""))
+	}
+	shell, err := c.shell(ctx)
+	if err != nil {
+		return protocol.Result{}, err
+	}
+	return c.act(ctx, verb, request(shell))
 }
 
 func (c *Client) act(ctx context.Context, verb protocol.Verb, request protocol.Request) (protocol.Result, error) {

@@ -109,6 +109,8 @@ type CallCompleted struct {
 	Containment Containment `json:"containment,omitempty"`
 	// Repairs says how a patch was mended to apply.
 	Repairs []string `json:"repairs,omitempty"`
+	// Unset lists the granted variables that had no value, and that the task will therefore never wait for.
+	Unset []string `json:"unset,omitempty"`
 }
 
 // ChangeObserved is the difference between two states, as the runtime read it after a call or a live command.

@@ -33,6 +33,8 @@ type Origin struct {
 	Input Hash `json:"input,omitempty"`
 	// Place is where the change was made. It is given only while nobody has been told of a move.
 	Place *Place `json:"place,omitempty"`
+	// Unset is that of the latest call, as in [CallCompleted].
+	Unset []string `json:"unset,omitempty"`
 	// Failures are why that task stopped, for a revision's proposer to read.
 	Failures []CheckResult `json:"failures,omitempty"`
 

@@ -61,7 +61,7 @@ type TaskRef struct {
 // TaskListRequest asks for the tasks that the caller may see, newest first.
 type TaskListRequest struct {
 	Status []Status `json:"status,omitempty"`
-	// Stranded also takes, whatever Status says, the stopped tasks whose change can still be saved.
+	// Stranded asks for the stopped tasks whose change can still be saved, besides those with a Status that is named.
 	Stranded  bool   `json:"stranded,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
 	// Path keeps the tasks whose change lists this file, or a file in this folder.

@@ -76,6 +76,9 @@ func nobody(t *record.Task) string {
 }
 
 func remedy(t *record.Task) string {
+	if t.Origin != nil {
+		return "a holder can go on with tenon retry " + string(t.ID) + ", adding --accept ACTOR or --allow accept_own"
+	}
 	if t.Directive() == protocol.RootDirective {
 		return "cancel it, and submit it again with --accept ACTOR, or with a check and --accept auto"
 	}

@@ -34,7 +34,7 @@ func answer(facts *work.AcceptanceFacts, now time.Time) []work.Proposal {
 
 func approve(facts *work.AcceptanceFacts, r protocol.AcceptRequest, now time.Time) ([]work.Proposal, *protocol.Problem) {
 	t, actor := facts.Task, facts.Request.Actor
-	if p := cmp.Or(ineligible(t, actor), finished(t), t.Unresolved(), t.Halted(now), t.Ending, otherChange(t, r.Change)); p != nil {
+	if p := cmp.Or(ineligible(t, actor), finished(t), t.Unresolved(), t.Halted(now), t.Ending, otherChange(t.Change, r.Change)); p != nil {
 		return nil, p
 	}
 	if slices.Contains(t.Approvals, actor) {
@@ -44,7 +44,7 @@ func approve(facts *work.AcceptanceFacts, r protocol.AcceptRequest, now time.Tim
 		return nil, p
 	}
 	events := []work.Proposal{{Kind: protocol.KindApprovalRecorded, Data: &protocol.ApprovalRecorded{
-		Governed: protocol.Governed{Decision: r.Decision}, Change: r.Change, Signature: r.Signature,
+		Governed: protocol.Governed{Decision: r.Decision}, Change: r.Change, Signature: r.Signature, Shell: r.Shell,
 	}}}
 	// A scheduled change that lands first is accepted only once it has been observed.
 	landsFirst := t.Grant.Land == protocol.LandBeforeAccept && t.Landed() == nil && !t.Manual()
@@ -58,13 +58,14 @@ func approve(facts *work.AcceptanceFacts, r protocol.AcceptRequest, now time.Tim
 
 func reject(facts *work.AcceptanceFacts, r protocol.RejectRequest) ([]work.Proposal, *protocol.Problem) {
 	t, actor := facts.Task, facts.Request.Actor
-	if actor != protocol.Operator && !slices.Contains(t.Acceptors, actor) {
+	givesUp := t.Stranded() && actor == t.Submitter
+	if actor != protocol.Operator && !slices.Contains(t.Acceptors, actor) && !givesUp {
 		return nil, notAcceptor(actor)
 	}
-	p := finished(t)
-	if r.Change != "" {
-		p = cmp.Or(p, otherChange(t, r.Change))
+	if t.Stranded() {
+		return []work.Proposal{{Kind: protocol.KindTaskDismissed, Data: &protocol.TaskDismissed{Words: r.Reason}}}, otherChange(t.Latest(), r.Change)
 	}
+	p := cmp.Or(finished(t), otherChange(t.Change, r.Change))
 	return []work.Proposal{{Kind: protocol.KindTaskCancelled, Data: &protocol.TaskCancelled{Reason: protocol.ReasonRejected, Words: r.Reason}}}, p
 }
 
@@ -89,18 +90,24 @@ func ineligible(t *record.Task, actor string) *protocol.Problem {
 }
 
 func finished(t *record.Task) *protocol.Problem {
-	if t.Ended != nil {
+	switch {
+	case t.Ended == nil:
+		return nil
+	case t.ReplacedBy != "":
+		return protocol.Problemf(protocol.ReasonTaskFinished, "the task has already ended as %s, and its work goes on in %s", t.Ended.Status, t.ReplacedBy)
+	default:
 		return protocol.Problemf(protocol.ReasonTaskFinished, "the task has already ended as %s", t.Ended.Status)
 	}
-	return nil
 }
 
-func otherChange(t *record.Task, named protocol.Hash) *protocol.Problem {
+func otherChange(c *record.Change, named protocol.Hash) *protocol.Problem {
 	switch {
-	case t.Change == nil:
+	case named == "": // only a rejection may name none
+		return nil
+	case c == nil:
 		return protocol.Problemf(protocol.ReasonUnchecked, "the task has no change yet; wait for it")
-	case t.Change.Hash != named:
-		return protocol.Problemf(protocol.ReasonStateMismatch, "the task's change is now %s, not the one named; review it again", t.Change.Hash.Short()).At("change")
+	case c.Hash != named:
+		return protocol.Problemf(protocol.ReasonStateMismatch, "the task's change is now %s, not the one named; review it again", c.Hash.Short()).At("change")
 	}
 	return nil
 }

@@ -36,7 +36,12 @@ type facts struct {
 func (f facts) answer(request protocol.Request) []work.Proposal {
 	switch r := request.(type) {
 	case *protocol.TaskSpec:
+		if r.From != "" {
+			return f.followUp(*r)
+		}
 		return f.submit(*r)
+	case *protocol.ResumeRequest:
+		return f.resume(*r)
 	case *protocol.DirectiveSpec:
 		return f.open(*r)
 	case *protocol.SupersedeRequest:

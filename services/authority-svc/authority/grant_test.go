@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/budget"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
@@ -82,7 +83,7 @@ func powers(g protocol.Effective) (list []string) {
 		can(string(c), true)
 	}
 	for _, file := range []string{"x", "x.go", "src/a", "src/a/b", "src/b.go", "src/z/z.go", "src-old/a", "docs/a", ".gitignore", "src/.gitignore"} {
-		can("write "+file, scope(g, []string{file}) == nil && len(g.Write) > 0)
+		can("write "+file, grant.PathScope(g, []string{file}) == nil && len(g.Write) > 0)
 	}
 	for _, name := range []string{"a", "b", "m", "n", "A", "B", "auto", "ci", "bot", protocol.Operator} {
 		for field, names := range map[string][]string{"workspace": g.Workspaces, "model": g.Models, "env": g.Env, "accept": g.Accept} {
@@ -218,7 +219,7 @@ func TestScope(t *testing.T) {
 		{[]string{"src/.gitignore"}, nil, "src/.gitignore", ""},
 	} {
 		var got protocol.Reason
-		if p := scope(narrow(rootGrant(), link{Grant: protocol.Grant{Write: c.write, Protect: c.protect}}), []string{c.file}); p != nil {
+		if p := grant.PathScope(narrow(rootGrant(), link{Grant: protocol.Grant{Write: c.write, Protect: c.protect}}), []string{c.file}); p != nil {
 			got = p.Reason
 		}
 		if got != c.want {

@@ -64,6 +64,9 @@ func narrow(parent protocol.Effective, l link) protocol.Effective {
 	if end, ends := l.Expiry(l.at); ends && (e.Expires == nil || end.Before(*e.Expires)) {
 		e.Expires = &end
 	}
+	if l.Merge == protocol.MergeNever || parent.Merge == protocol.MergeNever {
+		e.Merge = protocol.MergeNever
+	}
 	if l.Land == protocol.LandBeforeAccept || l.live {
 		e.Land = parent.Land
 	}

@@ -2,6 +2,7 @@ package authority
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
@@ -53,7 +54,7 @@ func (f facts) undo() []work.Proposal {
 	if p != nil {
 		return f.refuse(p, own.ids())
 	}
-	a := &protocol.ActionRequested{Kind: protocol.ActionUndo, Change: landed.Change, Of: landed.Seq}
+	a := &protocol.ActionRequested{Kind: protocol.ActionUndo, Change: landed.Change, Merged: landed.Merged, Of: landed.Seq}
 	return append(propose(protocol.KindActionRequested, a), f.authorize(0, a, f.Request.Actor))
 }
 
@@ -77,5 +78,26 @@ func (f facts) reconcile(r protocol.ReconcileRequest) []work.Proposal {
 	if p := cmp.Or(workspaceOutside(own.grant(), t.Workspace), lacks(own.grant(), "reconciling this action", needed)); p != nil {
 		return f.refuse(p, own.ids())
 	}
-	return propose(protocol.KindActionReconciled, &protocol.ActionReconciled{Action: a.Seq, Outcome: r.Outcome, Reason: r.Reason})
+	return propose(protocol.KindActionReconciled, &protocol.ActionReconciled{Action: a.Seq, Outcome: r.Outcome, Reason: r.Reason, Shell: r.Shell})
+}
+
+// notReviewer says why the caller is neither an acceptor of a task nor oversees it.
+func (f facts) notReviewer(acceptors []string) *protocol.Problem {
+	if slices.Contains(acceptors, f.Request.Actor) {
+		return nil
+	}
+	_, p := f.over()
+	return p
+}
+
+func (f facts) resume(r protocol.ResumeRequest) []work.Proposal {
+	t := f.Task
+	p := cmp.Or(f.notReviewer(t.Acceptors), f.finished())
+	if p == nil && t.Trouble == nil {
+		p = protocol.Problemf(protocol.ReasonOutOfTurn, "the task waits for neither its environment nor its workspace; see tenon show %s", t.ID)
+	}
+	if p != nil {
+		return f.refuse(p, nil)
+	}
+	return propose(protocol.KindTaskResumed, &protocol.TaskResumed{Shell: r.Shell})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/budget"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
@@ -45,7 +46,7 @@ func (f facts) resolution(c chain, r protocol.ResolveRequest) protocol.Resolutio
 		paths, added := cleaned(r.Paths), cleaned(r.Added)
 		added = slices.DeleteFunc(added, func(file string) bool { return slices.Contains(paths, file) })
 		slices.Sort(added)
-		p = cmp.Or(p, lacks(g, "a change", protocol.CapWrite), scope(g, slices.Concat(paths, added), added...))
+		p = cmp.Or(p, lacks(g, "a change", protocol.CapWrite), grant.PathScope(g, slices.Concat(paths, added), added...))
 	}
 	if p != nil {
 		return protocol.Resolution{Reason: p.Reason, Message: p.Message, Paths: p.Paths, Chain: c.ids(), Grant: g}

@@ -3,8 +3,10 @@ package authority
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
@@ -16,12 +18,12 @@ func (f facts) resolveTask() []work.Proposal {
 	if f.StaleGrant {
 		c := f.chain(t.Directive())
 		g = f.taskGrant()
-		r := f.resolved(c, g, t.Checks, t.Submitter)
+		r := f.resolved(c, g, t.Checks, requirers(t))
 		r.Denied = cmp.Or(f.disabled(t.Submitter), f.revoked(c), f.lostDirective(c), needs(g, t.Checks, protocol.TaskSpec(t.Spec), t.Input, t.Workspace))
 		events = propose(protocol.KindGrantResolved, &protocol.GrantResolved{Resolved: r})
 	}
 	if t.Change != nil && t.Ended == nil && (f.StaleGrant || !t.Change.Scoped) {
-		return append(events, propose(protocol.KindScopeResolved, &protocol.ScopeResolved{Change: t.Change.Hash, Denied: f.changeScope(g)})...)
+		return append(events, propose(protocol.KindScopeResolved, &protocol.ScopeResolved{Change: t.Change.Hash, Merged: t.Change.Merged, Denied: f.changeScope(g)})...)
 	}
 	if a := t.OpenAction(); a != nil && !f.StaleGrant {
 		return []work.Proposal{f.authorize(a.Seq, &a.ActionRequested, a.By)}
@@ -33,7 +35,7 @@ func (f facts) resolveTask() []work.Proposal {
 func (f facts) taskGrant() protocol.Effective {
 	t := f.Task
 	c := f.chain(t.Directive())
-	return narrow(c.grant(), c.taskLink(protocol.TaskSpec(t.Spec), t.Submitter, t.CreatedAt))
+	return narrow(c.grant(), c.taskLink(protocol.TaskSpec(t.Spec), t.Submitter, t.StatedAt()))
 }
 
 // lostDirective notices a supersession that gave the task's directive to someone else.
@@ -45,12 +47,12 @@ func (f facts) lostDirective(c chain) *protocol.Problem {
 }
 
 // resolved is a task's authority as it is recorded. Its checks are frozen apart from it.
-func (f facts) resolved(c chain, g protocol.Effective, frozen []protocol.RequiredCheck, submitter string) protocol.Resolved {
+func (f facts) resolved(c chain, g protocol.Effective, frozen []protocol.RequiredCheck, producers []string) protocol.Resolved {
 	acceptors := []string{}
 	for _, name := range g.Accept {
 		if name != protocol.Auto && f.disabled(name) == nil {
 			acceptors = append(acceptors, name)
-		} else if name == protocol.Auto && autoUnusable(g, frozen, submitter) == nil {
+		} else if name == protocol.Auto && autoUnusable(g, frozen, producers) == nil {
 			acceptors = append(acceptors, protocol.Policy)
 		}
 	}
@@ -58,23 +60,32 @@ func (f facts) resolved(c chain, g protocol.Effective, frozen []protocol.Require
 	return protocol.Resolved{Chain: c.ids(), Grant: g, Acceptors: acceptors}
 }
 
-// explicitAuto refuses a task that asks for auto and can never have it.
-func explicitAuto(spec protocol.TaskSpec, g protocol.Effective, submitter string) *protocol.Problem {
-	if !slices.Contains(spec.Accept, protocol.Auto) {
-		return nil
+// requirers returns the producers whose own checks do not count towards auto.
+func requirers(t *record.Task) []string {
+	if t.Origin != nil {
+		return t.Origin.Producers
 	}
-	return autoUnusable(g, g.Checks, submitter)
+	return []string{t.Submitter}
 }
 
-func autoUnusable(g protocol.Effective, checks []protocol.RequiredCheck, submitter string) *protocol.Problem {
+// explicitAuto refuses a task that asks for auto and can never have it.
+func explicitAuto(asked protocol.TaskSpec, g protocol.Effective, checks []protocol.RequiredCheck, producers []string) *protocol.Problem {
+	if !slices.Contains(asked.Accept, protocol.Auto) {
+		return nil
+	}
+	return autoUnusable(g, checks, producers)
+}
+
+func autoUnusable(g protocol.Effective, checks []protocol.RequiredCheck, producers []string) *protocol.Problem {
+	independent := func(c protocol.RequiredCheck) bool { return !slices.Contains(producers, c.By) }
 	switch {
 	case g.Quorum > 1:
 		return protocol.Problemf(protocol.ReasonBadRequest, "accept: auto needs a quorum of 1, and this one is %d; name people instead", g.Quorum).At("accept")
 	case len(checks) == 0:
 		return protocol.Problemf(protocol.ReasonBadRequest, "accept: auto needs at least one check; add one with --check").At("accept")
-	case !g.Allows(protocol.CapAcceptOwn) && !slices.ContainsFunc(checks, func(c protocol.RequiredCheck) bool { return c.By != submitter }):
+	case !g.Allows(protocol.CapAcceptOwn) && !slices.ContainsFunc(checks, independent):
 		return protocol.Problemf(protocol.ReasonSelfAcceptance,
-			"without accept_own, auto needs a check that someone other than %s required; ask for one in the directive", submitter).At("accept")
+			"without accept_own, auto needs a check that someone other than %s required; ask for one in the directive", strings.Join(producers, " and ")).At("accept")
 	}
 	return nil
 }

@@ -34,27 +34,31 @@ func (f facts) submit(spec protocol.TaskSpec) []work.Proposal {
 	}
 	switch {
 	case repeat:
-		return f.replay(g, c)
+		return f.replay(spec, g, c)
 	case f.Task != nil:
 		return f.conflict(spec, c)
 	}
-	if p := cmp.Or(f.expired(g), explicitAuto(spec, g, actor)); p != nil {
+	if p := cmp.Or(f.expired(g), explicitAuto(spec, g, g.Checks, []string{actor})); p != nil {
 		return f.refuse(p, c.ids())
 	}
 	return propose(protocol.KindTaskCreated, &protocol.TaskCreated{
 		Spec: spec, Input: f.Request.Input, At: f.Now, Fingerprint: fingerprint, Workspace: workspace,
-		Checks: append([]protocol.RequiredCheck{}, g.Checks...), Resolved: f.resolved(c, g, g.Checks, actor),
+		Checks: append([]protocol.RequiredCheck{}, g.Checks...), Resolved: f.resolved(c, g, g.Checks, []string{actor}),
 	})
 }
 
-func (f facts) replay(g protocol.Effective, c chain) []work.Proposal {
+func (f facts) replay(asked protocol.TaskSpec, g protocol.Effective, c chain) []work.Proposal {
 	t := f.Task
 	if t.Change != nil && t.Change.Scoped && t.Change.Denied == nil {
 		if p := f.changeScope(g); p != nil {
 			return f.refuse(protocol.Problemf(p.Reason, "the grant no longer covers this request"), c.ids())
 		}
 	}
-	return propose(protocol.KindActionReplayed, &protocol.ActionReplayed{Original: t.Created, Key: t.Spec.Key, Fingerprint: f.History.Fingerprint})
+	replayed := &protocol.ActionReplayed{Original: t.Created, Key: t.Spec.Key, Fingerprint: f.History.Fingerprint}
+	if t.Ended == nil {
+		replayed.Shell = asked.Shell
+	}
+	return propose(protocol.KindActionReplayed, replayed)
 }
 
 func (f facts) conflict(spec protocol.TaskSpec, c chain) []work.Proposal {
@@ -77,10 +81,7 @@ func keyReused(key, field string) *protocol.Problem {
 
 // differing returns the first field, by name, in which two requests differ.
 func differing(a, b any) string {
-	var left, right map[string]json.RawMessage
-	if json.Unmarshal([]byte(canonical(a)), &left) != nil || json.Unmarshal([]byte(canonical(b)), &right) != nil {
-		return ""
-	}
+	left, right := fieldsOf(a), fieldsOf(b)
 	for _, field := range slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(left)), slices.Collect(maps.Keys(right))))) {
 		if string(left[field]) != string(right[field]) {
 			return field
@@ -114,6 +115,9 @@ func (f facts) unregistered(workspace string) *protocol.Problem {
 // needs says what a task asks that its grant does not give. A manual task's steps are judged one by one.
 func needs(g protocol.Effective, checks []protocol.RequiredCheck, spec protocol.TaskSpec, input protocol.Hash, workspace string) *protocol.Problem {
 	p := cmp.Or(workspaceOutside(g, workspace), lacks(g, "a task", protocol.CapRead))
+	if spec.From != "" && spec.Comment == "" {
+		spec.Proposer = protocol.Proposer{} // a retry or an amendment calls nobody
+	}
 	if spec.Drive != protocol.DriveManual {
 		p = cmp.Or(p, lacks(g, "a change", protocol.CapWrite), callNeeds(g, spec.Proposer, input))
 		if len(spec.Command) > 0 {

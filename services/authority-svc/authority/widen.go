@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 )
 
 // widening names the first field in which l asks for more than its parent, called name, has.
@@ -36,7 +37,7 @@ func widening(parent protocol.Effective, name string, l link) *protocol.Problem 
 	}
 	for _, pattern := range l.Write {
 		// Without a witness nothing is proved either way, and both lists go on applying.
-		if path, found := witness(pattern); found && !writable(parent.Write, path) {
+		if path, found := witness(pattern); found && !grant.Writable(parent.Write, path) {
 			return more("write", "%q holds paths that are not granted", pattern)
 		}
 	}
@@ -51,6 +52,8 @@ func widening(parent protocol.Effective, name string, l link) *protocol.Problem 
 		return more("expires", "the latest is %s", parent.Expires.Format(time.RFC3339))
 	case l.Land == protocol.LandBeforeAccept && parent.Land != protocol.LandBeforeAccept:
 		return more("land", "before-accept is not granted")
+	case l.Merge == protocol.MergeLines && parent.Merge == protocol.MergeNever:
+		return more("merge", "it is never")
 	}
 	return nil
 }

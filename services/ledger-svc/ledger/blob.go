@@ -124,8 +124,9 @@ func (l *ledger) citedBy(ctx context.Context, events []protocol.Seq) (map[protoc
 			for _, hash := range state.Cited(data) {
 				hashes[hash] = true
 			}
-			if observed, ok := data.(*protocol.ChangeObserved); ok {
-				if err := l.addContents(ctx, observed.Change, hashes); err != nil {
+			if c := state.CitedChange(data); c != "" {
+				hashes[c] = true
+				if err := l.addContents(ctx, c, hashes); err != nil {
 					return nil, err
 				}
 			}

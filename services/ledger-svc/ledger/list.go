@@ -43,8 +43,12 @@ func (l *ledger) fill(p *page, held []view.Task) (protocol.TaskList, error) {
 	held = slices.DeleteFunc(held, func(v view.Task) bool { return v.Created >= before })
 	slices.SortFunc(held, func(a, b view.Task) int { return cmp.Compare(b.Created, a.Created) })
 	var err error
-	if p.wantsEnded() {
-		err = l.index.Older(before, func(t *state.Task) bool {
+	older := l.index.Older
+	if !p.wantsEnded() {
+		older = l.index.OlderStranded
+	}
+	if p.wantsEnded() || p.request.Stranded {
+		err = older(before, func(t *state.Task) bool {
 			for len(held) > 0 && held[0].Created >= t.Created {
 				newer := held[0]
 				held = held[1:]
@@ -72,9 +76,11 @@ type page struct {
 	room     int
 }
 
-// wantsEnded reports whether the archive can hold a match. Open tasks are all in memory.
+func (p *page) wantsAll() bool { return len(p.request.Status) == 0 && !p.request.Stranded }
+
+// wantsEnded reports whether the archive can hold a task of a wanted status. Open tasks are all in memory.
 func (p *page) wantsEnded() bool {
-	return len(p.request.Status) == 0 || slices.ContainsFunc(p.request.Status, func(s protocol.Status) bool {
+	return p.wantsAll() || slices.ContainsFunc(p.request.Status, func(s protocol.Status) bool {
 		return s != protocol.StatusRunning && s != protocol.StatusWaiting && s != protocol.StatusUnresolved
 	})
 }
@@ -95,6 +101,7 @@ func (p *page) add(v view.Task) bool {
 		r.Claims, r.Actions = nil, nil
 		r.Changed, r.Paths = r.Changed[:min(len(r.Changed), listedPaths)], r.Paths[:min(len(r.Paths), listedPaths)]
 		r.Objective = strings.ToValidUTF8(r.Objective[:min(len(r.Objective), listedText)], "")
+		r.Comment = strings.ToValidUTF8(r.Comment[:min(len(r.Comment), listedText)], "")
 		p.list.Tasks, p.room = append(p.list.Tasks, r), p.room-len(encode(r))
 	}
 	return true
@@ -106,7 +113,8 @@ func (p *page) matches(v view.Task) bool {
 		folder := path.Clean(r.Path)
 		return folder == "." || file == folder || strings.HasPrefix(file, folder+"/")
 	}
-	return access.CanRead(p.reader, &t.Task) && (len(r.Status) == 0 || slices.Contains(r.Status, v.Status())) &&
+	wanted := p.wantsAll() || slices.Contains(r.Status, v.Status()) || r.Stranded && t.Stranded()
+	return access.CanRead(p.reader, &t.Task) && wanted &&
 		(r.Workspace == "" || r.Workspace == t.Workspace) &&
 		strings.HasPrefix(strings.TrimPrefix(string(t.ID), "t-"), strings.TrimPrefix(r.Prefix, "t-")) &&
 		(r.Path == "" || t.Change != nil && slices.ContainsFunc(t.Change.Paths, inside))

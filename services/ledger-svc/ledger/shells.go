@@ -13,11 +13,11 @@ type shellOwners struct {
 const shellsKept = 4 * protocol.MaxOpenPerActor
 
 func (s *shellOwners) claim(actor string, request protocol.Request) *protocol.Problem {
-	spec, ok := request.(*protocol.TaskSpec)
-	if !ok || spec.Shell == "" || s.owner[spec.Shell] == actor {
+	handle := shellOf(request)
+	if handle == "" || s.owner[handle] == actor {
 		return nil
 	}
-	if s.owner[spec.Shell] != "" {
+	if s.owner[handle] != "" {
 		return protocol.Problemf(protocol.ReasonBadRequest, "shell: that handle is another actor's; leave it out").At("shell")
 	}
 	if s.owner == nil {
@@ -27,6 +27,21 @@ func (s *shellOwners) claim(actor string, request protocol.Request) *protocol.Pr
 		delete(s.owner, kept[0])
 		s.latest[actor] = kept[1:]
 	}
-	s.owner[spec.Shell], s.latest[actor] = actor, append(s.latest[actor], spec.Shell)
+	s.owner[handle], s.latest[actor] = actor, append(s.latest[actor], handle)
 	return nil
+}
+
+func shellOf(request protocol.Request) string {
+	switch r := request.(type) {
+	case *protocol.TaskSpec:
+		return r.Shell
+	case *protocol.AcceptRequest:
+		return r.Shell
+	case *protocol.ReconcileRequest:
+		return r.Shell
+	case *protocol.ResumeRequest:
+		return r.Shell
+	default:
+		return ""
+	}
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
-// Every loop is bounded, so that each task reaches a stop or a person.
+// Every loop is bounded, so that each task reaches a stop, a person or a wait.
 const (
 	maxInterrupted = 10 // calls, or actions of one kind, that a worker's death cut off
-	maxRebases     = 50 // of one change
+	maxRounds      = 3  // rebases in a row
 )
 
 // step is an operation with its reason. The zero step says that a rule does not match.
@@ -52,7 +52,7 @@ func advance(t *record.Task, left budget.Left, now time.Time) step {
 	}
 	switch subject, _ := t.Subject(); {
 	case t.Change != nil && t.Change.Denied != nil:
-		return stop(t.Change.Denied)
+		return afterDenial(t, left)
 	case t.Change != nil && t.Change.Stale != nil:
 		return stop(t.Change.Stale)
 	case subject == "" && t.Landed() != nil:
@@ -77,6 +77,15 @@ func advance(t *record.Task, left budget.Left, now time.Time) step {
 	}
 }
 
+// afterDenial lets a proposer hear of a denial that was its own doing, and not that of a merge or a narrower grant.
+func afterDenial(t *record.Task, left budget.Left) step {
+	c := t.Change
+	if c.Allowed || c.Denied.Status != protocol.StatusDenied || t.Manual() {
+		return stop(c.Denied)
+	}
+	return retry(t, left, c.Denied)
+}
+
 // afterAction deals with an apply or a live command that did not take effect, unless the task has moved on since.
 func afterAction(t *record.Task) step {
 	a := t.LastAction()
@@ -89,15 +98,19 @@ func afterAction(t *record.Task) step {
 		return step{}
 	case a.Kind == protocol.ActionApply && p.Status == protocol.StatusStale:
 		return rebase(t, p)
-	case a.Kind == protocol.ActionApply && again(t, a):
+	case a.Kind == protocol.ActionApply && again(t, a), record.Passing(p.Reason):
 		return step{}
 	default:
 		return stop(p)
 	}
 }
 
-// again reports whether an action failed for a reason that passes: a dead worker, or an acceptance under an older grant.
+// again reports whether an action failed for a reason that passes: trouble that the task waits out, a dead worker,
+// or an acceptance under an older grant.
 func again(t *record.Task, a *record.Action) bool {
+	if p := a.Problem(); p != nil && record.Passing(p.Reason) {
+		return true
+	}
 	passing := func(a record.Action) bool {
 		p := a.Problem()
 		return p != nil && (p.Reason == protocol.ReasonInterrupted || p.Reason == protocol.ReasonNotAccepted)
@@ -115,9 +128,8 @@ func rebase(t *record.Task, moved *protocol.Problem) step {
 	switch {
 	case t.Landed() != nil:
 		return stop(moved)
-	case t.Change.Rebases >= maxRebases:
-		return stop(protocol.Problemf(protocol.ReasonWorkspaceMoved,
-			"the workspace moved %d times while this change was being checked; find what keeps writing to it, and have git ignore that", maxRebases))
+	case t.Change.Rounds >= maxRounds:
+		return wait(moving(t.Change))
 	default:
 		return step{op: protocol.OpRebase, why: "the workspace has moved, so the same change is held against it again"}
 	}
@@ -129,13 +141,16 @@ func produce(t *record.Task, left budget.Left) step {
 		return attempt(t, left, "the task has no change yet")
 	}
 	p := t.Call.Done.Problem
+	if record.Passing(p.Reason) {
+		return attempt(t, left, "the call could not begin before")
+	}
 	// With the network, an agent may have had effects outside its stage, so Tenon does not repeat it unasked.
 	if p.Reason == protocol.ReasonInterrupted && t.Interrupted <= maxInterrupted && !t.Grant.Allows(protocol.CapRemote) {
 		return attempt(t, left, "the call was interrupted, and only its stage was touched")
 	}
 	if slices.Contains([]protocol.Reason{
 		protocol.ReasonNoChange, protocol.ReasonAgentFailed, protocol.ReasonTimeout, protocol.ReasonIncompleteGeneration, protocol.ReasonBadPatch,
-	}, p.Reason) {
+	}, p.Reason) || p.Reason == protocol.ReasonOutOfScope && !t.Manual() {
 		return retry(t, left, p)
 	}
 	return stop(p)
@@ -143,14 +158,14 @@ func produce(t *record.Task, left budget.Left) step {
 
 // retry answers a failure with another try if one could go differently.
 func retry(t *record.Task, left budget.Left, failure *protocol.Problem) step {
-	if !t.TriesLeft() || t.Landed() != nil || t.Input != "" && !t.Manual() {
+	if !t.TriesLeft() || t.Landed() != nil || !record.Generated(t.Source()) && !t.Manual() {
 		return stop(failure)
 	}
 	return attempt(t, left, failure.Message+", and a try is left")
 }
 
 func attempt(t *record.Task, left budget.Left, why string) step {
-	switch spent := left.Gate(record.SourceOf(t.Spec.Proposer, t.Input)); {
+	switch spent := left.Gate(t.Source()); {
 	case spent != nil:
 		return stop(spent)
 	case len(t.Spec.Command) > 0:

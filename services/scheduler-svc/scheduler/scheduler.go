@@ -11,15 +11,17 @@ import (
 // Decide is the service's whole logic: a pure function of the facts in one item.
 func Decide(item *work.Item) work.Answer {
 	t := item.Scheduler.Task
-	s := choose(t, item.Scheduler.Left, item.Now)
+	s := unlessTroubled(t, choose(t, item.Scheduler.Left, item.Now))
 	verb, hasVerb := manualVerbs[s.op]
 	leftToClient := hasVerb && t.Manual()
 	if leftToClient {
 		s.problem = protocol.Problemf(protocol.ReasonStepNeeded, "%s; the task waits for its client to send %s", s.why, verb)
 	}
-	events := []work.Proposal{{Kind: protocol.KindDecisionRecorded, Data: &protocol.DecisionRecorded{
-		Operation: s.op, Why: s.why, Basis: t.Version, Problem: s.problem,
-	}}}
+	decision := &protocol.DecisionRecorded{Operation: s.op, Why: s.why, Basis: t.Version, Problem: s.problem}
+	if s.op == protocol.OpWait {
+		decision.Rest = rest(t, s.problem)
+	}
+	events := []work.Proposal{{Kind: protocol.KindDecisionRecorded, Data: decision}}
 	if !leftToClient {
 		events = append(events, requests(t, s)...)
 	}
@@ -32,19 +34,17 @@ var manualVerbs = map[protocol.Operation]protocol.Verb{
 	protocol.OpApply: protocol.VerbActionRequest, protocol.OpLive: protocol.VerbActionRequest,
 }
 
-// requests returns the events that set a step going. The ledger hands out a rebase or an acceptance on the decision alone.
+// requests returns the events that set a step going. The ledger hands out a rebase, an acceptance or a wait on the decision alone.
 func requests(t *record.Task, s step) []work.Proposal {
 	one := func(kind protocol.Kind, data protocol.Data) []work.Proposal {
 		return []work.Proposal{{Kind: kind, Data: data}}
 	}
 	about := func(kind protocol.ActionKind) []work.Proposal {
-		return one(protocol.KindActionRequested, &protocol.ActionRequested{Kind: kind, Change: t.Change.Hash, Of: t.Landed().Seq})
+		return one(protocol.KindActionRequested, &protocol.ActionRequested{Kind: kind, Change: t.Change.Hash, Merged: t.Change.Merged, Of: t.Landed().Seq})
 	}
 	switch s.op {
 	case protocol.OpCall:
-		return one(protocol.KindCallRequested, &protocol.CallRequested{
-			Try: t.Tries + 1, Source: record.SourceOf(t.Spec.Proposer, t.Input), Proposer: t.Spec.Proposer, Input: t.Input,
-		})
+		return one(protocol.KindCallRequested, t.CallRequest())
 	case protocol.OpCheck:
 		var events []work.Proposal
 		for i, run := range t.Results() {

@@ -14,10 +14,8 @@ import (
 // readEnvironment finds the caller's environment, or else the worker's, and the secrets that the grant passes on.
 func (j *Job) readEnvironment() {
 	var given bool
-	for _, handle := range j.Shells {
-		if !given {
-			j.environ, given = j.host.env.Shell(handle)
-		}
+	if handle := j.Shell; handle != "" {
+		j.environ, given = j.host.env.Shell(handle)
 	}
 	if !given {
 		j.environ = os.Environ()
@@ -26,7 +24,7 @@ func (j *Job) readEnvironment() {
 		if j.secrets == nil {
 			j.secrets = map[string]string{}
 		}
-		if j.secrets[name] = j.Getenv(name); j.secrets[name] == "" && !given && len(j.Shells) > 0 {
+		if j.secrets[name] = j.Getenv(name); j.secrets[name] == "" && !given && j.Shell != "" {
 			j.lost = append(j.lost, name)
 		}
 	}

@@ -4,6 +4,9 @@ package advice
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
@@ -20,10 +23,20 @@ func Next(t *record.Task, r protocol.Result, blocker protocol.TaskID) string {
 		return command("show", blocker)
 	case r.Reason == protocol.ReasonApprovalNeeded:
 		return command("accept", t.ID)
+	case r.Reason == protocol.ReasonAuthorityNeeded && t.Origin != nil:
+		return command("retry", t.ID) + " --accept ACTOR"
 	case r.Reason == protocol.ReasonAuthorityNeeded && r.Directive != protocol.RootDirective:
 		return "tenon directive show " + r.Directive
 	case r.Reason == protocol.ReasonAuthorityNeeded:
 		return command("cancel", t.ID)
+	case r.Reason == protocol.ReasonEnvironmentNeeded && len(t.Approvals) > 0:
+		return command("accept", t.ID)
+	case r.Reason == protocol.ReasonEnvironmentNeeded:
+		return command("retry", t.ID)
+	case t.ReplacedBy != "":
+		return command("show", t.ReplacedBy)
+	case t.Stranded():
+		return save(t)
 	case t.Ended != nil && landed != nil && landed.Kind == protocol.ActionApply:
 		return command("undo", t.ID)
 	case r.Files > 0 && r.Status != protocol.StatusWaiting:
@@ -31,6 +44,46 @@ func Next(t *record.Task, r protocol.Result, blocker protocol.TaskID) string {
 	default:
 		return Why(t.ID)
 	}
+}
+
+// save returns the command that saves a stranded change: a retry if the change may be good as it is, and otherwise
+// more work on it.
+func save(t *record.Task) string {
+	c, end := t.Latest(), t.Ended
+	// Checks run again only on a change that has passed them, or that the workspace moved under.
+	passedBefore := end.Reason == protocol.ReasonCheckFailed && c.Rebases > 0
+	conflicts := end.Reason == protocol.ReasonWorkspaceMoved && len(end.Paths) > 0
+	outside := c.Denied != nil && c.Denied.Reason == end.Reason && len(end.Paths) > 0
+	failed := end.Status == protocol.StatusFailed && end.Reason != protocol.ReasonApplyFailed && !passedBefore
+	needsWork := c.Unfinished || conflicts || outside || failed
+	switch {
+	case outside && len(end.Paths) < c.Files:
+		return command("retry", t.ID) + onlyAllowed(c, end.Paths)
+	case end.Reason == protocol.ReasonBudget && !c.Unfinished:
+		return command("retry", t.ID) + " --budget LIMIT"
+	case !needsWork:
+		return command("retry", t.ID)
+	case !record.Generated(record.SourceOf(t.Spec.Proposer, "")):
+		return command("checkout", t.ID) + " DIR"
+	case end.Reason == protocol.ReasonBudget:
+		return command("revise", t.ID) + " -m TEXT --budget LIMIT"
+	default:
+		return command("revise", t.ID) + " -m TEXT"
+	}
+}
+
+// plainPath needs no quotes in a shell, and is neither a pattern nor a flag.
+var plainPath = regexp.MustCompile(`^[\w.][\w./+-]*$`)
+
+// onlyAllowed returns the flags that keep the files which were not denied, as far as a short command can name them.
+func onlyAllowed(c *record.Change, denied []string) string {
+	const most = 5
+	allowed := slices.DeleteFunc(slices.Clone(c.Paths), func(path string) bool { return slices.Contains(denied, path) })
+	unfit := func(path string) bool { return !plainPath.MatchString(path) }
+	if c.Files > len(c.Paths) || len(allowed) == 0 || len(allowed) > most || slices.ContainsFunc(allowed, unfit) {
+		return " --only PATH"
+	}
+	return " --only " + strings.Join(allowed, " --only ")
 }
 
 // Why returns the command that explains a task.

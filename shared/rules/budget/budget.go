@@ -74,6 +74,9 @@ func (l Left) Budget() protocol.Budget {
 // Gate says why nothing more may be produced from a source, or returns nil. The scheduler decides by it, and the
 // ledger holds it again at the moment of admission, since other tasks spend from the same pools.
 func (l Left) Gate(source protocol.Source) *protocol.Problem {
+	if source == protocol.SourceRetry {
+		return nil // nothing runs
+	}
 	if p := cmp.Or(l.NoTurns(), l.NoSeconds()); p != nil {
 		return p
 	}

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -14,6 +15,42 @@ func (a *Action) Written() protocol.Hash { return cmp.Or(a.Merged, a.Change) }
 
 // Asker returns who sent the submission, and so whose key it has.
 func (t *Task) Asker() string { return cmp.Or(t.AskedBy, t.Submitter) }
+
+// StatedAt returns the time from which a duration in the task's grant counts.
+func (t *Task) StatedAt() time.Time { return *cmp.Or(t.InheritedAt, &t.CreatedAt) }
+
+// Carried returns what earlier tasks have spent of the task's own budget.
+func (t *Task) Carried() protocol.Spend {
+	if t.Origin == nil {
+		return protocol.Spend{}
+	}
+	return t.Origin.Spent
+}
+
+// CannotFollow says why no follow-up can go on from the task, or returns nil. Waits says that it has not ended, and
+// that nothing is happening to it. Two follow-ups may race, so the ledger applies this rule too.
+func (t *Task) CannotFollow(waits bool) *protocol.Problem {
+	refuse := func(reason protocol.Reason, format string) *protocol.Problem {
+		return protocol.Problemf(reason, format, t.ID).At("from")
+	}
+	switch c := t.Latest(); {
+	case t.ReplacedBy != "":
+		return protocol.Problemf(protocol.ReasonSuperseded, "%s has been followed up already; go on from %s instead", t.ID, t.ReplacedBy).At("from")
+	case len(t.Spec.Command) > 0, c != nil && c.Source == protocol.SourceLive:
+		return refuse(protocol.ReasonOutOfTurn, "%s is a live command, which is never run twice; submit a new task")
+	case t.Unresolved() != nil:
+		return refuse(protocol.ReasonOutOfTurn, "%s has an action of unknown effect; settle that first, with tenon reconcile %[1]s")
+	case t.Busy(), t.Ended == nil && !waits:
+		return refuse(protocol.ReasonOutOfTurn, "%s is still under way; wait for it, or stop it with tenon cancel %[1]s")
+	case t.Landed() != nil && t.Ended == nil:
+		return refuse(protocol.ReasonOutOfTurn, "the change of %s is in the workspace; take it out first, with tenon cancel %[1]s")
+	case t.Landed() != nil:
+		return refuse(protocol.ReasonOutOfTurn, "the change of %s is in the workspace; submit a new task, or first take it out with tenon undo %[1]s")
+	case c == nil:
+		return refuse(protocol.ReasonOutOfTurn, "%s has no change to go on from; submit the task again")
+	}
+	return nil
+}
 
 // Latest returns the change that a follow-up would go on from, or nil.
 func (t *Task) Latest() *Change { return cmp.Or(t.Change, t.Kept) }

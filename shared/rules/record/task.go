@@ -24,8 +24,12 @@ type Task struct {
 	// Origin is set for a follow-up, which AskedBy sent.
 	Origin  *protocol.Origin `json:"origin,omitempty"`
 	AskedBy string           `json:"asked_by,omitempty"`
+	// InheritedAt is when its grant was stated, if that was for an earlier task.
+	InheritedAt *time.Time `json:"inherited_at,omitempty"`
 	// Shell is the handle of the environment of whoever last let the task go on.
 	Shell string `json:"shell,omitempty"`
+	// Unset lists the granted variables that its submitter had no value for.
+	Unset []string `json:"unset,omitempty"`
 
 	// Resolved is its authority as of the event ResolvedAt.
 	protocol.Resolved
@@ -100,7 +104,8 @@ type Attempt struct {
 	Estimate protocol.Spend `json:"estimate"`
 }
 
-// Try is how an earlier try ended: with the problem that kept it from giving a change, or with the checks that it failed.
+// Try is how an earlier try ended: with the problem that kept it from giving a change, or with the denial or the
+// failed checks of its change.
 type Try struct {
 	Problem *protocol.Problem `json:"problem,omitempty"`
 	Failed  []FailedCheck     `json:"failed,omitempty"`

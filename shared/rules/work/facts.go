@@ -21,9 +21,9 @@ type AuthorityFacts struct {
 	StaleGrant bool `json:"stale_grant,omitempty"`
 	// History comes with a request about a task.
 	History *TaskHistory `json:"history,omitempty"`
-	// Origin is the task that a submission follows up. OriginAtRest says that it has ended, or waits.
-	Origin       *record.Task `json:"origin,omitempty"`
-	OriginAtRest bool         `json:"origin_at_rest,omitempty"`
+	// Origin is the task that a submission follows up. OriginWaits says that it waits.
+	Origin      *record.Task `json:"origin,omitempty"`
+	OriginWaits bool         `json:"origin_waits,omitempty"`
 
 	// The records that bear on the work. A name that is absent is not registered.
 	Directives map[string]*record.Directive  `json:"directives,omitempty"`
@@ -63,8 +63,13 @@ type WorkerFacts struct {
 	Directive string             `json:"directive"`
 	Grant     protocol.Effective `json:"grant"`
 	Workspace protocol.Workspace `json:"workspace"`
-	// Shells are handles of callers' environments: the submitter's, then that of whoever last let the task go on.
-	Shells []string `json:"shells,omitempty"`
+	// Shell is the handle of the environment that came with the task, and Handed that of whoever last let it go on.
+	Shell  string `json:"shell,omitempty"`
+	Handed string `json:"handed,omitempty"`
+	// FollowUp says that Shell is not the one in which the task's thread began.
+	FollowUp bool `json:"follow_up,omitempty"`
+	// Unset lists the granted variables that the task does without.
+	Unset []string `json:"unset,omitempty"`
 	// Left is what remains of the task's budget.
 	Left budget.Left `json:"left"`
 	// ChangeHash names the task's change as it is checked and lands, if it has one.

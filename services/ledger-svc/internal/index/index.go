@@ -24,7 +24,7 @@ import (
 )
 
 // format is raised whenever a stored record changes its shape. An index of another format is rebuilt.
-const format = 2
+const format = 3
 
 // The buckets. Numbers are big-endian, so that they sort.
 var (
@@ -32,6 +32,7 @@ var (
 	directives = []byte("directives") // id → directive
 	tasks      = []byte("tasks")      // seq of task.created → task
 	openTasks  = []byte("open")       // seq of task.created → nothing
+	stranded   = []byte("stranded")   // seq of task.created → nothing
 	ids        = []byte("ids")        // task id → seq of task.created
 	keys       = []byte("keys")       // actor, NUL, key → task id
 	commits    = []byte("commits")    // seq of a commit's first event → commit number

@@ -68,11 +68,20 @@ func (x *Index) CommitOf(seq protocol.Seq) (commit Commit, err error) {
 
 // Older calls each for the tasks created before seq, newest first, for as long as it returns true.
 func (x *Index) Older(seq protocol.Seq, each func(*state.Task) bool) error {
+	return x.older(tasks, seq, each)
+}
+
+// OlderStranded is [Index.Older] for the tasks that were stranded when they were saved.
+func (x *Index) OlderStranded(seq protocol.Seq, each func(*state.Task) bool) error {
+	return x.older(stranded, seq, each)
+}
+
+func (x *Index) older(among []byte, seq protocol.Seq, each func(*state.Task) bool) error {
 	return x.view(func(tx *bolt.Tx) error {
-		c := tx.Bucket(tasks).Cursor()
-		for key, value := before(c, seq); key != nil; key, value = c.Prev() {
+		c := tx.Bucket(among).Cursor()
+		for key, _ := before(c, seq); key != nil; key, _ = c.Prev() {
 			var t state.Task
-			if err := decode(key, value, &t); err != nil || !each(&t) {
+			if err := decode(key, tx.Bucket(tasks).Get(key), &t); err != nil || !each(&t) {
 				return err
 			}
 		}

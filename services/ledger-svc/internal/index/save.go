@@ -32,7 +32,7 @@ func (x *Index) Save(u Update) error {
 	defer x.shed()
 	return guard(func() error {
 		return x.db.Update(func(tx *bolt.Tx) error {
-			for _, name := range [][]byte{meta, directives, tasks, openTasks, ids, keys, commits, inline} {
+			for _, name := range [][]byte{meta, directives, tasks, openTasks, stranded, ids, keys, commits, inline} {
 				if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 					return err
 				}
@@ -54,16 +54,19 @@ func saveState(tx *bolt.Tx, s state.Saved) error {
 	for _, t := range s.Tasks {
 		at := number(t.Created)
 		errs = append(errs, put(tx.Bucket(tasks), at, t), put(tx.Bucket(ids), []byte(t.ID), t.Created))
-		if t.Open() {
-			errs = append(errs, tx.Bucket(openTasks).Put(at, []byte{}))
-		} else {
-			errs = append(errs, tx.Bucket(openTasks).Delete(at))
-		}
+		errs = append(errs, setMember(tx.Bucket(openTasks), at, t.Open()), setMember(tx.Bucket(stranded), at, t.Stranded()))
 	}
 	for key, id := range s.Keys {
 		errs = append(errs, put(tx.Bucket(keys), keyOf(key), id))
 	}
 	return errors.Join(errs...)
+}
+
+func setMember(set *bolt.Bucket, key []byte, member bool) error {
+	if member {
+		return set.Put(key, []byte{})
+	}
+	return set.Delete(key)
 }
 
 func saveCommits(tx *bolt.Tx, list []Commit) error {

@@ -57,6 +57,8 @@ type Admission struct {
 	// TaskID and Request are what the answer is about. Each is empty if it is about none.
 	TaskID  protocol.TaskID
 	Request *record.Request
+	// origin is the task that the request follows up, or nil.
+	origin *state.Task
 
 	answer  Answer
 	service work.Service
@@ -77,6 +79,9 @@ func Decide(l Ledger, now time.Time, answer Answer) (a *Admission, err error) {
 	}
 	if a.Request != nil {
 		a.TaskID = a.Request.Task
+		if a.origin, err = l.State.Task(a.Request.From); err != nil {
+			return nil, err
+		}
 	}
 	if a.Batch, err = l.State.NewBatch(now, a.TaskID); err != nil {
 		return nil, err

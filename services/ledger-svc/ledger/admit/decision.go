@@ -12,7 +12,10 @@ import (
 func (a *Admission) admitTask(d *protocol.TaskCreated) *protocol.Problem {
 	_, registered := a.state.Workspaces[d.Workspace]
 	asRequested := a.Task == nil && d.Input == a.Request.Input && d.Spec.Key == a.Request.Key
-	return require(asRequested && registered && a.isChain(d.Chain), "the task does not match its request, or names what is not in the record")
+	return cmp.Or(
+		require(asRequested && registered && a.isChain(d.Chain), "the task does not match its request, or names what is not in the record"),
+		a.admitOrigin(d),
+	)
 }
 
 // isChain reports whether ids are the directives from root down to one of them.
@@ -42,6 +45,8 @@ func (a *Admission) admitDecision(e *state.Event) *protocol.Problem {
 		return a.unstarted(e, &d.Action)
 	case *protocol.ActionReconciled:
 		return require(t.Unresolved() != nil && d.Action == t.LastAction().Seq, "that action is not unresolved")
+	case *protocol.TaskDismissed:
+		return require(t.Stranded(), "the task has no change to dismiss")
 	}
 	if t.Ended != nil {
 		return protocol.Problemf(protocol.ReasonTaskFinished, "the task has already ended as %s", t.Ended.Status)
@@ -64,7 +69,9 @@ func (a *Admission) admitProgress(e *state.Event) *protocol.Problem {
 	case *protocol.GrantResolved:
 		return require(slices.Equal(d.Chain, t.Chain), "a task keeps its chain")
 	case *protocol.ScopeResolved:
-		return require(isChangeOf(t, d.Change), "that is not the task's change")
+		return require(isWrittenBy(t, d.Change, d.Merged), "that is not the task's change")
+	case *protocol.TaskResumed:
+		return require(t.Trouble != nil, "the task has no trouble to end")
 	case *protocol.DecisionRecorded:
 		return cmp.Or(require(d.Basis == t.Version, "the decision cites facts that are not the task's"), a.leadsSomewhere(d))
 	case *protocol.CallRequested:
@@ -96,6 +103,8 @@ func (a *Admission) leadsSomewhere(d *protocol.DecisionRecorded) *protocol.Probl
 	switch setsGoing := len(a.answer.Events) > 1; {
 	case setsGoing:
 		return require(d.Operation != protocol.OpRollback || d.Problem != nil, "a rollback must say why the task ends")
+	case d.Operation == protocol.OpWait:
+		return require(d.Problem != nil && d.Problem.Status == protocol.StatusWaiting, "a wait must name its cause")
 	case d.Operation == protocol.OpAccept:
 		return require(t.Change != nil, "the task has no change")
 	case d.Operation == protocol.OpRebase:
@@ -123,6 +132,11 @@ func (a *Admission) admitApproval(e *state.Event, d *protocol.ApprovalRecorded) 
 
 func isChangeOf(t *state.Task, change protocol.Hash) bool {
 	return t.Change != nil && t.Change.Hash == change
+}
+
+// isWrittenBy reports whether change is the task's, and is now merged in just that way, or not at all.
+func isWrittenBy(t *state.Task, change, merged protocol.Hash) bool {
+	return isChangeOf(t, change) && t.Change.Merged == merged
 }
 
 func admitAcceptance(t *state.Task, d *protocol.TaskAccepted) *protocol.Problem {

@@ -14,7 +14,8 @@ var answers = map[protocol.Verb][]string{
 	protocol.VerbTaskSubmit:    {"task.created", "action.replayed"},
 	protocol.VerbTaskRun:       {"task.created", "action.replayed"},
 	protocol.VerbTaskAccept:    {"approval.recorded", "approval.recorded task.accepted"},
-	protocol.VerbTaskReject:    {"task.cancelled"},
+	protocol.VerbTaskReject:    {"task.cancelled", "task.dismissed"},
+	protocol.VerbTaskResume:    {"task.resumed"},
 	protocol.VerbTaskCancel:    {"task.cancelled"},
 	protocol.VerbTaskUndo:      {"action.requested action.authorized", "action.requested action.denied"},
 	protocol.VerbTaskReconcile: {"action.reconciled"},
@@ -52,6 +53,7 @@ var unasked = map[work.Service][]string{
 		"call.completed", "call.completed change.observed", "call.completed claim.recorded",
 		"call.completed change.observed claim.recorded", "context.compiled call.completed", "change.rebased",
 		"action.refused", "action.started", "action.resumed", "action.completed", "action.completed change.observed", "state.observed",
+		"task.resumed",
 	},
 }
 

@@ -36,6 +36,11 @@ func (a *Admission) admitObservation(e *state.Event) *protocol.Problem {
 		return admitVerdict(t, e, d)
 	case *protocol.Refused:
 		return cmp.Or(a.unstarted(e, &d.Action), require(d.Reason != "" && d.Status == d.Reason.Status(), "a refusal needs a reason"))
+	case *protocol.TaskResumed:
+		if !a.answersDecision(protocol.OpWait) {
+			return ErrNotOwed
+		}
+		return require(d.Shell == "", "only an actor hands over an environment")
 	case *protocol.StateObserved:
 		if last := t.LastAction(); last == nil || last.Seq != d.Action || !last.Unread {
 			return ErrNotOwed
@@ -108,10 +113,13 @@ func isTokenCount(tokens int64) bool { return tokens >= 0 && tokens < 1<<40 }
 
 func (a *Admission) admitCallEnd(c *record.Call, d *protocol.CallCompleted) *protocol.Problem {
 	changed := slices.ContainsFunc(a.answer.Events, func(p work.Proposal) bool { return p.Kind == protocol.KindChangeObserved })
-	started := c.Nonce != "" || c.Source == protocol.SourceSupplied
-	problemOrChange := (d.Problem == nil) == changed
-	return require(problemOrChange && d.Seconds >= 0 && (started || !changed),
-		"a call ends with either a problem or a change, and gives no change without a start")
+	started := c.Nonce != "" || !record.Generated(c.Source)
+	waits := d.Problem != nil && d.Problem.Status == protocol.StatusWaiting
+	return cmp.Or(
+		require((d.Problem != nil || changed) && d.Seconds >= 0 && (started || !changed),
+			"a call ends with either a problem or a change, and gives no change without a start"),
+		require(!waits || c.Nonce == "", "a call that has started cannot wait"),
+	)
 }
 
 func (a *Admission) admitChange(d *protocol.ChangeObserved) *protocol.Problem {
@@ -119,8 +127,11 @@ func (a *Admission) admitChange(d *protocol.ChangeObserved) *protocol.Problem {
 	switch done := a.Events[0].Data.(type) {
 	case *protocol.CallCompleted:
 		follows = d.Call == done.Call && d.Action == 0 && d.Before != d.Candidate
+		if d.Unfinished != (done.Problem != nil) || d.Unfinished && !record.Generated(a.Task.Call.Source) {
+			return notAdmitted("a change is unfinished exactly if its agent or model failed")
+		}
 	case *protocol.ActionCompleted:
-		follows = d.Action == done.Action && d.Call == 0 && a.Task.LastAction().Kind == protocol.ActionLive && d.Candidate == done.After
+		follows = d.Action == done.Action && d.Call == 0 && a.Task.LastAction().Kind == protocol.ActionLive && d.Candidate == done.After && !d.Unfinished
 	}
 	named := d.Change.Valid() && d.Before.Valid() && d.Candidate.Valid() && d.Proof.Valid()
 	return require(follows && named, "the change does not follow from what was observed")
@@ -128,12 +139,26 @@ func (a *Admission) admitChange(d *protocol.ChangeObserved) *protocol.Problem {
 
 func (a *Admission) admitRebase(d *protocol.ChangeRebased) *protocol.Problem {
 	t := a.Task
-	if decided := t.Decided(); decided == nil || decided.Operation != protocol.OpRebase || a.answer.Basis.Task != t.Version {
+	if !a.answersDecision(protocol.OpRebase) {
 		return ErrNotOwed
 	}
 	sameChange := t.Change == nil || isChangeOf(t, d.Change)
 	named := d.Change.Valid() && d.Before.Valid() && d.Candidate.Valid()
-	return require(sameChange && (named || d.Problem != nil), "that is not the task's change on a new state")
+	return cmp.Or(
+		require(sameChange && (named || d.Problem != nil), "that is not the task's change on a new state"),
+		admitMerge(t, d.Merge),
+	)
+}
+
+// answersDecision reports whether the answer is to the decision in force, and that chose op.
+func (a *Admission) answersDecision(op protocol.Operation) bool {
+	decided := a.Task.Decided()
+	return decided != nil && decided.Operation == op && a.answer.Basis.Task == a.Task.Version
+}
+
+func admitMerge(t *state.Task, m protocol.Merge) *protocol.Problem {
+	derived := m.Merged.Valid() && m.Derivation.Valid() && t.Grant.Merge != protocol.MergeNever
+	return require(m == protocol.Merge{} || derived, "a merge needs its derivation, and a grant that allows it")
 }
 
 func admitVerdict(t *state.Task, e *state.Event, d *protocol.CheckCompleted) *protocol.Problem {
@@ -146,6 +171,7 @@ func admitVerdict(t *state.Task, e *state.Event, d *protocol.CheckCompleted) *pr
 	return cmp.Or(
 		require(known && d.Seconds >= 0, "that is no verdict"),
 		require(d.Verdict == protocol.VerdictPass || d.Message != "", "anything but a pass must give its reason"),
+		require(d.Verdict == protocol.VerdictError || !record.Passing(d.Reason), "a check that gave a verdict did not wait"),
 		require(d.Verdict == protocol.VerdictError || d.State == r.State, "the verdict is about another state than the one named"))
 }
 
@@ -190,8 +216,11 @@ func (a *Admission) admitStart(open *record.Action, d *protocol.ActionStarted) *
 	case !a.state.Authorized(t, open, a.Now), a.answer.Basis.Task < open.Authorized, !a.ledger.HasTurn(t):
 		return ErrOutdated
 	}
-	fromCheckedState := open.Kind != protocol.ActionApply || d.State == open.Before
-	return require(d.Nonce != "" && d.State.Valid() && fromCheckedState, "a start needs a nonce, and an apply the state that it was checked from")
+	fromCheckedState := open.Kind != protocol.ActionApply || d.State == open.Before && d.Merged == ""
+	return cmp.Or(
+		require(d.Nonce != "" && d.State.Valid() && fromCheckedState, "a start needs a nonce, and an apply the state that it was checked from"),
+		admitMerge(a.Task, d.Merge),
+	)
 }
 
 func admitOutcome(open *record.Action, d *protocol.ActionCompleted) *protocol.Problem {

@@ -60,12 +60,15 @@ func (a *Admission) admitCall(d *protocol.CallRequested) *protocol.Problem {
 	if !t.TriesLeft() {
 		return protocol.Problemf(protocol.ReasonBudget, "the task has had its %d tries; submit one with more", t.Tries).At("tries")
 	}
-	sourced := d.Source != "" && d.Source == record.SourceOf(d.Proposer, d.Input)
 	// Only a client can name another proposer than the task's own.
-	proposerAllowed := a.Request != nil || d.Input == t.Input && reflect.DeepEqual(d.Proposer, t.Spec.Proposer)
+	own := t.CallRequest()
+	sourced := d.Source == own.Source && d.Input == own.Input && reflect.DeepEqual(d.Proposer, own.Proposer)
+	if a.Request != nil {
+		sourced = d.Source == record.SourceOf(d.Proposer, d.Input)
+	}
 	return cmp.Or(
 		require(!t.Busy() && t.Landed() == nil && t.Unresolved() == nil, "no call can begin now"),
-		require(d.Try == t.Tries+1 && sourced && proposerAllowed, "that is not the task's next call"),
+		require(d.Try == t.Tries+1 && d.Source != "" && sourced, "that is not the task's next call"),
 		a.passOn(a.left().Gate(d.Source)),
 	)
 }
@@ -100,7 +103,7 @@ func (a *Admission) admitAction(d *protocol.ActionRequested) *protocol.Problem {
 		return p
 	}
 	landed := t.Landed()
-	ofLanded := landed != nil && d.Of == landed.Seq && isChangeOf(t, d.Change)
+	ofLanded := landed != nil && d.Of == landed.Seq && isWrittenBy(t, d.Change, d.Merged)
 	ofApply := ofLanded && landed.Kind == protocol.ActionApply
 	switch d.Kind {
 	case protocol.ActionApply:
@@ -120,7 +123,7 @@ func (a *Admission) admitAction(d *protocol.ActionRequested) *protocol.Problem {
 
 func (a *Admission) admitApply(d *protocol.ActionRequested) *protocol.Problem {
 	t := a.Task
-	asChecked := isChangeOf(t, d.Change) && d.Before == t.Change.Before && d.Candidate == t.Change.Candidate
+	asChecked := isWrittenBy(t, d.Change, d.Merged) && d.Before == t.Change.Before && d.Candidate == t.Change.Candidate
 	return cmp.Or(a.halted(), require(asChecked && t.Landed() == nil, "that is not the task's change, or it has landed"))
 }
 

@@ -23,6 +23,8 @@ type Request struct {
 	// Task is the id or prefix that it names, and Key the idempotency key of a submission.
 	Task protocol.TaskID
 	Key  string
+	// From is the id or prefix of the task that a submission follows up.
+	From protocol.TaskID
 	// Input is its patch or files. Past [work.MaxInlineBlob] the caller must store it before the request is received.
 	Input []byte
 }
@@ -33,7 +35,7 @@ func NewRequest(actor string, verb protocol.Verb, parsed protocol.Request) (Requ
 	var proposer *protocol.Proposer
 	switch p := parsed.(type) {
 	case *protocol.TaskSpec:
-		r.Key, proposer = p.Key, &p.Proposer
+		r.Key, r.From, proposer = p.Key, p.From, &p.Proposer
 	case *protocol.CallRequest:
 		r.Task, proposer = p.Task, &p.Proposer
 	case *protocol.TaskRequest:
@@ -43,6 +45,8 @@ func NewRequest(actor string, verb protocol.Verb, parsed protocol.Request) (Requ
 	case *protocol.RejectRequest:
 		r.Task = p.Task
 	case *protocol.ReconcileRequest:
+		r.Task = p.Task
+	case *protocol.ResumeRequest:
 		r.Task = p.Task
 	case *protocol.ClaimRequest:
 		r.Task = p.Task
@@ -67,7 +71,7 @@ func NewRequest(actor string, verb protocol.Verb, parsed protocol.Request) (Requ
 
 // Event returns the event that records the request, as being about a task.
 func (r Request) Event(task protocol.TaskID) *state.Event {
-	data := &protocol.RequestReceived{Verb: r.Verb, Body: r.Body}
+	data := &protocol.RequestReceived{Verb: r.Verb, Body: r.Body, From: r.From}
 	if len(r.Input) > work.MaxInlineBlob {
 		data.Input = protocol.HashOf(r.Input)
 	} else if r.Input != nil {
@@ -76,9 +80,9 @@ func (r Request) Event(task protocol.TaskID) *state.Event {
 	return &state.Event{Kind: protocol.KindRequestReceived, Actor: r.Actor, Task: task, Data: data}
 }
 
-// Receive returns the task that a request is to be recorded under, which is "" if it is about none.
-// The error is a *protocol.Problem if the request is refused, and otherwise the archive's.
-func Receive(l Ledger, r Request) (protocol.TaskID, error) {
+// Receive returns the task that a request is to be recorded under, which is "" if it is about none. It completes
+// r.From. The error is a *protocol.Problem if the request is refused, and otherwise the archive's.
+func Receive(l Ledger, r *Request) (protocol.TaskID, error) {
 	switch {
 	case l.State.Pending.From(r.Actor) >= protocol.MaxPendingPerActor:
 		return "", protocol.Problemf(protocol.ReasonOverloaded,
@@ -97,7 +101,14 @@ func Receive(l Ledger, r Request) (protocol.TaskID, error) {
 }
 
 // submitted returns the task that a submission's key stands for, or the id that a new task would get.
-func submitted(l Ledger, r Request) (protocol.TaskID, error) {
+func submitted(l Ledger, r *Request) (protocol.TaskID, error) {
+	if r.From != "" {
+		origin, err := view.Find(l.State, r.Actor, r.From)
+		if err != nil {
+			return "", err
+		}
+		r.From = origin.ID
+	}
 	if id, err := keyed(l.State, state.Key{Actor: r.Actor, Key: r.Key}); id != "" || err != nil {
 		return id, err
 	}

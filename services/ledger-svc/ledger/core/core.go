@@ -68,7 +68,7 @@ func (c *Core) Open(now time.Time, ledgerKey, operatorKey string) error {
 
 // Receive records a request, which a later [Output] answers. After an error, nothing was recorded.
 func (c *Core) Receive(now time.Time, r admit.Request) (protocol.Seq, error) {
-	task, err := admit.Receive(c.ledger(), r)
+	task, err := admit.Receive(c.ledger(), &r)
 	if err != nil {
 		return 0, err
 	}
@@ -93,7 +93,7 @@ func (c *Core) Answer(now time.Time, answer admit.Answer) (*protocol.Problem, er
 	}
 	switch a.Problem {
 	case nil:
-		c.writeAdmitted(a)
+		err = c.writeAdmitted(now, a)
 	case admit.ErrRepeat:
 		return nil, nil
 	case admit.ErrOutdated:
@@ -105,7 +105,7 @@ func (c *Core) Answer(now time.Time, answer admit.Answer) (*protocol.Problem, er
 	return a.Problem, err
 }
 
-func (c *Core) writeAdmitted(a *admit.Admission) {
+func (c *Core) writeAdmitted(now time.Time, a *admit.Admission) error {
 	c.write(a.Batch)
 	for _, e := range a.Events {
 		if seen, ok := e.Data.(*protocol.ChangeObserved); ok {
@@ -115,6 +115,12 @@ func (c *Core) writeAdmitted(a *admit.Admission) {
 	if a.Request != nil {
 		c.out.Answered = append(c.out.Answered, view.AnswerTo(a.Request, a.Events[0]))
 	}
+	replacement := a.Replacement()
+	if replacement == nil {
+		return nil
+	}
+	c.out.Lines[len(c.out.Lines)-1].Joined = true
+	return c.record(now, replacement)
 }
 
 func (c *Core) writeRefusal(now time.Time, a *admit.Admission, workID string) error {

@@ -1,12 +1,24 @@
 package dispatch
 
 import (
+	"time"
+
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
-// Busy reports whether any task is running, or any request waits for its answer.
-func (d *Dispatcher) Busy() bool { return d.running > 0 || d.state.Pending.Len() > 0 }
+// worthWatching is for how long a task that waits for its workspace keeps a background stack from going idle.
+const worthWatching = 12 * time.Hour
+
+// Busy reports whether any task is running or may soon go on by itself, or any request waits for its answer.
+func (d *Dispatcher) Busy() bool { return d.active > 0 || d.state.Pending.Len() > 0 }
+
+func watchesWorkspace(t *state.Task, now time.Time) bool {
+	d := t.Decided()
+	waits := d != nil && d.Operation == protocol.OpWait
+	return waits && d.Problem.Reason != protocol.ReasonEnvironmentNeeded && now.Sub(d.At) < worthWatching
+}
 
 // Census is the ledger in numbers.
 type Census struct {

@@ -37,16 +37,19 @@ type Dispatcher struct {
 	taskless  map[string]*job
 	unsent    []*job
 	questions uint64 // asked in this run
-	running   int    // tasks with that status
+	active    int    // tasks that may go on with nobody acting
 }
 
 // taskWork is what is going on about one task.
 type taskWork struct {
 	task *state.Task // nil until it has been created
-	jobs []*job
+	// origin is the task that its first pending request follows up, or nil.
+	origin *state.Task
+	jobs   []*job
 	// blobs are small ones, to send along with the work that needs them. Items share the map, so it is never changed.
 	blobs  map[protocol.Hash][]byte
 	status protocol.Status
+	active bool
 }
 
 // folder is where a workspace is. Two names for one folder share its queue.
@@ -129,6 +132,9 @@ func (d *Dispatcher) Drain(now time.Time) (out []Work, touched []protocol.TaskID
 			if err != nil {
 				return nil, nil, err
 			}
+			if d.workOf(id).origin, err = d.originOf(id); err != nil {
+				return nil, nil, err
+			}
 			out = d.refresh(out, id, t, now)
 		}
 		touched = append(touched, ids...)
@@ -140,6 +146,14 @@ func (d *Dispatcher) Drain(now time.Time) (out []Work, touched []protocol.TaskID
 	}
 	d.unsent = nil
 	return out, touched, nil
+}
+
+func (d *Dispatcher) originOf(id protocol.TaskID) (*state.Task, error) {
+	var from protocol.TaskID
+	if pending := d.state.Pending.About(id); len(pending) > 0 {
+		from = pending[0].From
+	}
+	return d.state.Task(from)
 }
 
 // refresh brings a task's work in line with its record, and appends to out what must be sent.
@@ -185,18 +199,19 @@ func (d *Dispatcher) jobsOf(id protocol.TaskID, t *state.Task, now time.Time) (j
 	return jobs
 }
 
-// updateStatus keeps the count of running tasks, and lets go of a task that has come to rest.
+// updateStatus keeps the count of active tasks, and lets go of a task that has come to rest.
 func (d *Dispatcher) updateStatus(id protocol.TaskID, w *taskWork, now time.Time) {
-	if w.status == protocol.StatusRunning {
-		d.running--
+	if w.active {
+		d.active--
 	}
-	w.status = ""
+	w.status, w.active = "", false
 	if w.task != nil {
 		w.status = d.View(w.task, now).Status()
+		w.active = w.status == protocol.StatusRunning || watchesWorkspace(w.task, now)
 	}
 	switch {
-	case w.status == protocol.StatusRunning:
-		d.running++
+	case w.active:
+		d.active++
 	case len(w.jobs) > 0:
 	case w.task != nil && w.task.Open():
 		w.blobs = nil

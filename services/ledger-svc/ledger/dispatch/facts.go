@@ -7,6 +7,7 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/budget"
 	"github.com/tenon-runtime/tenon/shared/rules/grant"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
@@ -26,8 +27,8 @@ func (d *Dispatcher) item(j *job, w *taskWork, now time.Time) *work.Item {
 	}
 	switch it.For {
 	case work.Authority:
-		it.Authority = authorityFacts(d.state, t, j.request)
-		it.Needs = authorityNeeds(t, j.request)
+		it.Authority = authorityFacts(d.state, t, w.origin, j.request)
+		it.Needs = authorityNeeds(t, w.origin, j.request)
 		it.Blobs = atHand(w.blobs, it.Needs)
 	case work.Scheduler:
 		it.Scheduler = &work.SchedulerFacts{Task: &t.Task, Left: d.state.Left(t, budget.Spent)}
@@ -64,12 +65,7 @@ func acceptanceFacts(s *state.State, t *state.Task, j *job) *work.AcceptanceFact
 func workerFacts(s *state.State, t *state.Task) *work.WorkerFacts {
 	facts := &work.WorkerFacts{
 		Submitter: t.Submitter, Directive: t.Directive(), Grant: t.Grant, Workspace: s.Workspaces[t.Workspace],
-		Left: s.Left(t, budget.Spent),
-	}
-	for _, handle := range []string{t.Spec.Shell, t.Shell} {
-		if handle != "" {
-			facts.Shells = append(facts.Shells, handle)
-		}
+		Shell: t.Spec.Shell, Handed: t.Shell, FollowUp: t.Origin != nil, Unset: t.Unset, Left: s.Left(t, budget.Spent),
 	}
 	if t.Change != nil {
 		facts.ChangeHash = t.Change.Written()
@@ -85,15 +81,30 @@ func effectFacts(s *state.State, t *state.Task, j *job) *work.EffectFacts {
 	case work.OpRebase:
 		landed := t.Landed()
 		facts.Reconciled = landed != nil && landed.Reconciled != ""
+		facts.Made = withoutLists(t.Change)
+	case work.OpWatch:
+		facts.Made = withoutLists(t.Change)
+		facts.Wait = &work.WaitFacts{Trouble: *t.Decision.Problem, Since: t.Decision.At, Rest: t.Decision.Rest}
 	default:
+		facts.Made = withoutLists(t.Change)
 		facts.Action = t.Action(j.subject)
+		facts.Landed = t.Action(facts.Action.Of)
 	}
 	return facts
 }
 
+// withoutLists leaves out of a change what only people read.
+func withoutLists(c *record.Change) *record.Change {
+	if c != nil {
+		c = new(*c)
+		c.Paths, c.Warnings, c.Moved = nil, nil, nil
+	}
+	return c
+}
+
 func callFacts(s *state.State, t *state.Task) *work.CallFacts {
-	facts := &work.CallFacts{Call: *t.Call}
-	if t.Call.Source == protocol.SourceSupplied {
+	facts := &work.CallFacts{Call: *t.Call, Origin: t.Origin}
+	if !record.Generated(t.Call.Source) {
 		return facts // no proposer runs
 	}
 	facts.Checks, facts.Models = t.Checks, map[string]protocol.Model{}

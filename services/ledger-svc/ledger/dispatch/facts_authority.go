@@ -17,8 +17,8 @@ const (
 	maxListedBytes = 2 << 20
 )
 
-// authorityFacts gathers what bears on a task, on a request, or on both.
-func authorityFacts(s *state.State, t *state.Task, r *record.Request) *work.AuthorityFacts {
+// authorityFacts gathers what bears on a task, on a request, or on both. Origin is the task that the request follows up.
+func authorityFacts(s *state.State, t, origin *state.Task, r *record.Request) *work.AuthorityFacts {
 	var named state.Names
 	if r != nil {
 		named = state.NamesIn(r.Body)
@@ -33,6 +33,9 @@ func authorityFacts(s *state.State, t *state.Task, r *record.Request) *work.Auth
 	}
 	switch {
 	case r == nil:
+	case origin != nil:
+		authority.AddTask(origin)
+		facts.Origin, facts.OriginWaits = &origin.Task, origin.Waiting() != nil
 	case record.IsSubmission(r.Verb):
 		facts.Workspaces = workspacesFor(s, facts, named.Workspace)
 	case r.Verb == protocol.VerbDirectiveList:
@@ -47,19 +50,22 @@ func authorityFacts(s *state.State, t *state.Task, r *record.Request) *work.Auth
 	return facts
 }
 
-// authorityNeeds names the task's change, and the input of a submission that differs from the task's own.
-func authorityNeeds(t *state.Task, r *record.Request) (needs []protocol.Hash) {
+// authorityNeeds names the task's change or its origin's, and the input of a submission that differs from the task's own.
+func authorityNeeds(t, origin *state.Task, r *record.Request) (hashes []protocol.Hash) {
+	if t == nil && origin != nil && origin.Latest() != nil {
+		return []protocol.Hash{origin.Latest().Hash}
+	}
 	if t == nil {
 		return nil
 	}
 	if t.Change != nil {
-		needs = append(needs, t.Change.Hash)
+		hashes = append(hashes, t.Change.Written())
 	}
 	submitted := r != nil && record.IsSubmission(r.Verb)
 	if submitted && r.Input != "" && r.Input != t.Input {
-		needs = append(needs, r.Input)
+		hashes = append(hashes, r.Input)
 	}
-	return needs
+	return hashes
 }
 
 // workspacesFor returns the workspace that a submission names, or else enough of them to tell whether just one is possible.

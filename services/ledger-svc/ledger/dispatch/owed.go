@@ -90,7 +90,7 @@ func (o *owed) addCall() {
 	}
 	j := o.workerJob(work.Effect, work.OpCall, call.Seq)
 	j.abort = o.halted
-	j.early = call.Source == protocol.SourceSupplied
+	j.early = !record.Generated(call.Source)
 	o.jobs = append(o.jobs, j)
 }
 
@@ -123,7 +123,9 @@ func (o *owed) addAction(now time.Time) (unauthorized bool) {
 // addDecision asks the scheduler, or carries out a decision that no event of its own has set going.
 func (o *owed) addDecision() {
 	t := o.task
-	mustStop := o.halted && t.Unresolved() == nil
+	// What has landed cannot be taken back, or finished, in a workspace that is away.
+	stuck := t.Landed() != nil && t.Trouble != nil && t.Trouble.Reason == protocol.ReasonWorkspaceUnavailable
+	mustStop := o.halted && t.Unresolved() == nil && !stuck
 	switch d := t.Decided(); {
 	case d == nil, mustStop:
 		o.jobs = append(o.jobs, pureJob(work.Scheduler, work.OpDecide, t))
@@ -131,6 +133,8 @@ func (o *owed) addDecision() {
 		o.jobs = append(o.jobs, pureJob(work.Acceptance, work.OpAccept, t))
 	case d.Operation == protocol.OpRebase:
 		o.exclusive = o.workerJob(work.Effect, work.OpRebase, d.Seq)
+	case d.Operation == protocol.OpWait:
+		o.jobs = append(o.jobs, o.workerJob(work.Effect, work.OpWatch, d.Seq))
 	}
 }
 

@@ -13,10 +13,15 @@ import (
 const (
 	firstWait = 3 * time.Second
 	lastWait  = 30 * time.Second
+	// A worker answers a watch only once the cause of the wait has passed, so each sending is one look.
+	watchEvery = 2 * time.Second
 )
 
 func (d *Dispatcher) send(j *job, w *taskWork, now time.Time) Work {
 	j.wait = min(max(2*j.wait, firstWait), lastWait)
+	if j.op == work.OpWatch {
+		j.wait = watchEvery
+	}
 	j.due = now.Add(j.wait)
 	return Work{To: j.to, Item: d.item(j, w, now), Early: j.early}
 }

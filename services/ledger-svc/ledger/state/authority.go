@@ -57,7 +57,7 @@ type Authority struct {
 func (s *State) AuthorityFor(t *Task, r *record.Request, named Names) Authority {
 	a := Authority{Directives: map[string]*record.Directive{}, Actors: map[string]*record.Actor{}, all: s}
 	if t != nil {
-		a.addTask(t)
+		a.AddTask(t)
 	}
 	if r != nil {
 		a.addRequest(r, named)
@@ -65,7 +65,8 @@ func (s *State) AuthorityFor(t *Task, r *record.Request, named Names) Authority 
 	return a
 }
 
-func (a Authority) addTask(t *Task) {
+// AddTask adds what a task rests on.
+func (a Authority) AddTask(t *Task) {
 	a.AddChain(t.Directive())
 	a.addActors(t.Submitter)
 	a.addActors(t.Spec.Accept...)
@@ -111,6 +112,9 @@ func (a Authority) addActors(names ...string) {
 func (s *State) AuthorityMoved(epoch protocol.Seq, t *Task, r *record.Request) bool {
 	if epoch >= s.Epoch {
 		return false
+	}
+	if r != nil && r.From != "" {
+		return true // a follow-up also rests on its origin's chain, which may be in the archive
 	}
 	var named Names
 	if r != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/segmentio/encoding/json"
+
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
@@ -80,15 +81,32 @@ func Cited(data protocol.Data) []protocol.Hash {
 	case *protocol.CallCompleted:
 		hashes = []protocol.Hash{d.Output}
 	case *protocol.ChangeObserved:
-		hashes = []protocol.Hash{d.Change, d.Proof}
+		hashes = []protocol.Hash{d.Change, d.Proof, d.Derivation}
 	case *protocol.ChangeRebased:
-		hashes = []protocol.Hash{d.Change, d.Proof}
+		hashes = []protocol.Hash{d.Change, d.Proof, d.Merged, d.Derivation}
 	case *protocol.CheckCompleted:
 		hashes = []protocol.Hash{d.Output}
 	case *protocol.ActionStarted:
-		hashes = []protocol.Hash{d.Reading}
+		hashes = []protocol.Hash{d.Reading, d.Proof, d.Merged, d.Derivation}
 	case *protocol.ActionCompleted:
 		hashes = []protocol.Hash{d.Reading, d.Output}
 	}
 	return slices.DeleteFunc(hashes, func(h protocol.Hash) bool { return h == "" })
+}
+
+// CitedChange returns the change that an event's data brings into its task, or "".
+func CitedChange(data protocol.Data) protocol.Hash {
+	switch d := data.(type) {
+	case *protocol.ChangeObserved:
+		return d.Change
+	case *protocol.ChangeRebased:
+		return d.Merged
+	case *protocol.ActionStarted:
+		return d.Merged
+	case *protocol.TaskCreated:
+		if d.Origin != nil {
+			return d.Origin.Change
+		}
+	}
+	return ""
 }

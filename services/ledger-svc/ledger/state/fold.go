@@ -29,11 +29,20 @@ func fold(t *Task, e *Event) *Task {
 }
 
 func created(e *Event, d *protocol.TaskCreated) *Task {
-	return &Task{Fingerprint: d.Fingerprint, Task: record.Task{
+	t := &Task{Fingerprint: d.Fingerprint, Task: record.Task{
 		ID: e.Task, Created: e.Seq, Version: e.Seq, CreatedAt: d.At, UpdatedAt: e.Time,
 		Submitter: e.Actor, Spec: record.Spec(d.Spec), Input: d.Input, Workspace: d.Workspace, Checks: d.Checks,
 		Resolved: d.Resolved, ResolvedAt: e.Seq,
 	}}
+	if o := d.Origin; o != nil {
+		t.Origin, t.Submitter, t.AskedBy, t.Unset = o, o.Submitter, e.Actor, o.Unset
+		t.CreatedAt, t.InheritedAt = e.Time, &d.At
+		t.Kept = &record.Change{
+			Hash: o.Change, Before: o.Before, MadeOn: o.Before, Paths: o.Paths, Files: o.Files, Unfinished: o.Unfinished,
+			Input: o.Input, Place: o.Place, Source: protocol.SourceRetry,
+		}
+	}
+	return t
 }
 
 // foldProgress takes in the events that move a task towards its end, and reports whether e is one.
@@ -42,14 +51,12 @@ func foldProgress(t *Task, e *Event) bool {
 	case *protocol.GrantResolved:
 		foldGrant(t, e, d)
 	case *protocol.DecisionRecorded:
-		t.Decision = &Decision{Seq: e.Seq, At: e.Time, Operation: d.Operation, Problem: d.Problem}
-		if d.Operation == protocol.OpRollback {
-			t.Ending = d.Problem
-		} else if d.Problem != nil && d.Problem.Status == protocol.StatusWaiting {
-			t.Advised = append(t.Advised, e.Seq)
-		}
+		foldDecision(t, e, d)
 	case *protocol.ApprovalRecorded:
 		t.Approvals, t.Deferred = append(t.Approvals, e.Actor), nil
+		resume(t, d.Shell)
+	case *protocol.TaskResumed:
+		resume(t, d.Shell)
 	case *protocol.AcceptanceDeferred:
 		t.Deferred = &d.Problem
 	case *protocol.TaskAccepted:
@@ -60,9 +67,56 @@ func foldProgress(t *Task, e *Event) bool {
 		end(t, e.Seq, &protocol.Problem{Status: protocol.StatusCompleted})
 	case *protocol.TaskStopped:
 		end(t, e.Seq, &d.Problem)
+	case *protocol.TaskReplaced:
+		t.ReplacedBy = d.By
+		if t.Ended == nil {
+			end(t, e.Seq, protocol.Problemf(protocol.ReasonReplaced, "the task was followed up, and its work goes on in %s", d.By))
+		}
+	case *protocol.TaskDismissed:
+		t.Dismissed = true
 	default:
 		return false
 	}
+	return true
+}
+
+func foldDecision(t *Task, e *Event, d *protocol.DecisionRecorded) {
+	t.Decision = &Decision{Seq: e.Seq, At: e.Time, Operation: d.Operation, Problem: d.Problem, Rest: d.Rest}
+	waits := d.Problem != nil && d.Problem.Status == protocol.StatusWaiting
+	t.Trouble = nil
+	switch {
+	case d.Operation == protocol.OpRollback:
+		t.Ending = d.Problem
+	case d.Operation == protocol.OpWait:
+		t.Trouble, t.Advised = d.Problem, append(t.Advised, e.Seq)
+	case waits:
+		t.Advised = append(t.Advised, e.Seq)
+		newRounds(t)
+	}
+}
+
+// resume ends the task's trouble, if it has any, and takes the environment of whoever let it go on.
+func resume(t *Task, shell string) {
+	t.Shell = cmp.Or(shell, t.Shell)
+	if t.Trouble != nil {
+		t.Trouble = nil
+		t.Waits++
+		newRounds(t)
+	}
+}
+
+func newRounds(t *Task) {
+	if t.Change != nil {
+		t.Change.Rounds = 0
+	}
+}
+
+// troubled notes a worker's problem if it is one that passes, and reports whether it is.
+func troubled(t *Task, p *protocol.Problem) bool {
+	if p == nil || !record.Passing(p.Reason) {
+		return false
+	}
+	t.Trouble = p
 	return true
 }
 

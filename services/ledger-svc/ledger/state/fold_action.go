@@ -21,6 +21,7 @@ func foldAction(t *Task, e *Event) bool {
 			return false
 		}
 		a.Refused, a.ClosedAt = &d.Problem, e.Seq
+		troubled(t, a.Refused)
 		if e.Kind == protocol.KindActionDenied {
 			a.Denied, a.Unread, a.Chain = true, true, d.Chain
 		}
@@ -35,6 +36,7 @@ func foldAction(t *Task, e *Event) bool {
 	case *protocol.ActionCompleted:
 		a.Done, a.ClosedAt = withoutBlobs(d), e.Seq
 		t.Deferred = nil
+		troubled(t, d.Problem)
 		if a.Kind == protocol.ActionLive {
 			t.Pool.Spent.Seconds += d.Seconds
 		}
@@ -45,6 +47,7 @@ func foldAction(t *Task, e *Event) bool {
 		}
 	case *protocol.ActionReconciled:
 		a.Reconciled, a.ReconciledAt = d.Outcome, e.Seq
+		resume(t, d.Shell)
 	default:
 		return false
 	}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,52 +22,97 @@ func foldChange(t *Task, e *Event) bool {
 		t.Call = &record.Call{Seq: e.Seq, Try: d.Try, Source: d.Source, Proposer: d.Proposer, Input: d.Input, Earlier: earlierTries(t)}
 		t.Callers = append(t.Callers, record.Caller{Call: e.Seq, By: askedBy(t, e)})
 		t.Tries++
-		t.Pool.Spent.Turns++
+		t.Pool.Spent.Turns += turnsOf(t.Call)
 		dropChange(t)
 	case *protocol.CallCompleted:
-		for len(t.Call.Attempts) > 0 {
-			settle(t, 0, nil, 0)
-		}
-		t.Call.Done, t.Call.Numbers = withoutBlobs(d), nil
-		t.Pool.Spent.Seconds += d.Seconds
-		if d.Problem != nil && d.Problem.Reason == protocol.ReasonInterrupted {
-			t.Tries--
-			t.Interrupted++
-		}
+		foldCallEnd(t, d)
 	case *protocol.ChangeObserved:
-		t.Change = &record.Change{
-			Seq: e.Seq, Hash: d.Change, Before: d.Before, Candidate: d.Candidate, Paths: d.Paths, Files: d.Files, Warnings: d.Warnings,
-		}
-		if d.Action != 0 {
-			t.Change.Source, t.Change.By = protocol.SourceLive, t.LastAction().By
-		} else {
-			t.Change.Source, t.Change.By = t.Call.Source, t.Callers[len(t.Callers)-1].By
-		}
+		foldObserved(t, e.Seq, d)
 	case *protocol.ChangeRebased:
 		foldRebase(t, e.Seq, d)
 	case *protocol.ScopeResolved:
 		t.Change.Scoped, t.Change.Denied = true, d.Denied
+		t.Change.Allowed = t.Change.Allowed || d.Denied == nil
 	case *protocol.CheckRequested:
 		t.Runs = append(t.Runs, record.Run{Seq: e.Seq, Check: d.Check, Criterion: d.Criterion, State: d.State, Action: d.Action, Claim: d.Claim})
 		t.Ran, t.Deferred = true, nil
 	case *protocol.CheckCompleted:
-		t.Run(d.Check).Done = withoutBlobs(d)
-		t.Pool.Spent.Seconds += d.Seconds
+		foldVerdict(t, d)
 	default:
 		return false
 	}
 	return true
 }
 
+func turnsOf(c *record.Call) int64 {
+	if c.Source == protocol.SourceRetry {
+		return 0
+	}
+	return 1
+}
+
+func foldCallEnd(t *Task, d *protocol.CallCompleted) {
+	for len(t.Call.Attempts) > 0 {
+		settle(t, 0, nil, 0)
+	}
+	t.Call.Done, t.Call.Numbers = withoutBlobs(d), nil
+	t.Pool.Spent.Seconds += d.Seconds
+	switch {
+	case troubled(t, d.Problem):
+		t.Tries--
+		t.Pool.Spent.Turns -= turnsOf(t.Call)
+	case d.Problem != nil && d.Problem.Reason == protocol.ReasonInterrupted:
+		t.Tries--
+		t.Interrupted++
+	case d.Unset != nil:
+		t.Unset = d.Unset
+	}
+}
+
+func foldObserved(t *Task, seq protocol.Seq, d *protocol.ChangeObserved) {
+	c := &record.Change{
+		Seq: seq, Hash: d.Change, Before: d.Before, Candidate: d.Candidate, Paths: d.Paths, Files: d.Files, Warnings: d.Warnings,
+		MadeOn: d.Before, Place: d.Place, Unfinished: d.Unfinished,
+	}
+	if d.Action != 0 {
+		c.Source, c.By = protocol.SourceLive, t.LastAction().By
+	} else {
+		c.Source, c.By, c.Input = t.Call.Source, t.Callers[len(t.Callers)-1].By, t.Call.Input
+	}
+	if c.Source == protocol.SourceRetry {
+		c.Input = t.Origin.Input
+	}
+	if c.Unfinished {
+		t.Kept = c
+	} else {
+		t.Change, t.Kept = c, nil
+	}
+}
+
+func foldVerdict(t *Task, d *protocol.CheckCompleted) {
+	t.Pool.Spent.Seconds += d.Seconds
+	if record.Passing(d.Reason) {
+		troubled(t, protocol.Problemf(d.Reason, "%s", d.Message))
+		t.Runs = slices.DeleteFunc(t.Runs, func(r record.Run) bool { return r.Seq == d.Check }) // it is owed again
+		return
+	}
+	t.Run(d.Check).Done = withoutBlobs(d)
+}
+
 func foldRebase(t *Task, seq protocol.Seq, d *protocol.ChangeRebased) {
+	if troubled(t, d.Problem) {
+		return
+	}
 	if t.Change == nil {
 		t.Change = &record.Change{Hash: d.Change, Source: protocol.SourceLive, By: t.LastAction().By}
 	}
 	c := t.Change
 	c.Seq, c.Stale = seq, d.Problem
 	c.Rebases++
+	c.Rounds++
 	if d.Problem == nil {
-		c.Before, c.Candidate = d.Before, d.Candidate
+		c.Scoped = c.Scoped && c.Merged == d.Merged // a merge can follow a rename
+		c.Before, c.Candidate, c.Merged, c.Moved = d.Before, d.Candidate, d.Merged, d.Moved
 		dropRuns(t)
 	}
 	t.Acceptance, t.Deferred = nil, nil
@@ -77,6 +123,7 @@ func dropRuns(t *Task) {
 }
 
 func dropChange(t *Task) {
+	t.Kept = t.Latest()
 	t.Change, t.Approvals, t.Acceptance, t.Deferred = nil, nil, nil, nil
 	dropRuns(t)
 }
@@ -88,6 +135,9 @@ func earlierTries(t *Task) []record.Try {
 		if r.Verdict() == protocol.VerdictFail {
 			last.Failed = append(last.Failed, record.FailedCheck{Name: r.Check.Title(), Message: r.Done.Message, Output: r.Done.Output})
 		}
+	}
+	if t.Change != nil && t.Change.Denied != nil {
+		last.Problem = protocol.Problemf(t.Change.Denied.Reason, "%s", t.Change.Denied.Message)
 	}
 	var tries []record.Try
 	if t.Call != nil && t.Call.Done.Problem != nil {
@@ -117,6 +167,8 @@ func foldUnversioned(t *Task, e *Event) {
 		t.Claims = append(t.Claims, record.Claim{Seq: e.Seq, Call: d.Call, By: askedBy(t, e), Text: text})
 	case *protocol.ActionResumed:
 		t.LastAction().Resumed = d.Nonce
+	case *protocol.ActionReplayed:
+		t.Shell = cmp.Or(d.Shell, t.Shell)
 	}
 }
 

@@ -151,7 +151,7 @@ func (s *State) Ended() map[protocol.Status]int { return maps.Clone(s.ended) }
 // Left returns what remains of a task's budget, where used counts a pool's spending.
 func (s *State) Left(t *Task, used func(budget.Pool) protocol.Spend) budget.Left {
 	above := record.LeftOf(record.Chain(s.Directives, t.Directive()), used)
-	return budget.Tighten(above, t.Spec.Budget, used(t.Pool))
+	return budget.Tighten(above, t.Spec.Budget, budget.Add(t.Carried(), used(t.Pool)))
 }
 
 // Principal returns the one principal of a service that may speak of a task.

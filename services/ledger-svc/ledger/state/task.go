@@ -31,6 +31,7 @@ type Decision struct {
 	At        time.Time          `json:"at"`
 	Operation protocol.Operation `json:"operation"`
 	Problem   *protocol.Problem  `json:"problem,omitempty"`
+	Rest      float64            `json:"rest,omitempty"`
 }
 
 // Open reports whether anything may still happen to the task without a new request.
@@ -44,7 +45,7 @@ func (t *Task) Decided() *Decision {
 	return nil
 }
 
-// Waiting returns what the task waits for from a person or its client, or nil.
+// Waiting returns what the task waits for from a person, its client or its workspace, or nil.
 func (t *Task) Waiting() *protocol.Problem {
 	if d := t.Decided(); d != nil && d.Problem != nil && d.Problem.Status == protocol.StatusWaiting {
 		return d.Problem
@@ -52,7 +53,7 @@ func (t *Task) Waiting() *protocol.Problem {
 	return nil
 }
 
-// WaitsForPerson reports whether nothing will happen to the task until someone acts.
+// WaitsForPerson reports whether nothing will happen to the task until someone acts, or its trouble passes.
 func (t *Task) WaitsForPerson() bool { return t.Waiting() != nil || t.Unresolved() != nil }
 
 // IsStep reports whether an event of this kind counts towards Steps when a client asks for it.

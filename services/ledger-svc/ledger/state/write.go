@@ -153,7 +153,7 @@ func (s *State) countUnfinished(t *Task, n int) {
 }
 
 func (s *State) setKey(t *Task, id protocol.TaskID) {
-	if key := (Key{t.Submitter, t.Spec.Key}); key.Key != "" {
+	if key := (Key{t.Asker(), t.Spec.Key}); key.Key != "" {
 		s.keys[key] = id
 		s.unsaved.keys.Add(key)
 	}

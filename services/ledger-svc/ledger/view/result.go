@@ -26,8 +26,13 @@ func (t Task) Result() protocol.Result {
 	if d := t.Decision; d != nil {
 		r.Operation, r.Decision = d.Operation, d.Seq
 	}
-	if c := t.Change; c != nil {
-		r.Change, r.Files, r.Warnings = c.Hash, c.Files, c.Warnings
+	r.From, r.Comment, r.ReplacedBy, r.Stranded = t.Spec.From, t.Spec.Comment, t.ReplacedBy, t.Stranded()
+	c := t.Change
+	if t.Ended != nil {
+		c = t.Latest()
+	}
+	if c != nil {
+		r.Change, r.Merged, r.Unfinished, r.Files, r.Warnings = c.Hash, c.Merged, c.Unfinished, c.Files, c.Warnings
 		r.Changed = append(r.Changed, c.Paths...)
 		r.State.Before, r.State.Candidate = c.Before, c.Candidate
 	}
