@@ -23,6 +23,8 @@ const (
 // errAbsent means that the export has no sound copy of a blob.
 var errAbsent = errors.New("is missing or damaged")
 
+var errChanged = errors.New("changed during the audit")
+
 // place says where a blob is: in a file if length is zero, and otherwise in the line at offset.
 type place struct {
 	offset       int64
@@ -111,6 +113,30 @@ func (x *Index) Add(line *event.Line) {
 	}
 }
 
+// Mark says where a line is, so that its event need not be kept. The zero Mark names none.
+type Mark struct {
+	offset int64
+	length int32
+	sum    [20]byte
+}
+
+// Mark returns the place of the latest line.
+func (x *Index) Mark() Mark {
+	return Mark{x.latest.Offset, int32(len(x.latest.Text)), [20]byte(x.latest.Sum[:])}
+}
+
+// Event reads an earlier line again.
+func (x *Index) Event(m Mark) (*event.Event, error) {
+	line := make([]byte, m.length)
+	if _, err := x.ledger.ReadAt(line, m.offset); err != nil {
+		return nil, err
+	}
+	if sum := sha256.Sum256(line); [20]byte(sum[:]) != m.sum {
+		return nil, errChanged
+	}
+	return event.Parse(line)
+}
+
 // Size returns the length of a blob, and false if there is no sound copy.
 func (x *Index) Size(sum event.Sum) (int64, bool) {
 	p, ok := x.places[sum]
@@ -140,7 +166,7 @@ func (x *Index) Read(h event.Hash, limit int32) ([]byte, error) {
 			return data, nil
 		}
 	}
-	return nil, errors.New("changed during the audit")
+	return nil, errChanged
 }
 
 func (x *Index) reread(sum event.Sum, p place) [][]byte {

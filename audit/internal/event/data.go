@@ -64,6 +64,47 @@ type TaskCreated struct {
 	Fingerprint Hash       `json:"fingerprint"`
 	Workspace   string     `json:"workspace"`
 	Checks      []Required `json:"checks"`
+	Origin      *Origin    `json:"origin"`
+}
+
+// Origin is what a follow-up takes over from the task before it.
+type Origin struct {
+	Task       string   `json:"task"`
+	Version    Seq      `json:"version"`
+	Change     Hash     `json:"change"`
+	Before     Hash     `json:"before"`
+	Paths      []string `json:"paths"`
+	Files      int      `json:"files"`
+	Unfinished bool     `json:"unfinished"`
+	Input      Hash     `json:"input"`
+	Place      *Place   `json:"place"`
+	Submitter  string   `json:"submitter"`
+	Producers  []string `json:"producers"`
+	Suppliers  []string `json:"suppliers"`
+	Spent      Spend    `json:"spent"`
+}
+
+// Spend is what has been used of a budget.
+type Spend struct {
+	Tokens  float64 `json:"tokens"`
+	USD     float64 `json:"usd"`
+	Seconds float64 `json:"seconds"`
+	Turns   float64 `json:"turns"`
+}
+
+// Replaced is the data of task.replaced.
+type Replaced struct {
+	Base
+	By string `json:"by"`
+}
+
+// Dismissed is the data of task.dismissed.
+type Dismissed struct{ Base }
+
+// Resumed is the data of task.resumed.
+type Resumed struct {
+	Base
+	Shell string `json:"shell"`
 }
 
 // GrantResolved is the data of grant.resolved.
@@ -76,6 +117,7 @@ type GrantResolved struct {
 type ScopeResolved struct {
 	Base
 	Change Hash     `json:"change"`
+	Merged Hash     `json:"merged"`
 	Denied *Problem `json:"denied"`
 }
 
@@ -105,6 +147,7 @@ type Approval struct {
 	Governed
 	Change    Hash   `json:"change"`
 	Signature []byte `json:"signature"`
+	Shell     string `json:"shell"`
 }
 
 // Acceptance is the data of task.accepted.
@@ -143,6 +186,7 @@ var kinds = map[string]func() Data{
 	"directive.revoked": fresh[DirectiveRevoked],
 	"task.created":      fresh[TaskCreated], "task.accepted": fresh[Acceptance], "task.completed": fresh[Completion],
 	"task.cancelled": fresh[Outcome], "task.stopped": fresh[Outcome], "acceptance.deferred": fresh[Outcome],
+	"task.replaced": fresh[Replaced], "task.dismissed": fresh[Dismissed], "task.resumed": fresh[Resumed],
 	"grant.resolved": fresh[GrantResolved], "scope.resolved": fresh[ScopeResolved],
 	"decision.recorded": fresh[Decision], "approval.recorded": fresh[Approval],
 	"call.requested": fresh[CallRequested], "call.started": fresh[CallStarted], "call.completed": fresh[CallCompleted],

@@ -22,6 +22,7 @@ type Grant struct {
 	Budget          *Budget  `json:"budget,omitempty"`
 	Expires         string   `json:"expires,omitempty"`
 	Land            string   `json:"land,omitempty"`
+	Merge           string   `json:"merge,omitempty"`
 	Models          []string `json:"models,omitzero"`
 	Read            []string `json:"read,omitzero"`
 	Deps            []string `json:"deps,omitzero"`
@@ -44,6 +45,7 @@ type Effective struct {
 	Budget          Budget     `json:"budget"`
 	Expires         *time.Time `json:"expires"`
 	Land            string     `json:"land"`
+	Merge           string     `json:"merge"`
 	Models          []string   `json:"models"`
 	Read            []string   `json:"read"`
 	Deps            []string   `json:"deps"`

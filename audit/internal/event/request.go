@@ -11,6 +11,8 @@ type Received struct {
 	Verb  string          `json:"verb"`
 	Body  json.RawMessage `json:"body"`
 	Input Hash            `json:"input"`
+	// From is the whole id of the task that a follow-up names.
+	From string `json:"from"`
 
 	// Asked is the body, in the one field that belongs to the verb.
 	Asked Asked `json:"-"`
@@ -38,12 +40,21 @@ type Proposer struct {
 	} `json:"context,omitempty"`
 }
 
+// FollowUp says from which task's change a task goes on, and how.
+type FollowUp struct {
+	From       string   `json:"from,omitempty"`
+	FromChange Hash     `json:"from_change,omitempty"`
+	Only       []string `json:"only,omitempty"`
+	Comment    string   `json:"comment,omitempty"`
+}
+
 // TaskSpec is a task as it was submitted, less its shell. Its encoding, in this order, is what a fingerprint covers.
 type TaskSpec struct {
 	Key       string `json:"key,omitempty"`
 	Objective string `json:"objective,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
 	Directive string `json:"directive,omitempty"`
+	FollowUp
 	Grant
 	Proposer
 	Command []string `json:"command,omitempty"`
@@ -100,6 +111,7 @@ type Step struct {
 	Text      string   `json:"text"`
 	Outcome   string   `json:"outcome"`
 	Signature []byte   `json:"signature"`
+	Shell     string   `json:"shell"`
 }
 
 // readBody fills in Asked. A verb that only reads is recorded just to be refused, and its body bears on no rule.
@@ -113,7 +125,8 @@ func (r *Received) readBody() (err error) {
 		return decode(r.Body, &a.Directive)
 	case "actor.add", "actor.rotate", "actor.disable", "workspace.add", "model.add", "worker.add":
 		return decode(r.Body, &a.Registration)
-	case "task.accept", "task.reject", "task.cancel", "task.undo", "task.reconcile", "call.request", "claim.record", "check.request", "action.request":
+	case "task.accept", "task.reject", "task.cancel", "task.undo", "task.reconcile", "task.resume",
+		"call.request", "claim.record", "check.request", "action.request":
 		if err = decode(r.Body, &a.Step); err == nil && r.Verb == "action.request" {
 			a.Fingerprint, err = a.Step.fingerprint()
 		}

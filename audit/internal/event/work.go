@@ -77,16 +77,32 @@ type Transition struct {
 type ChangeObserved struct {
 	Base
 	Transition
-	Call   Seq      `json:"call"`
-	Action Seq      `json:"action"`
-	Paths  []string `json:"paths"`
-	Files  int      `json:"files"`
+	Call       Seq      `json:"call"`
+	Action     Seq      `json:"action"`
+	Paths      []string `json:"paths"`
+	Files      int      `json:"files"`
+	Unfinished bool     `json:"unfinished"`
+	Derivation Hash     `json:"derivation"`
+	Place      *Place   `json:"place"`
+}
+
+// Place is the folder, and the branch in it, where a change was made.
+type Place struct {
+	Folder string `json:"folder"`
+	Branch string `json:"branch"`
+}
+
+// Merge is a change as it is made in files that have moved, and the blob that derives it from the first one.
+type Merge struct {
+	Merged     Hash `json:"merged"`
+	Derivation Hash `json:"derivation"`
 }
 
 // ChangeRebased is the data of change.rebased.
 type ChangeRebased struct {
 	Base
 	Transition
+	Merge
 	Problem *Problem `json:"problem"`
 }
 
@@ -129,6 +145,7 @@ type ActionRequested struct {
 	Governed
 	Kind        string   `json:"kind"`
 	Change      Hash     `json:"change"`
+	Merged      Hash     `json:"merged"`
 	Before      Hash     `json:"before"`
 	Candidate   Hash     `json:"candidate"`
 	Command     []string `json:"command"`
@@ -153,6 +170,8 @@ type ActionStarted struct {
 	Action  Seq  `json:"action"`
 	State   Hash `json:"state"`
 	Reading Hash `json:"reading"`
+	Merge
+	Proof Hash `json:"proof"`
 }
 
 // ActionResumed is the data of action.resumed.
@@ -191,6 +210,7 @@ type Reconciled struct {
 	Base
 	Action  Seq    `json:"action"`
 	Outcome string `json:"outcome"`
+	Shell   string `json:"shell"`
 }
 
 // StateObserved is the data of state.observed.

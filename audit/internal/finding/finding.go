@@ -36,6 +36,8 @@ const (
 	Effect     Rule = "effect"
 	Completion Rule = "completion"
 	Replay     Rule = "replay"
+	Merge      Rule = "merge"
+	FollowUp   Rule = "follow_up"
 )
 
 // The limits keep a flood under one rule from hiding the others, and a report from growing with a hostile export.

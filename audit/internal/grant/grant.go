@@ -29,6 +29,12 @@ const (
 	AfterAccept  = "after-accept"
 )
 
+// The values of merge.
+const (
+	MergeLines = "lines"
+	MergeNever = "never"
+)
+
 // everything, as the only entry of a resolved list, means that the list does not limit.
 const everything = "*"
 
@@ -75,7 +81,7 @@ func Narrow(parent *event.Effective, l *Link) *event.Effective {
 	g.Protect = append(slices.Clip(g.Protect), l.Protect...)
 	g.ProtectExisting = append(slices.Clip(g.ProtectExisting), l.ProtectExisting...)
 	for _, check := range l.Checks {
-		if !slices.ContainsFunc(g.Checks, func(r event.Required) bool { return SameCheck(r.Check, check) }) {
+		if !Requires(g.Checks, check) {
 			g.Checks = append(slices.Clip(g.Checks), event.Required{Check: check, By: l.By, Directive: l.Directive})
 		}
 	}
@@ -91,6 +97,9 @@ func Narrow(parent *event.Effective, l *Link) *event.Effective {
 	}
 	if l.Land != BeforeAccept && !l.Live {
 		g.Land = AfterAccept
+	}
+	if l.Merge == MergeNever {
+		g.Merge = MergeNever
 	}
 	return &g
 }
@@ -132,6 +141,11 @@ func limits(b *event.Budget) [4]*event.Limit {
 	return [4]*event.Limit{&b.Tokens, &b.USD, &b.Seconds, &b.Turns}
 }
 
+// Requires reports whether a check is among some.
+func Requires(checks []event.Required, c event.Check) bool {
+	return slices.ContainsFunc(checks, func(r event.Required) bool { return SameCheck(r.Check, c) })
+}
+
 // SameCheck reports whether two checks are one criterion.
 func SameCheck(a, b event.Check) bool {
 	x, y := a.Exit, b.Exit
@@ -151,7 +165,7 @@ const (
 )
 
 func (k listKind) covers(list []string, entry string) bool {
-	if len(list) == 1 && list[0] == everything || slices.Contains(list, entry) {
+	if Unlimited(list) || slices.Contains(list, entry) {
 		return true
 	}
 	entry = path.Clean(entry) + "/"
@@ -189,6 +203,9 @@ func (k listKind) both(above, own []string) []string {
 	}
 	return list
 }
+
+// Unlimited reports whether a resolved list allows everything.
+func Unlimited(list []string) bool { return len(list) == 1 && list[0] == everything }
 
 // Names reports whether a resolved list of names allows one.
 func Names(list []string, name string) bool { return names.covers(list, name) }

@@ -31,7 +31,7 @@ func (m *Matcher) Refuses(g *event.Effective, file string) string {
 		}
 	}
 	for _, list := range g.Write {
-		if !m.anyMatches(list, file) {
+		if !m.AnyMatches(list, file) {
 			return fmt.Sprintf("is outside write, which has %.200q", list)
 		}
 	}
@@ -73,10 +73,11 @@ func (m *Matcher) escapes(lists [][]string, pattern string) bool {
 		return false
 	}
 	probe := path.Join(strings.NewReplacer("**", "\x01/\x01", "*", "\x01", "?", "\x01").Replace(path.Clean(pattern)), "\x01")
-	return m.matches(pattern, probe) && slices.ContainsFunc(lists, func(list []string) bool { return !m.anyMatches(list, probe) })
+	return m.matches(pattern, probe) && slices.ContainsFunc(lists, func(list []string) bool { return !m.AnyMatches(list, probe) })
 }
 
-func (m *Matcher) anyMatches(patterns []string, file string) bool {
+// AnyMatches reports whether one of some patterns names a file, or a folder above it.
+func (m *Matcher) AnyMatches(patterns []string, file string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return m.matches(pattern, file) })
 }
 

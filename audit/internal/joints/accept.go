@@ -14,7 +14,11 @@ import (
 // acceptors returns the enabled actors that a task's grant names, with policy where auto can be used.
 func (j *Judge) acceptors(t *task) (names []string) {
 	g := j.grantFor(t)
-	independent := slices.ContainsFunc(t.checks, func(c event.Required) bool { return c.By != t.submitter() })
+	interested := []string{t.submitter()}
+	if t.origin != nil {
+		interested = t.origin.Producers
+	}
+	independent := slices.ContainsFunc(t.checks, func(c event.Required) bool { return !slices.Contains(interested, c.By) })
 	automatic := g.Quorum == 1 && (independent || len(t.checks) > 0 && grant.Lacks(g, grant.AcceptOwn) == "")
 	for _, name := range g.Accept {
 		if name == auto && automatic {
@@ -26,12 +30,24 @@ func (j *Judge) acceptors(t *task) (names []string) {
 	return names
 }
 
+// makers returns the producers of the task's latest change, and those of them who supplied it.
+func (t *task) makers() (producers, suppliers []string) {
+	if t.origin != nil {
+		return t.origin.Producers, t.origin.Suppliers
+	}
+	if producers = slices.Compact([]string{t.submitter(), t.latest.by}); t.latest.source == sourceSupplied {
+		suppliers = producers
+	}
+	return producers, suppliers
+}
+
 // discounted says why an actor's approval of the task's change does not count now.
 func (j *Judge) discounted(t *task, who string) string {
 	g := j.grantFor(t)
-	produced := func(name string) bool { return name == t.submitter() || name == t.change.by }
+	producers, suppliers := t.makers()
+	produced := func(name string) bool { return slices.Contains(producers, name) }
 	barred := func(name string) bool {
-		return produced(name) && (t.change.source == sourceSupplied || grant.Lacks(g, grant.AcceptOwn) != "")
+		return slices.Contains(suppliers, name) || produced(name) && grant.Lacks(g, grant.AcceptOwn) != ""
 	}
 	named := slices.DeleteFunc(j.acceptors(t), barred)
 	// The operator may stand in for an acceptor, but cannot move a task that nobody may accept.
@@ -47,7 +63,7 @@ func (j *Judge) discounted(t *task, who string) string {
 
 func (j *Judge) approved(t *task, d *event.Approval) {
 	who := j.e.Actor
-	j.governed(d.Governed, "accept", "ask_human")
+	j.governed(d.Governed, "accept", "ask_human", wait)
 	if !j.need(t.change != nil && d.Change == t.change.Change, finding.Approval, "it is not about the task's change") {
 		return
 	}
@@ -55,13 +71,14 @@ func (j *Judge) approved(t *task, d *event.Approval) {
 	if j.need(!slices.Contains(t.approvals, who), finding.Approval, "%q has approved this change already, and counts once", who) {
 		t.approvals = append(t.approvals, who)
 	}
-	if j.asked == nil {
+	if t.trouble = ""; j.asked == nil {
 		j.Tally.Policy++
 		j.owe(finding.Acceptance, "task.accepted")
 		return
 	}
 	j.unless(finding.Grant, j.halted(t, j.asked.at))
 	j.reliesOn(t, j.asked.Asked.Step)
+	j.need(d.Shell == j.asked.Asked.Step.Shell, finding.Request, "it is not what was asked for")
 	j.need(d.Change == j.asked.Asked.Step.Change && bytes.Equal(d.Signature, j.asked.Asked.Step.Signature), finding.Approval, "its change or its signature is not that of its request")
 	if len(d.Signature) == 0 {
 		j.Tally.Attested++

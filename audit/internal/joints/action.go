@@ -67,6 +67,7 @@ func (j *Judge) judgeAction(t *task) bool {
 	case *event.Refused:
 		if j.refusal(d); j.unstarted(a, d.Action) {
 			a.refused, a.unread = true, j.e.Kind == "action.denied"
+			t.troubled(d.Reason)
 		}
 	case *event.StateObserved:
 		if j.about(d.Action, a != nil && a.seq == d.Action && a.unread, "a denied action that waits for a reading") {
@@ -126,6 +127,7 @@ func (j *Judge) actionRequested(t *task, d *event.ActionRequested) {
 func (j *Judge) fits(t *task, d *event.ActionRequested, asked *event.Step) {
 	landed := t.landed()
 	aboutLanded := landed != nil && d.Of == landed.seq && d.Change == t.changeHash() && d.Change != ""
+	j.need(d.Merged == t.mergedHash() || d.Kind == live && d.Merged == "", finding.Merge, "it names the merged change %s, and the task's is %s", d.Merged, t.mergedHash())
 	switch c := t.change; d.Kind {
 	case apply:
 		j.unless(finding.Grant, j.halted(t, j.e.Time))

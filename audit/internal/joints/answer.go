@@ -28,7 +28,7 @@ var writers = map[string]string{
 	"call.started":    effectSvc, "context.compiled": effectSvc, "model.requested": effectSvc, "model.completed": effectSvc,
 	"call.completed": effectSvc, "change.observed": effectSvc, "change.rebased": effectSvc, "claim.recorded": effectSvc,
 	"action.refused": effectSvc, "action.started": effectSvc, "action.resumed": effectSvc, "action.completed": effectSvc,
-	"state.observed": effectSvc,
+	"state.observed": effectSvc, "task.resumed": effectSvc, "task.replaced": ledgerSvc,
 }
 
 // verbs says which requests each kind can answer. A refusal by request.refused can answer any.
@@ -37,6 +37,7 @@ var verbs = map[string][]string{
 	"action.replayed": {"task.submit", "task.run", "action.request"}, "action.requested": {"action.request", "task.undo"},
 	"action.refused": {"task.submit", "task.run", "action.request", "task.undo"}, "action.reconciled": {"task.reconcile"},
 	"approval.recorded": {"task.accept"}, "approval.refused": {"task.accept"}, "task.cancelled": {"task.cancel", "task.reject"},
+	"task.dismissed": {"task.reject"}, "task.resumed": {"task.resume"},
 	"call.requested": {"call.request"}, "claim.recorded": {"claim.record"}, "check.requested": {"check.request"},
 	"directive.opened": {"directive.open"}, "directive.superseded": {"directive.supersede"}, "directive.revoked": {"directive.revoke"},
 	"directive.refused": {"directive.open", "directive.supersede", "directive.revoke"},
@@ -59,6 +60,7 @@ var sequels = map[string]sequel{
 	"task.completed":    {[]string{"decision.recorded"}, finding.Decision},
 	"change.observed":   {[]string{"call.completed", "action.completed"}, finding.Call},
 	"claim.recorded":    {[]string{"call.completed", "change.observed"}, finding.Claim},
+	"task.replaced":     {[]string{"task.created"}, finding.FollowUp},
 	"action.authorized": {after: []string{"action.requested"}},
 	"action.denied":     {after: []string{"action.requested"}},
 	"task.accepted":     {after: []string{"approval.recorded"}},
@@ -89,6 +91,7 @@ func (j *Judge) join(t *task) bool {
 	e, a := j.e, &j.answer
 	continues := a.last != nil && a.last.Task == e.Task && a.last.Data.Common().Request == e.Data.Common().Request &&
 		slices.Contains(sequels[e.Kind].after, a.last.Kind)
+	continues = continues || a.last != nil && replaces(a.last, e)
 	if !continues || !slices.Contains(a.owed, e.Kind) {
 		j.breakOff()
 	}
@@ -153,6 +156,7 @@ func (j *Judge) unrequested() bool {
 		r.Asked.Directive = d.Directive
 	case *event.TaskCreated:
 		r.Asked.Task, r.Asked.Fingerprint, r.Input = d.Spec, d.Fingerprint, d.Input
+		r.From = d.Spec.From
 	default:
 		return false
 	}

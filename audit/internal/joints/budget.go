@@ -35,6 +35,21 @@ func (t *task) charge(spent, reserved amounts) {
 	}
 }
 
+func amountsOf(s event.Spend) amounts {
+	return amounts{tokens: s.Tokens, usd: s.USD, seconds: s.Seconds, turns: s.Turns}
+}
+
+// used returns what counts against the task's own budget: its spending, and that of the tasks before it.
+func (t *task) used() (all amounts) {
+	if t.origin != nil {
+		all = amountsOf(t.origin.Spent)
+	}
+	for r, spent := range t.pool.spent {
+		all[r] += spent
+	}
+	return all
+}
+
 // exhausted says which budget has nothing left of one of the resources. Reservations count if asked.
 func (t *task) exhausted(reserved bool, resources ...resource) string {
 	empty := func(b *event.Budget, p *pool) string {
@@ -50,7 +65,7 @@ func (t *task) exhausted(reserved bool, resources ...resource) string {
 		}
 		return ""
 	}
-	if what := empty(t.link.Limits(), &t.pool); what != "" {
+	if what := empty(t.link.Limits(), &pool{t.used(), t.pool.reserved}); what != "" {
 		return "the task's budget is spent: " + what
 	}
 	for d := t.directive; d != nil; d = d.parent {

@@ -15,11 +15,14 @@ const (
 	sourceAgent    = "agent"
 	sourceModel    = "model"
 	sourceLive     = "live"
+	sourceRetry    = "retry"
 )
 
 type call struct {
 	seq               event.Seq
 	source, by, model string
+	// input is what its change was supplied as, in this task or in the one that it retries.
+	input event.Hash
 	// state is the workspace that it began from.
 	state event.Hash
 	// attempts holds those that have no receipt yet, of numbered in all.
@@ -30,6 +33,16 @@ type call struct {
 }
 
 func (c *call) open() bool { return c != nil && !c.done }
+
+func (c *call) generated() bool { return c.source == sourceAgent || c.source == sourceModel }
+
+// turns returns what the call costs.
+func (c *call) turns() float64 {
+	if c.source == sourceRetry {
+		return 0
+	}
+	return 1
+}
 
 func sourceOf(p event.Proposer, input event.Hash) string {
 	switch {
@@ -85,26 +98,38 @@ func (j *Judge) within(c *call, cited event.Seq) bool {
 func (j *Judge) callRequested(t *task, d *event.CallRequested) {
 	j.governed(d.Governed, "call")
 	j.driven(t)
-	proposer, input := t.spec.Proposer, t.input
+	proposer, input := t.calls(), t.input
 	if r := j.asked; r != nil && sourceOf(r.Asked.Step.Proposer, r.Input) != "" {
 		proposer, input = r.Asked.Step.Proposer, r.Input
 	} else if r != nil {
 		proposer.Context = cmp.Or(r.Asked.Step.Context, proposer.Context)
 	}
-	source := sourceOf(proposer, input)
+	source, supplied := sourceOf(proposer, input), input
+	tries := max(t.spec.Tries, 1)
+	if t.origin != nil && t.spec.Comment == "" {
+		tries = 1
+		if input == "" {
+			source, supplied = sourceRetry, t.origin.Input
+		}
+	}
+	if t.manual() {
+		t.proposer = &proposer
+	}
 	j.need(source != "" && d.Source == source && d.Input == input && reflect.DeepEqual(d.Proposer, proposer),
 		finding.Call, "it calls another proposer than was asked for")
 	j.need(!t.busy() && t.landed() == nil && !t.unresolved(), finding.Call, "an earlier step has no outcome, or the task's change has landed")
-	j.need(d.Try == t.tries+1 && t.tries < max(t.spec.Tries, 1), finding.Budget, "it is try %d, after %d of the task's %d", d.Try, t.tries, max(t.spec.Tries, 1))
+	j.need(d.Try == t.tries+1 && t.tries < tries, finding.Budget, "it is try %d, after %d of the task's %d", d.Try, t.tries, tries)
 	j.unless(finding.Grant, j.halted(t, j.e.Time), cannotCall(j.grantFor(t), proposer, input))
-	j.unless(finding.Budget, t.exhausted(false, turns, seconds))
-	if source != sourceSupplied {
+	t.call = &call{seq: j.e.Seq, source: source, by: j.by(t), model: proposer.Model, input: supplied}
+	if source != sourceRetry {
+		j.unless(finding.Budget, t.exhausted(false, turns, seconds))
+	}
+	if t.call.generated() {
 		j.unless(finding.Budget, t.exhausted(false, tokens, usd))
 	}
-	t.call = &call{seq: j.e.Seq, source: source, by: j.by(t), model: proposer.Model}
 	t.callers[j.e.Seq] = t.call.by
 	t.tries++
-	t.charge(amounts{turns: 1}, amounts{})
+	t.charge(amounts{turns: t.call.turns()}, amounts{})
 	t.dropChange()
 }
 
@@ -172,12 +197,16 @@ func (j *Judge) callCompleted(t *task, d *event.CallCompleted) {
 	j.need(!c.started || d.State == "" || d.State == c.state, finding.Call, "it names another state than the call began from")
 	if d.Problem == nil {
 		j.need(d.Report == reportSucceeded && d.Observation == changed, finding.Call, "it gives a change, but no success was reported or no change observed")
-		j.need(c.source == sourceSupplied || c.started && c.briefed, finding.Call, "it gives a change, but the call has no start or no context")
+		j.need(!c.generated() || c.started && c.briefed, finding.Call, "it gives a change, but the call has no start or no context")
 		j.need(c.source != sourceModel || c.complete && len(c.attempts) == 0, finding.Call,
 			"it gives a change, but an attempt has no receipt, or the last one was not a complete generation")
 		j.owe(finding.Call, "change.observed")
 	} else if d.Problem.Reason == "interrupted" {
 		t.tries--
+	} else if t.troubled(d.Problem.Reason) {
+		j.need(!c.started, finding.Call, "a call that has started cannot wait, and have its try and its turn back")
+		t.tries--
+		t.charge(amounts{turns: -c.turns()}, amounts{})
 	}
 	for number := range c.attempts {
 		t.settle(number, nil)

@@ -1,7 +1,10 @@
 package joints
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tenon-runtime/tenon/audit/internal/event"
 	"github.com/tenon-runtime/tenon/audit/internal/finding"
@@ -16,60 +19,95 @@ const (
 	listedBytes = 128 << 10
 )
 
-// steps returns what a change does.
+// read returns a blob that the present event needs.
+func (j *Judge) read(what string, h event.Hash) ([]byte, bool) {
+	data, err := j.blobs.Read(h, state.MaxBytes)
+	return data, err == nil || j.need(false, finding.Blob, "the %s %.80s %v", what, string(h), err)
+}
+
+func (j *Judge) readChange(h event.Hash) ([]state.Step, bool) {
+	data, ok := j.read("change", h)
+	if !ok {
+		return nil, false
+	}
+	steps, err := state.ParseChange(data)
+	return steps, err == nil || j.need(false, finding.Change, "the blob %s is no change: %v", h, err)
+}
+
+// steps returns what a change writes, which after a merge is the merged one.
 func (j *Judge) steps(c *change) ([]state.Step, bool) {
 	if c.steps != nil {
 		return c.steps, true
 	}
-	data, err := j.blobs.Read(c.Change, state.MaxBytes)
-	if err != nil {
-		return nil, j.need(false, finding.Blob, "the change %.80s %v", string(c.Change), err)
-	}
-	steps, err := state.ParseChange(data)
-	if err != nil {
-		return nil, j.need(false, finding.Change, "the blob %s is no change: %v", c.Change, err)
-	}
+	steps, ok := j.readChange(cmp.Or(c.merged, c.Change))
 	if len(steps) <= keptSteps {
 		c.steps = steps
 	}
-	return steps, true
+	return steps, ok
+}
+
+func stepAt(steps []state.Step, path string) (state.Step, bool) {
+	if i, found := slices.BinarySearchFunc(steps, path, func(s state.Step, path string) int { return strings.Compare(s.Path, path) }); found {
+		return steps[i], true
+	}
+	return state.Step{}, false
+}
+
+// states returns the state that a proof is of, and what some steps make of it.
+func (j *Judge) states(proof event.Hash, steps []state.Step) (before, candidate event.Hash, ok bool) {
+	nodes, ok := j.read("proof", proof)
+	if !ok {
+		return "", "", false
+	}
+	before, candidate, err := state.Derive(nodes, steps)
+	return before, candidate, err == nil || j.need(false, finding.Change, "its proof does not fit its change: %v", err)
 }
 
 // prove derives both states of a transition from its proof.
 func (j *Judge) prove(to event.Transition, steps []state.Step) {
-	proof, err := j.blobs.Read(to.Proof, state.MaxBytes)
-	if err != nil {
-		j.need(false, finding.Blob, "the proof %.80s %v", string(to.Proof), err)
-	} else if before, candidate, err := state.Derive(proof, steps); err != nil {
-		j.need(false, finding.Change, "its proof does not fit its change: %v", err)
-	} else if before != to.Before || candidate != to.Candidate {
+	if before, candidate, ok := j.states(to.Proof, steps); ok && (before != to.Before || candidate != to.Candidate) {
 		j.need(false, finding.Change, "it says %s to %s, but its change and proof give %s to %s", to.Before, to.Candidate, before, candidate)
 	}
 }
 
 func (j *Judge) changeObserved(t *task, d *event.ChangeObserved) {
-	c := &change{Transition: d.Transition, seq: j.e.Seq}
 	switch done := j.answer.first.Data.(type) {
 	case *event.CallCompleted:
-		j.need(done.Problem == nil && d.Call == done.Call && d.Action == 0 && d.Before == done.State && d.Before != d.Candidate, finding.Change,
+		j.need((done.Problem != nil) == d.Unfinished, finding.Change, "a change is unfinished exactly if its call has a problem")
+		j.need(d.Call == done.Call && d.Action == 0 && d.Before == done.State && d.Before != d.Candidate, finding.Change,
 			"it is not a change from the state that its call began with")
 	case *event.ActionCompleted:
 		j.need(t.last() != nil && t.last().Kind == live && d.Action == done.Action && d.Call == 0 && d.Before == done.Before && d.Candidate == done.After,
 			finding.Change, "it does not lie between the states that were read around its live command")
 	}
+	t.latest = &making{observed: j.blobs.Mark()}
 	if a := t.last(); d.Action != 0 && a != nil {
-		c.source, c.by = sourceLive, a.by
+		t.latest.source, t.latest.by = sourceLive, a.by
 	} else if t.call != nil {
-		c.source, c.by = t.call.source, t.call.by
+		t.latest.source, t.latest.by, t.latest.input = t.call.source, t.call.by, t.call.input
 	}
-	t.dropChange()
-	t.change = c
+	c := &change{Transition: d.Transition, seq: j.e.Seq}
+	if t.dropChange(); d.Unfinished {
+		j.need(t.call != nil && t.call.generated() && t.call.started && d.Action == 0, finding.Change, "only an agent or a model that has run leaves an unfinished change")
+	} else {
+		t.change = c
+	}
 	steps, ok := j.steps(c)
 	if !ok {
 		return
 	}
 	j.prove(d.Transition, steps)
 	j.need(d.Files == len(steps) && lists(d.Paths, steps), finding.Change, "the paths that it lists are not those of its change")
+	j.holdsContents(steps)
+	if t.latest.source == sourceRetry && t.origin != nil {
+		j.retried(t, d, steps)
+	} else {
+		j.need(d.Derivation == "", finding.Merge, "only a retry's change is derived from another")
+	}
+}
+
+// holdsContents holds that the export has both contents of each step.
+func (j *Judge) holdsContents(steps []state.Step) {
 	for _, step := range steps {
 		for _, entry := range []state.Entry{step.Before, step.After} {
 			sum, size, present := entry.Content()
@@ -100,26 +138,46 @@ func (j *Judge) changeRebased(t *task, d *event.ChangeRebased) {
 	landed, hadNone := t.landed(), t.change == nil
 	vouched := landed != nil && landed.reconciled != 0
 	if hadNone && vouched {
-		t.change = &change{Transition: event.Transition{Change: d.Change}, source: sourceLive, by: landed.by}
+		t.change, t.latest = &change{Transition: event.Transition{Change: d.Change}}, &making{source: sourceLive, by: landed.by}
 	}
 	c := t.change
 	if !j.need(c != nil && d.Change == c.Change, finding.Change, "it is not about the task's change") {
+		return
+	}
+	j.need(d.Problem == nil && !vouched || d.Merge == event.Merge{}, finding.Merge, "it has a merge, but gives no new candidate")
+	if d.Problem != nil && t.troubled(d.Problem.Reason) {
 		return
 	}
 	if c.seq, c.stale, t.acceptance = j.e.Seq, d.Problem != nil, nil; c.stale {
 		return
 	}
 	c.Transition = d.Transition
-	if steps, ok := j.steps(c); ok && vouched {
+	if !vouched && c.merged != d.Merged {
+		c.merged, c.steps, c.scoped, c.denied = d.Merged, nil, false, false
+	}
+	steps, ok := j.steps(c)
+	if !ok {
+		return
+	}
+	if vouched {
 		j.need(d.Before == d.Candidate && (!hadNone || len(steps) == 0), finding.Change, "after a person's word, it may only read the workspace as it is")
-	} else if ok {
-		j.prove(d.Transition, steps)
+		return
+	}
+	j.prove(d.Transition, steps)
+	if d.Merge != (event.Merge{}) && j.need(d.Merged != "" && len(steps) > 0, finding.Merge, "it has a derivation, and nothing that is merged") {
+		if original, ok := j.readChange(c.Change); ok {
+			j.derived(t, original, steps, d.Derivation, d.Proof)
+		}
 	}
 }
 
 // outOfScope says which path of a change a grant does not allow.
 func (j *Judge) outOfScope(g *event.Effective, c *change) string {
 	steps, _ := j.steps(c)
+	return j.refused(g, steps)
+}
+
+func (j *Judge) refused(g *event.Effective, steps []state.Step) string {
 	for _, step := range steps {
 		why := j.paths.Refuses(g, step.Path)
 		if why == "" && !step.Adds() {
@@ -133,7 +191,7 @@ func (j *Judge) outOfScope(g *event.Effective, c *change) string {
 }
 
 func (j *Judge) scopeResolved(t *task, d *event.ScopeResolved) {
-	if !j.need(t.change != nil && d.Change == t.change.Change, finding.Scope, "it is not about the task's change") {
+	if !j.need(t.change != nil && d.Change == t.change.Change && d.Merged == t.change.merged, finding.Scope, "it is not about the task's change") {
 		return
 	}
 	j.need(!t.change.scoped, finding.Scope, "the change has been held against this grant already")

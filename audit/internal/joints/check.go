@@ -11,7 +11,6 @@ import (
 	"github.com/tenon-runtime/tenon/audit/internal/event"
 	"github.com/tenon-runtime/tenon/audit/internal/finding"
 	"github.com/tenon-runtime/tenon/audit/internal/grant"
-	"github.com/tenon-runtime/tenon/audit/internal/state"
 )
 
 // The verdicts.
@@ -102,6 +101,7 @@ func (j *Judge) checkCompleted(t *task, d *event.CheckCompleted) {
 	due := j.verdictDue(t, r, d)
 	j.need(slices.Contains(due, d.Verdict), finding.Check, "its verdict is %q, but its exit code or its file gives %s", d.Verdict, either(due))
 	j.took(t, d.Seconds)
+	t.troubled(d.Reason)
 	r.verdict = cmp.Or(d.Verdict, verdictError)
 	t.running--
 	if !slices.Contains(t.verdicts, r.verdict) && slices.Contains(due, r.verdict) {
@@ -167,11 +167,11 @@ func (j *Judge) written(t *task, r *run) ([]byte, bool) {
 		return nil, false
 	}
 	steps, _ := j.steps(c)
-	i, found := slices.BinarySearchFunc(steps, path.Clean(r.Check.File), func(s state.Step, file string) int { return strings.Compare(s.Path, file) })
-	if !found || steps[i].After[0] != 'f' {
+	step, found := stepAt(steps, path.Clean(r.Check.File))
+	if !found || step.After[0] != 'f' {
 		return nil, false
 	}
-	sum, _, _ := steps[i].After.Content()
+	sum, _, _ := step.After.Content()
 	content, err := j.blobs.Read(event.HashOf(sum), maxReread)
 	return content, err == nil
 }

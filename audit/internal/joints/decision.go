@@ -12,7 +12,7 @@ import (
 var sets = map[string]string{
 	"call": "call.requested", "check": "check.requested", apply: "action.requested", live: "action.requested",
 	commit: "action.requested", rollback: "action.requested", "complete": "task.completed", "stop": "task.stopped",
-	"rebase": "", "accept": "", "ask_human": "",
+	"rebase": "", "accept": "", "ask_human": "", wait: "",
 }
 
 // blames says which verdict a reason for stopping speaks of.
@@ -33,6 +33,11 @@ func (j *Judge) decided(t *task, d *event.Decision) {
 		j.need(blames[p.Reason] == "" || slices.Contains(t.verdicts, blames[p.Reason]), finding.Decision, "its reason is %s, but no check had that verdict", p.Reason)
 	} else {
 		j.need(d.Operation != "stop" && d.Operation != "ask_human", finding.Decision, "it gives no reason")
+	}
+	if d.Operation == wait {
+		t.trouble = j.waits(t, d.Problem)
+	} else {
+		t.trouble = ""
 	}
 	t.decision = &decision{j.e.Seq, d.Operation, d.Problem}
 	j.answer.decision = t.decision
@@ -124,8 +129,9 @@ func (j *Judge) stopped(t *task, d *event.Outcome) {
 		j.need(t.accepted() || t.last().Kind == rollback, finding.Action, "the change is in the workspace, was not accepted, and no rollback was tried")
 	}
 	if d.Status == "denied" && !t.ran {
-		delete(j.keys, keyOf(t.submitter(), t.spec.Key))
+		delete(j.keys, keyOf(t.asker, t.spec.Key))
 	}
+	t.stranded = d.Status != "cancelled"
 	t.end()
 }
 

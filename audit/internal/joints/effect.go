@@ -31,6 +31,7 @@ func (j *Judge) started(t *task, a *action, d *event.ActionStarted) {
 		j.unless(finding.Grant, objection)
 	}
 	j.need(a.Kind != apply || d.State == a.Before, finding.Action, "it starts from the state %s, but the change was checked against %s", d.State, a.Before)
+	j.takesBack(t, a, d)
 	place := t.workspace.folder
 	if other := place.actor; other != nil && other != t {
 		j.need(!other.acting() && !other.unresolved() && (other.ended || other.landed() == nil), finding.Action,
@@ -78,12 +79,15 @@ func (j *Judge) actionCompleted(t *task, a *action, d *event.ActionCompleted) {
 	if a.Kind == apply && effect == effectNone && t.acceptance != nil && t.acceptance.seq < t.resolved {
 		t.acceptance = nil
 	}
+	if d.Problem != nil {
+		t.troubled(d.Problem.Reason)
+	}
 	a.effect, a.after = effect, d.After
 }
 
 func (j *Judge) reconciled(t *task, d *event.Reconciled) {
 	a := t.last()
-	j.need(d.Outcome == j.asked.Asked.Step.Outcome && (d.Outcome == "effect" || d.Outcome == "no-effect"), finding.Request, "it is not what was asked for")
+	j.need(d.Outcome == j.asked.Asked.Step.Outcome && d.Shell == j.asked.Asked.Step.Shell && (d.Outcome == "effect" || d.Outcome == "no-effect"), finding.Request, "it is not what was asked for")
 	if !j.need(t.unresolved() && a.seq == d.Action, finding.Effect, "event %d is not an unresolved action of this task", d.Action) {
 		return
 	}
@@ -92,5 +96,5 @@ func (j *Judge) reconciled(t *task, d *event.Reconciled) {
 		needed := map[string]string{live: grant.Destructive, commit: grant.VersionControl}[a.Kind]
 		j.unless(finding.Grant, elsewhere(g, t.workspace), lacks(g, cmp.Or(needed, grant.Write)))
 	}
-	a.reconciled, a.vouched = j.e.Seq, d.Outcome == "effect"
+	a.reconciled, a.vouched, t.trouble = j.e.Seq, d.Outcome == "effect", ""
 }

@@ -112,7 +112,7 @@ func (j *Judge) judgeTask(t *task) {
 		return
 	}
 	moves := !aside[j.e.Kind]
-	if !j.judgeAction(t) && j.need(!t.ended, finding.Completion, "the task has already ended") {
+	if !j.judgeAction(t) && !j.judgeSuccession(t) && j.need(!t.ended, finding.Completion, "the task has already ended") {
 		_ = j.judgeCall(t) || j.judgeProgress(t)
 	}
 	if moves {
@@ -144,6 +144,8 @@ func (j *Judge) judgeProgress(t *task) bool {
 		j.accepted(t, d)
 	case *event.Completion:
 		j.completed(t, d)
+	case *event.Resumed:
+		j.resumed(t, d)
 	case *event.Outcome:
 		j.outcome(t, d)
 	default:

@@ -49,7 +49,10 @@ func (j *Judge) judgeRequest(t *task) bool {
 func (j *Judge) received(d *event.Received) {
 	e := j.e
 	j.cites(d.Input)
-	j.need(e.Task == "" || strings.HasPrefix(e.Task, "t-"+strings.TrimPrefix(d.Asked.Step.Task, "t-")), finding.Request, "it is filed under another task than it names")
+	j.need(e.Task == "" || begins(e.Task, d.Asked.Step.Task), finding.Request, "it is filed under another task than it names")
+	if from := d.Asked.Task.From; from != "" || d.From != "" {
+		j.need(from != "" && begins(d.From, from), finding.Request, "its from is not the task that its body names")
+	}
 	if !j.need(len(j.requests) < maxUnanswered, finding.Request, "more requests wait for an answer than a ledger takes") {
 		return
 	}
@@ -59,6 +62,10 @@ func (j *Judge) received(d *event.Received) {
 	if e.Task != "" {
 		j.queues[e.Task] = append(j.queues[e.Task], e.Seq)
 	}
+}
+
+func begins(id, prefix string) bool {
+	return strings.HasPrefix(id, "t-"+strings.TrimPrefix(prefix, "t-"))
 }
 
 // answered takes the request that the present event answers off the list, or returns nil if it cannot answer that one.

@@ -23,18 +23,16 @@ func keyOf(actor, key string) keyID {
 
 // submission returns the task that the present request describes, under a directive, as of a time.
 func (j *Judge) submission(d *directive, w *workspace, at time.Time) *task {
-	spec := j.asked.Asked.Task
-	t := &task{
-		spec: spec, input: j.asked.Input, fingerprint: j.asked.Asked.Fingerprint, directive: d, workspace: w,
-		link: grant.Link{Grant: spec.Grant, By: j.asked.actor, At: at, UnderRoot: d.parent == nil, Live: len(spec.Command) > 0},
-	}
+	r := j.asked
+	t := &task{asker: r.actor, input: r.Input, fingerprint: r.Asked.Fingerprint, directive: d, workspace: w}
+	t.state(r.Asked.Task, r.actor, at)
 	t.checks = j.grantFor(t).Checks
 	return t
 }
 
 func (j *Judge) created(old *task, d *event.TaskCreated) {
 	e, r := j.e, j.asked
-	j.need(reflect.DeepEqual(d.Spec, r.Asked.Task) && d.Input == r.Input, finding.Request, "it is not what was asked for")
+	j.need(d.Input == r.Input, finding.Request, "it is not what was asked for")
 	j.need(d.Fingerprint == r.Asked.Fingerprint, finding.Replay, "its fingerprint is not that of its request")
 	if key := keyOf(r.actor, r.Asked.Task.Key); r.Asked.Task.Key != "" {
 		_, used := j.keys[key]
@@ -44,6 +42,33 @@ func (j *Judge) created(old *task, d *event.TaskCreated) {
 	if !j.need(old == nil && e.Task != "", finding.Replay, "the task exists already, or has no id") {
 		return
 	}
+	derive := j.submitted
+	if r.Asked.Task.From != "" || d.Origin != nil {
+		derive = j.followUp
+	}
+	t := derive(d)
+	if t == nil {
+		return
+	}
+	t.created, t.version, t.resolved = e.Seq, e.Seq, e.Seq
+	t.birth, t.resolution = j.blobs.Mark(), j.blobs.Mark()
+	t.callers, t.claims, t.runs = map[event.Seq]string{}, map[event.Seq]*claim{}, map[event.Seq]*run{}
+	j.tasks[e.Task] = t
+	j.Tally.Tasks++
+
+	asked := r.Asked.Task
+	j.need(cmp.Or(asked.Directive, t.directive.id()) == t.directive.id() && cmp.Or(asked.Workspace, d.Workspace) == d.Workspace && d.Workspace == t.workspace.name,
+		finding.Request, "it is under another directive, or in another workspace, than was asked for")
+	j.unless(finding.Grant, j.unmet(t))
+	j.need(slices.EqualFunc(d.Checks, t.checks, func(a, b event.Required) bool {
+		return a.By == b.By && a.Directive == b.Directive && grant.SameCheck(a.Check, b.Check)
+	}), finding.Check, "its frozen checks are not those that its chain, its request and its origin require")
+	j.resolvedAs(t, &d.Resolved)
+}
+
+// submitted returns the task that the present request makes where its record puts it, or nil.
+func (j *Judge) submitted(d *event.TaskCreated) *task {
+	j.need(reflect.DeepEqual(d.Spec, j.asked.Asked.Task), finding.Request, "it is not what was asked for")
 	under := j.directives[root]
 	if len(d.Chain) > 0 {
 		under = j.directives[d.Chain[len(d.Chain)-1]]
@@ -51,22 +76,12 @@ func (j *Judge) created(old *task, d *event.TaskCreated) {
 	w := j.workspaces[d.Workspace]
 	if !j.need(under != nil, finding.Delegation, "its chain %q is not in the record", d.Chain) ||
 		!j.need(w != nil, finding.Grant, "its workspace %q is not registered", d.Workspace) {
-		return
+		return nil
 	}
 	t := j.submission(under, w, d.At)
-	t.created, t.version, t.resolved = e.Seq, e.Seq, e.Seq
-	t.callers, t.claims, t.runs = map[event.Seq]string{}, map[event.Seq]*claim{}, map[event.Seq]*run{}
-	j.tasks[e.Task] = t
-	j.Tally.Tasks++
-
 	j.timely(d.At)
-	j.need(cmp.Or(t.spec.Directive, under.id()) == under.id() && cmp.Or(t.spec.Workspace, w.name) == w.name, finding.Request,
-		"it is under another directive, or in another workspace, than was asked for")
-	j.unless(finding.Grant, j.cannotUse(under, d.At), j.wider(under, &t.link), j.unmet(t), expired(j.grantFor(t), d.At))
-	j.need(slices.EqualFunc(d.Checks, t.checks, func(a, b event.Required) bool {
-		return a.By == b.By && a.Directive == b.Directive && grant.SameCheck(a.Check, b.Check)
-	}), finding.Check, "its frozen checks are not those that its chain and its request require")
-	j.resolvedAs(t, &d.Resolved)
+	j.unless(finding.Grant, j.cannotUse(under, d.At), j.wider(under, &t.link), expired(j.grantFor(t), d.At))
+	return t
 }
 
 // replayed holds a repeat against present authority, then against the fingerprint, then against the record.
@@ -85,15 +100,27 @@ func (j *Judge) replayed(t *task, d *event.Replayed) {
 		_, _, objection := j.authority(t, a, r.at)
 		j.unless(finding.Replay, j.cannotOversee(t.directive), objection)
 	} else {
-		again := j.submission(t.directive, t.workspace, t.link.At)
-		j.need(r.actor == t.submitter() && key != "", finding.Replay, "the request has no key, or the key is another actor's")
-		j.unless(finding.Replay, j.cannotUse(t.directive, r.at), j.wider(t.directive, &again.link), j.unmet(again))
-		if t.change != nil && t.change.scoped && !t.change.denied {
-			j.unless(finding.Replay, j.outOfScope(j.grantFor(again), t.change))
-		}
+		j.resubmitted(t)
 	}
 	j.need(r.Asked.Fingerprint == fingerprint, finding.Replay, "the request differs from the one that its key stands for, so it is a conflict")
 	j.need(d.Original == original && d.Fingerprint == fingerprint && d.Key == key, finding.Replay, "it does not cite event %d, with that one's key and fingerprint", original)
+}
+
+// resubmitted holds that the sender of a task could send it now.
+func (j *Judge) resubmitted(t *task) {
+	r, again, asker := j.asked, t, t.submitter()
+	if r.Asked.Task.From == "" {
+		again = j.submission(t.directive, t.workspace, t.link.At)
+		j.unless(finding.Replay, j.cannotUse(t.directive, r.at), j.wider(t.directive, &again.link), j.unmet(again))
+	} else {
+		j.recall(t)
+		asker = t.asker
+		j.unless(finding.Replay, j.stranger(t), j.inactive(t.directive, r.at))
+	}
+	j.need(r.actor == asker && r.Asked.Task.Key != "", finding.Replay, "the request has no key, or the key is another actor's")
+	if t.change != nil && t.change.scoped && !t.change.denied {
+		j.unless(finding.Replay, j.outOfScope(j.grantFor(again), t.change))
+	}
 }
 
 // grantFor resolves a task's grant through its chain as that stands now.
@@ -106,7 +133,7 @@ func (j *Judge) grantFor(t *task) *event.Effective {
 
 func (j *Judge) grantResolved(t *task, d *event.GrantResolved) {
 	j.resolvedAs(t, &d.Resolved)
-	if t.resolved = j.e.Seq; t.change != nil {
+	if t.resolved, t.resolution = j.e.Seq, j.blobs.Mark(); t.change != nil {
 		t.change.scoped = false
 	}
 	if t.landed() == nil && !t.acting() {
@@ -144,7 +171,7 @@ func (j *Judge) halted(t *task, at time.Time) string {
 	if t.cancelled {
 		return "the task was cancelled"
 	}
-	return cmp.Or(j.dispossessed(t), j.unmet(t), expired(j.grantFor(t), at))
+	return cmp.Or(j.lapsed(t, at), j.unmet(t))
 }
 
 // unmet says what a task asks that its grant does not give. A manual task's steps are judged one by one.
@@ -152,7 +179,7 @@ func (j *Judge) unmet(t *task) string {
 	g := j.grantFor(t)
 	objection := cmp.Or(elsewhere(g, t.workspace), lacks(g, grant.Read))
 	if !t.manual() {
-		objection = cmp.Or(objection, lacks(g, grant.Write), cannotCall(g, t.spec.Proposer, t.input))
+		objection = cmp.Or(objection, lacks(g, grant.Write), cannotCall(g, t.calls(), t.input))
 		if t.link.Live {
 			objection = cmp.Or(objection, cannotRunLive(g))
 		}

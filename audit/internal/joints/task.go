@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tenon-runtime/tenon/audit/internal/blob"
 	"github.com/tenon-runtime/tenon/audit/internal/event"
 	"github.com/tenon-runtime/tenon/audit/internal/grant"
 	"github.com/tenon-runtime/tenon/audit/internal/state"
@@ -14,6 +15,12 @@ type task struct {
 	// version is the last event that changed its facts, and resolved the last that recorded its grant.
 	created, version, resolved event.Seq
 
+	// birth is the line that created it, and resolution the last that recorded its grant.
+	birth, resolution blob.Mark
+
+	// asker sent it, which for a follow-up need not be its submitter. It is empty until a finished task is recalled.
+	asker       string
+	origin      *event.Origin
 	spec        event.TaskSpec
 	input       event.Hash
 	fingerprint event.Hash
@@ -27,12 +34,16 @@ type task struct {
 	grant *event.Effective
 	asOf  event.Seq
 
-	decision   *decision
-	tries      int
-	call       *call
-	callers    map[event.Seq]string
-	claims     map[event.Seq]*claim
-	change     *change
+	decision *decision
+	tries    int
+	call     *call
+	callers  map[event.Seq]string
+	claims   map[event.Seq]*claim
+	change   *change
+	// latest is how its latest change was made, be that its own, an earlier try's, an unfinished one or its origin's.
+	latest *making
+	// proposer is that of its latest call, if it is manual.
+	proposer   *event.Proposer
 	runs       map[event.Seq]*run
 	running    int
 	verdicts   []string
@@ -40,7 +51,21 @@ type task struct {
 	acceptance *acceptance
 	actions    []*action
 
+	// trouble is the reason for which it must wait.
+	trouble string
+
 	ran, cancelled, ended bool
+	// stranded says that it stopped against everyone's will and has not been dismissed.
+	stranded, replaced bool
+}
+
+// making says who made a change, and from what.
+type making struct {
+	// observed is zero for a change that is an origin's.
+	observed   blob.Mark
+	source, by string
+	// input is what it was supplied as, in this task or in one that this retries.
+	input event.Hash
 }
 
 type decision struct {
@@ -57,15 +82,33 @@ type acceptance struct {
 type change struct {
 	event.Transition
 	// seq is the event that observed or last rebased it.
-	seq        event.Seq
-	source, by string
-	// steps is kept only if it is short.
+	seq event.Seq
+	// merged is written in its place, if files that it touches have moved.
+	merged event.Hash
+	// steps is what is written, and is kept only if it is short.
 	steps []state.Step
 	// scoped says that it has been held against the recorded grant, and denied how that went.
 	scoped, denied, stale bool
 }
 
 func (t *task) submitter() string { return t.link.By }
+
+// state sets what the task states, by whom and since when, under its directive.
+func (t *task) state(spec event.TaskSpec, by string, at time.Time) {
+	t.spec, t.grant = spec, nil
+	t.link = grant.Link{Grant: spec.Grant, By: by, At: at, UnderRoot: t.directive.parent == nil, Live: len(spec.Command) > 0}
+}
+
+// calls returns the task's own proposer. A retry and an amendment keep theirs only for a later revision.
+func (t *task) calls() event.Proposer {
+	if t.spec.From != "" && t.spec.Comment == "" {
+		return event.Proposer{}
+	}
+	return t.spec.Proposer
+}
+
+// savable reports whether the task has a change of a kind that a follow-up can go on from.
+func (t *task) savable() bool { return t.latest != nil && t.latest.source != sourceLive }
 
 func (t *task) manual() bool { return t.spec.Drive == "manual" }
 
@@ -141,59 +184,11 @@ func (t *task) changeHash() event.Hash {
 	return t.change.Change
 }
 
+func (t *task) mergedHash() event.Hash {
+	if t.change == nil {
+		return ""
+	}
+	return t.change.merged
+}
+
 func (t *task) dropChange() { t.change, t.approvals, t.acceptance = nil, nil, nil }
-
-// summary is all that can matter about a task at rest: for a repeat of its request, and for an undo.
-type summary struct {
-	created, version, landed event.Seq
-	at                       time.Time
-	submitter                string
-	directive                *directive
-	workspace                *workspace
-	fingerprint, change      event.Sum
-	inScope, live            bool
-}
-
-// retire keeps only the summary of a task to which nothing more can happen without a new request.
-func (j *Judge) retire(t *task) {
-	if !t.ended || t.busy() || t.unresolved() || slices.ContainsFunc(t.actions, func(a *action) bool { return a.Key != "" }) {
-		return
-	}
-	s := summary{created: t.created, version: t.version, at: t.link.At, submitter: t.submitter(), directive: t.directive, workspace: t.workspace}
-	s.fingerprint, _ = t.fingerprint.Sum()
-	if t.change != nil {
-		s.change, _ = t.change.Change.Sum()
-		s.inScope = t.change.scoped && !t.change.denied
-	}
-	if a := t.landed(); a != nil {
-		s.landed, s.live = a.seq, a.Kind == live
-	}
-	j.finished[j.e.Task] = s
-	delete(j.tasks, j.e.Task)
-}
-
-// task returns a task, which it rebuilds from its summary if need be, or nil.
-func (j *Judge) task(id string) *task {
-	if t := j.tasks[id]; t != nil {
-		return t
-	}
-	s, ok := j.finished[id]
-	if !ok {
-		return nil
-	}
-	t := &task{
-		created: s.created, version: s.version, fingerprint: event.HashOf(s.fingerprint), ended: true,
-		link: grant.Link{By: s.submitter, At: s.at}, directive: s.directive, workspace: s.workspace,
-	}
-	if s.change != (event.Sum{}) {
-		t.change = &change{Transition: event.Transition{Change: event.HashOf(s.change)}, scoped: s.inScope}
-	}
-	if s.landed != 0 {
-		t.actions = []*action{{seq: s.landed, effect: effectObserved, ActionRequested: &event.ActionRequested{Kind: apply}}}
-		if s.live {
-			t.actions[0].Kind = live
-		}
-	}
-	j.tasks[id] = t
-	return t
-}

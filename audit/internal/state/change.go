@@ -54,6 +54,15 @@ type Step struct {
 // Adds reports whether the step puts a file or a link where there was neither.
 func (s Step) Adds() bool { return s.Before == absent }
 
+// Reverse returns the change that takes steps back.
+func Reverse(steps []Step) []Step {
+	back := make([]Step, len(steps))
+	for i, s := range steps {
+		back[i] = Step{s.Path, s.After, s.Before}
+	}
+	return back
+}
+
 // ParseChange reads a change, and refuses any spelling but the one.
 func ParseChange(data []byte) ([]Step, error) {
 	body, ok := strings.CutPrefix(string(data), changeHeader)

@@ -18,7 +18,16 @@ const (
 	nodeHeader  = "tenon folder 1\n"
 )
 
-// prover holds the nodes of a proof by their sums.
+// Proof holds the nodes of a state that lie above some paths, by their sums.
+type Proof struct {
+	base  event.Sum
+	nodes map[event.Sum][]byte
+	size  int
+	// folders holds the children of the nodes in which an entry was looked up, by the word for each in its parent.
+	folders map[string]map[string]string
+}
+
+// prover makes one change in a proof.
 type prover struct {
 	nodes map[event.Sum][]byte
 	// room is what may still be read. An honest proof repeats a node for each use, so its own size is enough.
@@ -27,24 +36,67 @@ type prover struct {
 
 // Derive returns the state that a proof starts from, and the state that the steps turn it into.
 func Derive(proof []byte, steps []Step) (base, candidate event.Hash, err error) {
+	p, err := ParseProof(proof)
+	if err != nil {
+		return "", "", err
+	}
+	after, err := (&prover{p.nodes, p.size}).apply(p.nodes[p.base], steps, 0)
+	return event.HashOf(p.base), event.HashOf(sha256.Sum256(after)), err
+}
+
+// ParseProof reads a proof.
+func ParseProof(proof []byte) (*Proof, error) {
 	body, ok := bytes.CutPrefix(proof, []byte(proofHeader))
 	if !ok || len(body) == 0 {
-		return "", "", errors.New("it is not a proof")
+		return nil, errors.New("it is not a proof")
 	}
-	p, top := prover{nodes: map[event.Sum][]byte{}, room: len(body)}, []byte(nil)
+	p := &Proof{nodes: map[event.Sum][]byte{}, size: len(body), folders: map[string]map[string]string{}}
 	for len(body) > 0 {
 		length, rest, _ := bytes.Cut(body, []byte("\n"))
 		size, ok := decimal(string(length))
 		if !ok || size > int64(len(rest)) || !bytes.HasPrefix(rest[:size], []byte(nodeHeader)) {
-			return "", "", errors.New("it holds a malformed node")
+			return nil, errors.New("it holds a malformed node")
 		}
-		if top == nil {
-			top = rest[:size]
+		sum := sha256.Sum256(rest[:size])
+		if len(p.nodes) == 0 {
+			p.base = sum
 		}
-		p.nodes[sha256.Sum256(rest[:size])], body = rest[:size], rest[size:]
+		p.nodes[sum], body = rest[:size], rest[size:]
 	}
-	after, err := p.apply(top, steps, 0)
-	return event.HashOf(sha256.Sum256(top)), event.HashOf(sha256.Sum256(after)), err
+	return p, nil
+}
+
+// Entry returns the file or link that the proof's state has at a path.
+func (p *Proof) Entry(path string) (Entry, error) {
+	child := fmt.Sprintf("d:%x", p.base)
+	for name := range strings.SplitSeq(path, "/") {
+		if !strings.HasPrefix(child, "d:") {
+			return absent, nil
+		}
+		children, err := p.children(child)
+		if err != nil {
+			return "", fmt.Errorf("the proof does not reach %.200q: %w", path, err)
+		}
+		child = children[name]
+	}
+	if child == "" || strings.HasPrefix(child, "d:") {
+		return absent, nil
+	}
+	return Entry(child), nil
+}
+
+func (p *Proof) children(folder string) (children map[string]string, err error) {
+	if children, parsed := p.folders[folder]; parsed {
+		return children, nil
+	}
+	sum, _ := event.ParseSum(folder[len("d:"):])
+	if p.nodes[sum] == nil {
+		return nil, errors.New("it lacks a folder")
+	}
+	if children, err = parseNode(p.nodes[sum]); err == nil {
+		p.folders[folder] = children
+	}
+	return children, err
 }
 
 // touch is what a change does under one name in a folder.

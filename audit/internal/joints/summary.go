@@ -1,0 +1,121 @@
+package joints
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tenon-runtime/tenon/audit/internal/blob"
+	"github.com/tenon-runtime/tenon/audit/internal/event"
+	"github.com/tenon-runtime/tenon/audit/internal/finding"
+	"github.com/tenon-runtime/tenon/audit/internal/grant"
+)
+
+// summary is all that can matter about a task at rest: for a repeat of its request, an undo and a follow-up. What the
+// task's events state is not kept, but read again from where they are.
+type summary struct {
+	created, version, landed event.Seq
+	at                       time.Time
+	submitter                string
+	directive                *directive
+	workspace                *workspace
+	fingerprint, change      event.Sum
+	merged                   event.Hash
+	birth                    blob.Mark
+	// legacy is nil if no follow-up can go on from the task, even after an undo.
+	legacy                            *legacy
+	inScope, live, stranded, replaced bool
+}
+
+// legacy is what a follow-up needs of its origin, besides what that was created with.
+type legacy struct {
+	latest     making
+	resolution blob.Mark
+	spent      amounts
+	proposer   *event.Proposer
+}
+
+// retire keeps only the summary of a task to which nothing more can happen without a new request.
+func (j *Judge) retire(t *task) {
+	if !t.ended || t.busy() || t.unresolved() || slices.ContainsFunc(t.actions, func(a *action) bool { return a.Key != "" }) {
+		return
+	}
+	s := summary{
+		created: t.created, version: t.version, at: t.link.At, submitter: t.submitter(), directive: t.directive, workspace: t.workspace,
+		merged: t.mergedHash(), birth: t.birth, stranded: t.stranded, replaced: t.replaced,
+	}
+	s.fingerprint, _ = t.fingerprint.Sum()
+	if t.change != nil {
+		s.change, _ = t.change.Change.Sum()
+		s.inScope = t.change.scoped && !t.change.denied
+	}
+	if a := t.landed(); a != nil {
+		s.landed, s.live = a.seq, a.Kind == live
+	}
+	if t.savable() && !t.replaced {
+		s.legacy = &legacy{*t.latest, t.resolution, t.pool.spent, t.proposer}
+	}
+	j.finished[j.e.Task] = s
+	delete(j.tasks, j.e.Task)
+}
+
+// task returns a task, which it rebuilds from its summary if need be, or nil.
+func (j *Judge) task(id string) *task {
+	if t := j.tasks[id]; t != nil {
+		return t
+	}
+	s, ok := j.finished[id]
+	if !ok {
+		return nil
+	}
+	t := &task{
+		created: s.created, version: s.version, fingerprint: event.HashOf(s.fingerprint), birth: s.birth, resolution: s.birth,
+		link: grant.Link{By: s.submitter, At: s.at}, directive: s.directive, workspace: s.workspace,
+		ended: true, stranded: s.stranded, replaced: s.replaced,
+	}
+	if s.change != (event.Sum{}) {
+		t.change = &change{Transition: event.Transition{Change: event.HashOf(s.change)}, merged: s.merged, scoped: s.inScope}
+	}
+	if s.landed != 0 {
+		t.actions = []*action{{seq: s.landed, effect: effectObserved, ActionRequested: &event.ActionRequested{Kind: apply}}}
+		if s.live {
+			t.actions[0].Kind = live
+		}
+	}
+	if l := s.legacy; l != nil {
+		t.latest, t.resolution, t.pool.spent, t.proposer = &l.latest, l.resolution, l.spent, l.proposer
+	}
+	j.tasks[id] = t
+	return t
+}
+
+// reread returns an earlier event, which is empty if the export has changed under the audit.
+func (j *Judge) reread(m blob.Mark) *event.Event {
+	e, err := j.blobs.Event(m)
+	if !j.need(err == nil, finding.Format, "an earlier line cannot be read again: %v", err) {
+		return &event.Event{}
+	}
+	return e
+}
+
+// recall gives a task that was rebuilt from its summary what it was created with.
+func (j *Judge) recall(t *task) {
+	if t.asker != "" {
+		return
+	}
+	e := j.reread(t.birth)
+	if d, ok := e.Data.(*event.TaskCreated); ok {
+		t.asker, t.input, t.checks, t.origin = e.Actor, d.Input, d.Checks, d.Origin
+		t.state(d.Spec, t.submitter(), d.At)
+	}
+}
+
+// recorded returns the task's authority as it was last recorded, which after the task's end stays as it was.
+func (j *Judge) recorded(t *task) *event.Resolved {
+	switch d := j.reread(t.resolution).Data.(type) {
+	case *event.TaskCreated:
+		return &d.Resolved
+	case *event.GrantResolved:
+		return &d.Resolved
+	}
+	return &event.Resolved{}
+}
