@@ -145,16 +145,22 @@ func Change(t T, from, to Files) (change.Change, change.Fetch) {
 	}
 }
 
-// Git runs git in dir, with none of this machine's settings, and returns its output without the final newline.
-func Git(t T, dir string, args ...string) string {
-	t.Helper()
+func gitCommand(dir string, args ...string) *exec.Cmd {
 	cmd := exec.Command("git", append([]string{
 		"-c", "user.name=ci", "-c", "user.email=ci@example.com", "-c", "safe.directory=*", "-c", "gc.auto=0",
 		"-c", "init.defaultBranch=main", "-c", "protocol.file.allow=always",
 	}, args...)...)
-	var complaint strings.Builder
-	cmd.Dir, cmd.Stderr = dir, &complaint
+	cmd.Dir = dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_OPTIONAL_LOCKS=0"}
+	return cmd
+}
+
+// Git runs git in dir, with none of this machine's settings, and returns its output without the final newline.
+func Git(t T, dir string, args ...string) string {
+	t.Helper()
+	var complaint strings.Builder
+	cmd := gitCommand(dir, args...)
+	cmd.Stderr = &complaint
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("git %q: %v\n%s", args, err, &complaint)

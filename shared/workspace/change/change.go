@@ -113,6 +113,20 @@ func (c Change) Paths() []string {
 	return paths
 }
 
+// Contents returns one entry for each distinct content, on either side.
+func (c Change) Contents() (entries []*Entry) {
+	listed := map[protocol.Hash]bool{}
+	for _, f := range c {
+		for _, entry := range []*Entry{f.Before, f.After} {
+			if entry != nil && !listed[entry.Hash] {
+				listed[entry.Hash] = true
+				entries = append(entries, entry)
+			}
+		}
+	}
+	return entries
+}
+
 // Reverse returns the change that takes c back.
 func (c Change) Reverse() Change {
 	back := make(Change, len(c))
