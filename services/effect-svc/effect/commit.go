@@ -33,7 +33,7 @@ func (a *action) commitRequest(folder string) (gitcommit.Request, error) {
 	if err := gitcommit.Check(folder); err != nil {
 		return gitcommit.Request{}, protocol.Problemf(protocol.ReasonCommitFailed, "%v", err)
 	}
-	c, err := a.Change(a.asked.Change)
+	c, err := a.Change(a.asked.Written())
 	return gitcommit.Request{Workspace: folder, Task: string(a.Task), Message: a.Spec.Objective, Change: c, Fetch: a.Fetch}, err
 }
 

@@ -39,7 +39,7 @@ func TestEditsBecomeAChangeWithBothSides(t *testing.T) {
 		t.Fatal(made.change.Paths(), err)
 	}
 	var contents []string
-	for _, entry := range distinctContents(made.change) {
+	for _, entry := range made.change.Contents() {
 		content, err := entry.Content(made.contents)
 		if contents = append(contents, string(content)); err != nil {
 			t.Error(err)

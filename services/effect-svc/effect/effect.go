@@ -10,13 +10,13 @@ package effect
 
 import (
 	"context"
-	"errors"
+	"path/filepath"
 
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/listings"
 	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/platform/service"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
-	"github.com/tenon-runtime/tenon/shared/workspace/change"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
@@ -32,8 +32,10 @@ const (
 // Run serves calls and actions until ctx ends.
 func Run(ctx context.Context, env service.Env) error {
 	folders := newFolders()
+	states := listings.Open(filepath.Join(env.Dir, "listings"), env.Log)
+	defer states.Close()
 	return worker.Serve(ctx, env, maxCalls, func(ctx context.Context, item *worker.Job) {
-		j := job{Job: item, EffectFacts: item.Effect, folders: folders}
+		j := job{Job: item, EffectFacts: item.Effect, folders: folders, listings: states, readAt: new(protocol.Place)}
 		switch j.Op {
 		case work.OpCall:
 			j.serveCall(ctx)
@@ -52,13 +54,19 @@ func Run(ctx context.Context, env service.Env) error {
 type job struct {
 	*worker.Job
 	*work.EffectFacts
-	folders *folders
+	folders  *folders
+	listings *listings.Store
+	readAt   *protocol.Place // where the workspace was when the job last read it
 }
 
 // read scans the workspace while no change is being written to it.
 func (j job) read(ctx context.Context) (*tree.Snapshot, error) {
 	defer j.folders.reading(j.Workspace.Name)()
-	return j.Scan(ctx)
+	state, err := j.Scan(ctx)
+	if err == nil && j.readAt != nil {
+		*j.readAt = j.placeOf(state.Dir())
+	}
+	return state, err
 }
 
 func (j job) serveLook() {
@@ -67,55 +75,4 @@ func (j job) serveLook() {
 		seen.State = state.Hash()
 	}
 	j.Send(work.Proposal{Kind: protocol.KindStateObserved, Data: seen})
-}
-
-func (j job) serveRebase() {
-	var rebased *protocol.ChangeRebased
-	err := j.Guard(func() (err error) {
-		rebased, err = j.rebase()
-		return err
-	})
-	if j.Lasting().Err() != nil {
-		return
-	}
-	if err != nil {
-		rebased = &protocol.ChangeRebased{Problem: j.Problem(unfit(err), protocol.ReasonWorkerError)}
-		rebased.Change = j.ChangeHash
-	}
-	j.Send(work.Proposal{Kind: protocol.KindChangeRebased, Data: rebased})
-}
-
-func (j job) rebase() (*protocol.ChangeRebased, error) {
-	now, err := j.read(j.Lasting())
-	if err != nil {
-		return nil, err
-	}
-	rebased := &protocol.ChangeRebased{Before: now.Hash(), Candidate: now.Hash()}
-	if j.ChangeHash == "" {
-		rebased.Change, err = j.Cite(rebased, change.Change{}.Encode())
-		return rebased, err
-	}
-	rebased.Change = j.ChangeHash
-	if j.Reconciled {
-		return rebased, nil
-	}
-	c, err := j.Change(rebased.Change)
-	if err != nil {
-		return nil, err
-	}
-	candidate, err := now.Admit(j.Lasting(), c, j.Fetch)
-	if err != nil {
-		return nil, err
-	}
-	rebased.Candidate = candidate.Hash()
-	rebased.Proof, err = j.Cite(rebased, now.Proof(c))
-	return rebased, err
-}
-
-// unfit is for a change that could land when it was made. If it no longer can, then the workspace has moved.
-func unfit(err error) error {
-	if unobserved, ok := errors.AsType[*tree.UnobservedError](err); ok {
-		return protocol.Problemf(protocol.ReasonWorkspaceMoved, "the workspace has changed: %v", unobserved).On(unobserved.Paths)
-	}
-	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-runtime/tenon/shared/rules/review"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/merge"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
@@ -26,35 +27,63 @@ type evidence struct {
 	base, candidate *tree.Snapshot
 	change          change.Change
 	contents        change.Fetch // of both sides
+	// If the change was merged, derivation shows that it makes the edits of from.
+	from       change.Change
+	derivation []byte
 }
 
-// record stores what a change.observed cites, and returns that event's data. It stores nothing that holds a secret.
+// stored names the blobs of some evidence.
+type stored struct{ change, proof, derivation protocol.Hash }
+
+// record stores what a change.observed cites, and returns that event's data.
 func (j job) record(e evidence) (*protocol.ChangeObserved, error) {
-	if err := j.refuseSecrets(e); err != nil {
-		return nil, err
-	}
 	paths := e.change.Paths()
 	seen := &protocol.ChangeObserved{
 		Before: e.base.Hash(), Candidate: e.candidate.Hash(),
 		Paths: append([]string{}, protocol.ListedPaths(paths)...), Files: len(paths), Warnings: review.Warnings(paths),
 	}
-	var err error
-	if seen.Change, err = j.Cite(seen, e.change.Encode()); err != nil {
+	blobs, err := j.store(seen, e)
+	if err != nil {
 		return nil, err
 	}
-	if seen.Proof, err = j.Cite(seen, e.base.Proof(e.change)); err != nil {
-		return nil, err
+	seen.Change, seen.Proof, seen.Derivation = blobs.change, blobs.proof, blobs.derivation
+	if j.readAt.Folder != "" {
+		seen.Place = new(*j.readAt)
 	}
-	if err := j.storeContents(seen, e); err != nil {
-		return nil, err
-	}
-	// A crash here leaves blobs that no event cites.
-	crash.At("change.stored")
+	j.keepForMerge(e.base)
 	return seen, nil
 }
 
-func (j job) storeContents(seen *protocol.ChangeObserved, e evidence) error {
-	entries := distinctContents(e.change)
+// store makes evidence available to the ledger, in data or before it. It stores nothing that holds a secret.
+func (j job) store(data protocol.Data, e evidence) (blobs stored, err error) {
+	if err := j.refuseSecrets(e); err != nil {
+		return blobs, err
+	}
+	proved, err := merge.Proved(e.from, e.change, e.derivation)
+	if err != nil {
+		return blobs, err
+	}
+	if blobs.change, err = j.Cite(data, e.change.Encode()); err != nil {
+		return blobs, err
+	}
+	if blobs.proof, err = j.Cite(data, e.base.Proof(proved)); err != nil {
+		return blobs, err
+	}
+	if e.derivation != nil {
+		if blobs.derivation, err = j.Cite(data, e.derivation); err != nil {
+			return blobs, err
+		}
+	}
+	if err := j.storeContents(data, e); err != nil {
+		return blobs, err
+	}
+	// A crash here leaves blobs that no event cites.
+	crash.At("change.stored")
+	return blobs, nil
+}
+
+func (j job) storeContents(data protocol.Data, e evidence) error {
+	entries := e.change.Contents()
 	stores, failed := errgroup.WithContext(j.Lasting())
 	stores.SetLimit(parallelStores)
 	for _, entry := range entries {
@@ -65,7 +94,7 @@ func (j job) storeContents(seen *protocol.ChangeObserved, e evidence) error {
 		switch {
 		case err != nil:
 		case len(entries) <= fewContents && len(content) <= work.MaxInlineBlob, len(content) > smallContent:
-			_, err = j.Cite(seen, content)
+			_, err = j.Cite(data, content)
 		default:
 			stores.Go(func() error { return j.Store(content) })
 		}
@@ -78,18 +107,6 @@ func (j job) storeContents(seen *protocol.ChangeObserved, e evidence) error {
 		return err
 	}
 	return j.Lasting().Err()
-}
-
-func distinctContents(c change.Change) (entries []*change.Entry) {
-	listed := map[protocol.Hash]bool{}
-	for _, f := range c {
-		for _, entry := range []*change.Entry{f.Before, f.After} {
-			if entry != nil && !listed[entry.Hash] {
-				listed[entry.Hash], entries = true, append(entries, entry)
-			}
-		}
-	}
-	return entries
 }
 
 // refuseSecrets looks at the path and both sides of each file, since the record would keep them all.
@@ -117,6 +134,10 @@ func (j job) refuseSecrets(e evidence) error {
 				return refusal(fmt.Sprintf("%q", f.Path), name).On([]string{f.Path})
 			}
 		}
+	}
+	// A derivation can hold the text of a file that the merge leaves as it is.
+	if name := j.SecretIn(e.derivation); name != "" {
+		return refusal("a file that the change was merged with", name)
 	}
 	return nil
 }

@@ -1,20 +1,27 @@
 package effect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/apply"
+	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/platform/crash"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
-// stepChange returns what an apply writes, or for a rollback or an undo the reverse of it.
+// stepChange returns what an apply writes, or for a rollback or an undo the reverse of it, as merged when it started.
 func (a *action) stepChange() (change.Change, error) {
-	c, err := a.Change(a.asked.Change)
+	if started := a.asked.Started; started != nil && started.Merged != "" {
+		return a.Change(started.Merged)
+	}
+	c, err := a.Change(a.asked.Written())
 	if err != nil || a.asked.Kind == protocol.ActionApply {
 		return c, err
 	}
@@ -23,18 +30,28 @@ func (a *action) stepChange() (change.Change, error) {
 
 // step makes a known step between two states.
 func (a *action) step(ctx context.Context) error {
-	c, err := a.stepChange()
+	asked, err := a.stepChange()
 	if err != nil {
 		return err
 	}
-	before, err := a.Scan(ctx)
+	var before *tree.Snapshot
+	var started *protocol.ActionStarted
+	c := asked
+	err = worker.Again(func() (err error) {
+		if before, err = a.Scan(ctx); err != nil {
+			return err
+		}
+		started = &protocol.ActionStarted{}
+		if a.asked.Kind == protocol.ActionApply {
+			return a.fits(ctx, before, c)
+		}
+		c, err = a.takeBack(before, asked, started)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	if err := a.fits(ctx, before, c); err != nil {
-		return err
-	}
-	if err := a.start(ctx, before, &protocol.ActionStarted{}); err != nil {
+	if err := a.start(ctx, before, started); err != nil {
 		return err
 	}
 	a.folders.write(a.Workspace.Name, func() { err = apply.Apply(before.Dir(), c, a.Fetch) })
@@ -47,15 +64,11 @@ func (a *action) step(ctx context.Context) error {
 	return nil
 }
 
-// fits says why c cannot be made in the workspace as it is now.
+// fits says why c cannot be applied to the workspace as it is now.
 func (a *action) fits(ctx context.Context, now *tree.Snapshot, c change.Change) error {
-	if a.asked.Kind != protocol.ActionApply {
-		_, err := now.Apply(c)
-		if moved, ok := errors.AsType[*change.MovedError](err); ok {
-			return protocol.Problemf(protocol.ReasonWorkspaceMoved, "%s changed after the task's change landed, so nothing was taken back; "+
-				"tenon diff %s shows what to reverse by hand", change.Quote(moved.Paths), a.Task).On(moved.Paths)
-		}
-		return err
+	if moved := a.elsewhere(now, a.Made.Place, a.Made.Before); moved != nil {
+		// This leads to a rebase, which ends the task with the same words.
+		return protocol.Problemf(protocol.ReasonStateMismatch, "%s", moved.Message)
 	}
 	if now.Hash() != a.asked.Before {
 		return protocol.Problemf(protocol.ReasonStateMismatch, "the change was checked against the state %s, but the workspace is now %s",
@@ -68,6 +81,45 @@ func (a *action) fits(ctx context.Context, now *tree.Snapshot, c change.Change) 
 			candidate.Hash().Short(), a.asked.Candidate.Short())
 	}
 	return unfit(err)
+}
+
+// takeBack returns the step that makes reverse in the workspace as it is now. If that had to be merged, started says so.
+func (a *action) takeBack(now *tree.Snapshot, reverse change.Change, started *protocol.ActionStarted) (change.Change, error) {
+	_, err := now.Apply(reverse)
+	moved, needsMerge := errors.AsType[*change.MovedError](err)
+	if !needsMerge {
+		return reverse, err
+	}
+	refusal := func(paths []string, detail string) error {
+		return protocol.Problemf(protocol.ReasonWorkspaceMoved, "%s changed after the task's change landed, so nothing was taken back%s; "+
+			"tenon diff %s shows what to reverse by hand", change.Quote(paths), detail, a.Task).On(paths)
+	}
+	if allowed, err := a.mayMerge(a.Made.Input); !allowed {
+		return nil, cmp.Or(err, refusal(moved.Paths, ""))
+	}
+	var landedAs protocol.Hash
+	if a.Landed.Done != nil {
+		landedAs = a.Landed.Done.After
+	}
+	merged, err := a.mergeOnto(now, reverse, landedAs)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(merged.Conflicts) > 0:
+		return nil, refusal(merged.ConflictPaths(), ": it conflicts at "+merged.Places())
+	case len(merged.Change) == 0:
+		return nil, refusal(moved.Paths, ": none of the change is left there")
+	}
+	followed := slices.DeleteFunc(slices.Clone(merged.Change), func(step change.File) bool {
+		_, written := reverse.Find(step.Path)
+		return written
+	})
+	if denied := grant.Scope(a.Grant, followed); denied != nil {
+		return nil, refusal(moved.Paths, ": a file has been renamed, and under its new name "+denied.Message)
+	}
+	blobs, err := a.store(started, evidence{base: now, change: merged.Change, contents: merged.Contents, from: reverse, derivation: merged.Derivation})
+	started.Merged, started.Derivation, started.Proof = blobs.change, blobs.derivation, blobs.proof
+	return merged.Change, err
 }
 
 func (a *action) recoverStep(folder string) error {
@@ -106,6 +158,9 @@ func (a *action) settleStep(c change.Change, failure error) {
 	}
 	if a.done.Observation != protocol.ObservationUnavailable {
 		a.done.After = after.Hash()
+	}
+	if a.asked.Kind == protocol.ActionApply {
+		a.keepForMerge(after)
 	}
 	a.finish(failure)
 }
