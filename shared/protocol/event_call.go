@@ -45,7 +45,7 @@ type ContextCompiled struct {
 	Items   []ContextItem `json:"items"`
 }
 
-// ContextItem is one candidate for a context. Kind is "objective", "criteria", "failure" or "file".
+// ContextItem is one candidate for a context. Kind is "objective", "comment", "criteria", "failure" or "file".
 type ContextItem struct {
 	Kind     string `json:"kind"`
 	Name     string `json:"name,omitempty"`

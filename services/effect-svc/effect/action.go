@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/tenon-runtime/tenon/shared/platform/crash"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -132,4 +133,23 @@ func (a *action) finish(cause error) {
 		events = append(events, work.Proposal{Kind: protocol.KindChangeObserved, Data: a.seen})
 	}
 	a.Conclude(events...)
+}
+
+// fieldDisk marks a workspace that is there, but cannot be written.
+const fieldDisk = "disk"
+
+// Problem is [worker.Job.Problem] for an action. A step that found no room waits for some, but an undo never waits,
+// since its task has ended.
+func (a *action) Problem(err error, fallback protocol.Reason) *protocol.Problem {
+	p := a.job.Problem(err, fallback)
+	undo := a.asked.Kind == protocol.ActionUndo
+	noRoom := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EROFS)
+	switch {
+	case undo && record.Passing(p.Reason):
+		return protocol.Problemf(fallback, "%s", p.Message).At(p.Field)
+	case !undo && noRoom && p.Reason == protocol.ReasonApplyFailed:
+		return protocol.Problemf(protocol.ReasonWorkspaceUnavailable, "%s; the task goes on when the disk can take it", p.Message).At(fieldDisk)
+	default:
+		return p
+	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/tenon-runtime/tenon/shared/command/sandbox"
 	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 const (
@@ -28,7 +27,7 @@ func (c *call) runAgent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	base, err := c.stageWorkspace(ctx)
+	s, err := c.stageStart(ctx)
 	if err != nil {
 		return err
 	}
@@ -49,38 +48,41 @@ func (c *call) runAgent(ctx context.Context) error {
 
 	objective := c.Spec.Objective
 	feedback, shown := feedbackFor(objective, c.failures())
+	feedback = withRevision(shown, c.revision(s), feedback)
 	c.equip(&spec, models.Token(), endpoints, feedback)
 	if objective != "" && feedback != "" {
 		objective += "\n\n"
 	}
-	if err := c.start(base, spec.Argv, shown, objective+feedback); err != nil {
+	if err := c.announce(s.base, spec.Argv, shown, objective+feedback); err != nil {
 		return err
 	}
 	ran, failure := c.supervise(ctx, spec, models, meter)
 	if c.done.Report == protocol.ReportNotStarted || ctx.Err() != nil {
 		return cmp.Or(ctx.Err(), failure)
 	}
-	return c.harvest(ctx, base, ran, failure)
+	return c.harvest(ctx, s, ran, failure)
 }
 
-func (c *call) stageWorkspace(ctx context.Context) (base *tree.Snapshot, err error) {
+func (c *call) stageStart(ctx context.Context) (s start, err error) {
 	c.cache = c.AgentCache(c.asked.Checks)
 	err = worker.Again(func() error {
-		if base, err = c.read(ctx); err != nil {
+		if s, err = c.beginLasting(ctx); err != nil {
 			return err
 		}
-		c.done.State = base.Hash()
-		c.stage, err = c.cache.Stage(ctx, base, nil)
+		if err := c.offerMerged(s); err != nil {
+			return err
+		}
+		c.stage, err = c.cache.Stage(ctx, s.base, s.over.Change)
 		return err
 	})
-	return base, err
+	return s, err
 }
 
 // equip puts the agent's command in spec, with all that it needs to run unattended.
 func (c *call) equip(spec *sandbox.Spec, token string, endpoints []modelapi.Endpoint, feedback string) {
 	setup := agents.Setup{
 		Argv: c.asked.Proposer.Agent, URL: spec.Gateway.URL(), Token: token, Home: c.Home(*spec),
-		Objective: c.Spec.Objective, Feedback: []byte(feedback),
+		Objective: c.Spec.Objective, Feedback: []byte(feedback), Revising: c.asked.Origin != nil,
 	}
 	needed := agents.API(setup.Argv)
 	for _, e := range slices.Backward(endpoints) {
@@ -161,26 +163,23 @@ func (c *call) listen(ctx context.Context, spec sandbox.Spec) (worker.Ran, agent
 	return ran, ending
 }
 
-// harvest reads the stage. What is there becomes the call's change only if the agent's run had no failure.
-func (c *call) harvest(ctx context.Context, base *tree.Snapshot, ran worker.Ran, failure error) error {
-	made := evidence{base: base}
-	var err error
-	if made.change, made.contents, err = c.stage.Change(ctx); err != nil {
+// harvest reads the stage. What is there becomes the call's change, which is unfinished if the agent's run had a failure.
+func (c *call) harvest(ctx context.Context, s start, ran worker.Ran, failure error) error {
+	edited, contents, err := c.stage.Change(ctx)
+	if err != nil {
 		return cmp.Or(failure, err)
 	}
-	if len(made.change) == 0 {
+	if addsNothing(s, edited) {
 		c.done.Observation = protocol.ObservationUnchanged
 		if failure != nil {
 			return failure
 		}
 		return protocol.Problemf(protocol.ReasonNoChange, "the agent reported success, but changed no file that Tenon observes%s", ran.Hint(c.output))
 	}
-	if c.done.Observation = protocol.ObservationChanged; failure != nil {
-		return failure
+	c.done.Observation = protocol.ObservationChanged
+	made := evidence{base: s.base, change: edited, contents: s.withOld(edited, contents)}
+	if made.candidate, err = s.base.Admit(ctx, made.change, made.contents); err != nil {
+		return cmp.Or(failure, err)
 	}
-	if made.candidate, err = base.Admit(ctx, made.change, made.contents); err != nil {
-		return err
-	}
-	c.seen, err = c.record(made)
-	return err
+	return c.keep(made, failure)
 }

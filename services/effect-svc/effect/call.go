@@ -1,6 +1,7 @@
 package effect
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,7 +12,9 @@ import (
 	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/platform/crash"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
 	"github.com/tenon-runtime/tenon/shared/workspace/stage"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
@@ -39,7 +42,7 @@ type call struct {
 func (j job) serveCall(ctx context.Context) {
 	c := &call{job: j, asked: j.Call}
 	c.done.Report, c.done.Observation = protocol.ReportNotStarted, protocol.ObservationUnavailable
-	if c.asked.Source != protocol.SourceSupplied && c.asked.Nonce == "" {
+	if record.Generated(c.asked.Source) && c.asked.Nonce == "" {
 		if release, err := c.Slot(ctx); err == nil {
 			defer release()
 		}
@@ -57,7 +60,10 @@ func (j job) serveCall(ctx context.Context) {
 	if err != nil {
 		c.done.Problem = c.Problem(err, protocol.ReasonWorkerError)
 	}
-	if c.asked.Source == protocol.SourceSupplied {
+	if p := c.done.Problem; p != nil && c.started && record.Passing(p.Reason) {
+		c.done.Problem = protocol.Problemf(protocol.ReasonWorkerError, "%s", p.Message) // what has run is not repeated unasked
+	}
+	if !record.Generated(c.asked.Source) {
 		c.Send(c.answer()...)
 		return
 	}
@@ -74,7 +80,8 @@ func (c *call) tidy(ctx context.Context) {
 }
 
 func (c *call) interrupted() error {
-	c.done.Report, c.done.Observation, c.words = protocol.ReportNone, protocol.ObservationUnavailable, ""
+	c.done.Report, c.done.Observation = protocol.ReportNone, protocol.ObservationUnavailable
+	c.words, c.seen = "", nil
 	return protocol.Problemf(protocol.ReasonInterrupted, "the worker stopped while the %s was running; your workspace is untouched", c.asked.Source)
 }
 
@@ -91,6 +98,8 @@ func (c *call) make(ctx context.Context) error {
 	switch c.asked.Source {
 	case protocol.SourceSupplied:
 		return c.takeSupplied(ctx)
+	case protocol.SourceRetry:
+		return worker.Again(func() error { return c.retry(ctx) })
 	case protocol.SourceAgent:
 		return c.runAgent(ctx)
 	case protocol.SourceModel:
@@ -118,8 +127,9 @@ func (j job) canCommit() error {
 func (c *call) answer() []work.Proposal {
 	c.done.Call, c.done.Output = c.asked.Seq, c.CiteOutput(&c.done, c.output)
 	events := []work.Proposal{{Kind: protocol.KindCallCompleted, Data: &c.done}}
-	if c.done.Problem == nil {
-		c.seen.Call = c.asked.Seq
+	c.done.Unset = c.WithoutValue()
+	if c.seen != nil {
+		c.seen.Call, c.seen.Unfinished = c.asked.Seq, c.done.Problem != nil
 		events = append(events, work.Proposal{Kind: protocol.KindChangeObserved, Data: c.seen})
 	}
 	if words := strings.TrimSpace(c.RedactText(c.words)); words != "" {
@@ -143,22 +153,21 @@ func (c *call) takeSupplied(ctx context.Context) error {
 		supplied.files[name] = []byte(text)
 	}
 	return worker.Again(func() error {
-		base, err := c.read(ctx)
+		s, err := c.begin(ctx)
 		if err != nil {
 			return err
 		}
-		c.done.State = base.Hash()
-		if err := c.refuseNearMiss(base); err != nil {
+		if err := c.refuseNearMiss(s.base); err != nil {
 			return err
 		}
-		return c.take(ctx, base, supplied)
+		return c.take(ctx, s, supplied)
 	})
 }
 
 // take makes edits the call's change.
-func (c *call) take(ctx context.Context, base *tree.Snapshot, e edits) error {
+func (c *call) take(ctx context.Context, s start, e edits) error {
 	c.done.Report, c.done.Observation = protocol.ReportFailed, protocol.ObservationUnchanged
-	made, repairs, err := workOut(ctx, base, e)
+	made, repairs, err := workOut(ctx, s, e)
 	if err != nil {
 		return err
 	}
@@ -166,16 +175,32 @@ func (c *call) take(ctx context.Context, base *tree.Snapshot, e edits) error {
 	for _, repair := range repairs {
 		c.done.Repairs = append(c.done.Repairs, c.Message(repair))
 	}
-	if len(made.change) == 0 {
+	if addsNothing(s, made.change) {
 		return protocol.Problemf(protocol.ReasonNoChange, "the change leaves every file as it already is")
 	}
-	c.done.Observation = protocol.ObservationChanged
-	c.seen, err = c.record(made)
-	return err
+	return c.keep(made, nil)
 }
 
-// start records that the proposer is about to run, with what it is shown.
-func (c *call) start(base *tree.Snapshot, command []string, shown *protocol.ContextCompiled, text string) (err error) {
+// addsNothing reports whether a proposer has left its start as it was, or has left nothing of it. Leaving it is a way to
+// settle a conflict that has no markers.
+func addsNothing(s start, made change.Change) bool {
+	return len(made) == 0 || len(s.over.Conflicts) == 0 && len(s.over.Change) > 0 && made.Hash() == s.over.Change.Hash()
+}
+
+// keep records a change. It returns the call's failure, with which the work of an agent or a model is kept as unfinished.
+func (c *call) keep(made evidence, failure error) (err error) {
+	c.done.Observation = protocol.ObservationChanged
+	if failure == nil && c.asked.Origin != nil {
+		failure = leftMarkers(made)
+	}
+	if failure == nil || record.Generated(c.asked.Source) {
+		c.seen, err = c.record(made)
+	}
+	return cmp.Or(failure, err)
+}
+
+// announce records that the proposer is about to run, with what it is shown.
+func (c *call) announce(base *tree.Snapshot, command []string, shown *protocol.ContextCompiled, text string) (err error) {
 	if err := c.refuseNearMiss(base); err != nil {
 		return err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
 	"github.com/tenon-runtime/tenon/shared/workspace/patch"
-	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 const newFileMode = 0o644
@@ -25,14 +24,14 @@ type edits struct {
 
 // draft works edits out against a state, in memory.
 type draft struct {
-	base     *tree.Snapshot
+	start    start
 	files    map[string]*patch.File // nil for a removal
 	contents map[protocol.Hash][]byte
 }
 
-// workOut returns the change that edits make to base, and how a patch among them was repaired.
-func workOut(ctx context.Context, base *tree.Snapshot, e edits) (made evidence, repairs []string, err error) {
-	d := &draft{base: base, files: map[string]*patch.File{}, contents: map[protocol.Hash][]byte{}}
+// workOut returns the change that edits make on top of a start, and how a patch among them was repaired.
+func workOut(ctx context.Context, s start, e edits) (made evidence, repairs []string, err error) {
+	d := &draft{start: s, files: map[string]*patch.File{}, contents: map[protocol.Hash][]byte{}}
 	for _, name := range e.remove {
 		d.files[path.Clean(name)] = nil
 	}
@@ -46,13 +45,13 @@ func workOut(ctx context.Context, base *tree.Snapshot, e edits) (made evidence, 
 			return made, nil, err
 		}
 	}
-	made = evidence{base: base}
+	made = evidence{base: s.base}
 	if made.change, made.contents, err = d.change(); errors.Is(err, change.ErrInvalid) {
 		return made, nil, protocol.Problemf(protocol.ReasonBadPatch, "%v", err)
 	} else if err != nil {
 		return made, nil, err
 	}
-	made.candidate, err = base.Admit(ctx, made.change, made.contents)
+	made.candidate, err = s.base.Admit(ctx, made.change, made.contents)
 	// The change was made from this very state, so it can only fail to fit where a file and a folder collide.
 	if clash, ok := errors.AsType[*change.MovedError](err); ok {
 		err = protocol.Problemf(protocol.ReasonBadPatch, "%s would be both a file and a folder; "+
@@ -68,13 +67,13 @@ func (d *draft) write(name string, content []byte) error {
 	}
 	for at := name; at != "."; at = path.Dir(at) {
 		_, removed := d.files[at]
-		if entry := d.base.Lookup(at); entry != nil && entry.Type == change.TypeLink && !removed {
+		if entry := d.start.state.Lookup(at); entry != nil && entry.Type == change.TypeLink && !removed {
 			return protocol.Problemf(protocol.ReasonOutOfScope,
 				"%q is a symbolic link, and Tenon never writes through one; name the file that it leads to", at).On([]string{name})
 		}
 	}
 	file := &patch.File{Mode: newFileMode, Data: content}
-	if old := d.base.Lookup(name); old != nil && old.Type == change.TypeFile {
+	if old := d.start.state.Lookup(name); old != nil && old.Type == change.TypeFile {
 		file.Mode = old.Mode
 	}
 	d.files[name] = file
@@ -103,11 +102,11 @@ func (d *draft) read(name string) (*patch.File, error) {
 	if file, drafted := d.files[name]; drafted {
 		return file, nil
 	}
-	entry := d.base.Lookup(name)
+	entry := d.start.state.Lookup(name)
 	if entry == nil {
 		return nil, fs.ErrNotExist
 	}
-	content, err := d.base.Read(name)
+	content, err := d.start.read(name)
 	if err != nil {
 		return nil, err
 	}
@@ -118,14 +117,14 @@ func (d *draft) read(name string) (*patch.File, error) {
 	return &patch.File{Mode: entry.Mode, Data: content}, nil
 }
 
+// change returns the start's change with the drafted files in place of its own.
 func (d *draft) change() (change.Change, change.Fetch, error) {
-	var steps []change.File
-	oldPaths := map[protocol.Hash]string{}
+	steps := slices.DeleteFunc(slices.Clone(d.start.over.Change), func(f change.File) bool {
+		_, drafted := d.files[f.Path]
+		return drafted
+	})
 	for name, file := range d.files {
-		step := change.File{Path: name, Before: d.base.Lookup(name)}
-		if step.Before != nil {
-			oldPaths[step.Before.Hash] = name
-		}
+		step := change.File{Path: name, Before: d.start.base.Lookup(name)}
 		if file.IsLink() {
 			step.After = change.LinkEntry(string(file.Data))
 		} else if file != nil {
@@ -134,15 +133,14 @@ func (d *draft) change() (change.Change, change.Fetch, error) {
 		if file != nil {
 			d.contents[step.After.Hash] = file.Data
 		}
-		if step.Before != nil || step.After != nil {
-			steps = append(steps, step)
-		}
+		steps = append(steps, step)
 	}
 	c, err := change.New(steps...)
+	undrafted := d.start.withOld(c, d.start.over.Contents)
 	return c, func(hash protocol.Hash) ([]byte, error) {
 		if content, held := d.contents[hash]; held {
 			return content, nil
 		}
-		return d.base.Read(oldPaths[hash])
+		return undrafted(hash)
 	}, err
 }

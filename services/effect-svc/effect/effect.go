@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/listings"
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/originals"
 	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/platform/service"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -34,8 +35,9 @@ func Run(ctx context.Context, env service.Env) error {
 	folders := newFolders()
 	states := listings.Open(filepath.Join(env.Dir, "listings"), env.Log)
 	defer states.Close()
+	kept := originals.New(env.Dir)
 	return worker.Serve(ctx, env, maxCalls, func(ctx context.Context, item *worker.Job) {
-		j := job{Job: item, EffectFacts: item.Effect, folders: folders, listings: states, readAt: new(protocol.Place)}
+		j := job{Job: item, EffectFacts: item.Effect, folders: folders, listings: states, originals: kept, readAt: new(protocol.Place)}
 		switch j.Op {
 		case work.OpCall:
 			j.serveCall(ctx)
@@ -43,6 +45,8 @@ func Run(ctx context.Context, env service.Env) error {
 			j.serveAction(ctx)
 		case work.OpRebase:
 			j.serveRebase()
+		case work.OpWatch:
+			j.serveWatch(ctx)
 		case work.OpLook:
 			j.serveLook()
 		default:
@@ -54,9 +58,10 @@ func Run(ctx context.Context, env service.Env) error {
 type job struct {
 	*worker.Job
 	*work.EffectFacts
-	folders  *folders
-	listings *listings.Store
-	readAt   *protocol.Place // where the workspace was when the job last read it
+	folders   *folders
+	listings  *listings.Store
+	originals *originals.Store
+	readAt    *protocol.Place // where the workspace was when the job last read it
 }
 
 // read scans the workspace while no change is being written to it.

@@ -19,7 +19,7 @@ const (
 
 // failures returns what went wrong in the tries before, the most recent first.
 func (c *call) failures() (failures []prompt.Failure) {
-	for _, f := range slices.Backward(feedback.Failures(c.asked.Earlier)) {
+	for _, f := range slices.Backward(slices.Concat(feedback.Inherited(c.asked.Origin), feedback.Failures(c.asked.Earlier))) {
 		text := f.Message + "\n"
 		if f.Output != "" {
 			output, err := c.Fetch(f.Output)
@@ -60,4 +60,27 @@ func feedbackFor(objective string, failures []prompt.Failure) (told string, show
 		add(item, section)
 	}
 	return told, shown
+}
+
+// revision returns what the proposer of a revision is asked, or "" for any other call.
+func (c *call) revision(s start) string {
+	if c.asked.Origin == nil {
+		return ""
+	}
+	var conflicts []string
+	for _, conflict := range s.over.Conflicts {
+		conflicts = append(conflicts, conflict.String())
+	}
+	return feedback.Revision(c.Spec.Comment, s.over.Change.Paths(), conflicts)
+}
+
+// withRevision puts a revision ahead of the failures. It is never cut.
+func withRevision(shown *protocol.ContextCompiled, revision, failures string) string {
+	if revision == "" {
+		return failures
+	}
+	tokens := int(modelapi.Tokens(int64(len(revision))))
+	shown.Items = append(shown.Items, protocol.ContextItem{Kind: "comment", Tokens: tokens, Required: true, Included: true})
+	shown.Tokens += tokens
+	return revision + failures
 }

@@ -13,7 +13,8 @@ type folders struct {
 	mu     sync.Mutex
 	acting map[string]chan struct{} // closed when the action on that folder ends
 
-	writes sync.Map // by workspace, a *sync.RWMutex that scans share and a write holds alone
+	writes  sync.Map // by workspace, a *sync.RWMutex that scans share and a write holds alone
+	resting sync.Map // by workspace, a *resting
 }
 
 func newFolders() *folders { return &folders{acting: map[string]chan struct{}{}} }

@@ -13,10 +13,10 @@ import (
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/modelapi"
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/prompt"
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/propose"
+	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/pattern"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
-	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 // maxTraceBytes bounds the items of a context.compiled, as JSON.
@@ -28,19 +28,21 @@ func (c *call) askModel(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	base, err := c.read(ctx)
-	if err != nil {
+	var s start
+	if err := worker.Again(func() (err error) {
+		s, err = c.beginLasting(ctx)
+		return err
+	}); err != nil {
 		return err
 	}
-	c.done.State = base.Hash()
 	var wanted protocol.ContextSpec
 	if c.asked.Proposer.Context != nil {
 		wanted = *c.asked.Proposer.Context
 	}
-	compiled, lacking := prompt.Compile(c.contextInput(base, wanted))
+	compiled, lacking := prompt.Compile(c.contextInput(s, wanted))
 	// The trace of a context that could not be made is recorded too.
 	shown := &protocol.ContextCompiled{Tokens: int(compiled.Tokens), Limit: int(compiled.Limit), Items: listedTrace(compiled.Trace)}
-	if err := c.start(base, nil, shown, compiled.Text); err != nil {
+	if err := c.announce(s.base, nil, shown, compiled.Text); err != nil {
 		return err
 	}
 	if lacking != nil {
@@ -51,7 +53,7 @@ func (c *call) askModel(ctx context.Context) error {
 		return err
 	}
 	c.words = proposal.Words
-	return c.take(ctx, base, edits{files: proposal.Files, remove: proposal.Remove, patch: proposal.Diff})
+	return c.take(ctx, s, edits{files: proposal.Files, remove: proposal.Remove, patch: proposal.Diff})
 }
 
 func (c *call) generate(ctx context.Context, endpoint modelapi.Endpoint, compiled prompt.Compiled, maxOutput int64) (propose.Proposal, error) {
@@ -87,9 +89,9 @@ func (c *call) generate(ctx context.Context, endpoint modelapi.Endpoint, compile
 	}
 }
 
-func (c *call) contextInput(base *tree.Snapshot, wanted protocol.ContextSpec) prompt.Input {
+func (c *call) contextInput(s start, wanted protocol.ContextSpec) prompt.Input {
 	in := prompt.Input{
-		Objective: c.Spec.Objective, Failures: c.failures(), Limit: int64(wanted.Tokens), Read: base.Read,
+		Objective: c.Spec.Objective, Revision: c.revision(s), Failures: c.failures(), Limit: int64(wanted.Tokens), Read: s.read,
 		Writable: func(name string) bool { return writable(c.Grant, name) },
 	}
 	for _, check := range c.asked.Checks {
@@ -103,7 +105,7 @@ func (c *call) contextInput(base *tree.Snapshot, wanted protocol.ContextSpec) pr
 	for _, name := range wanted.Files {
 		in.Required = append(in.Required, path.Clean(name))
 	}
-	for name, entry := range base.Files() {
+	for name, entry := range s.state.Files() {
 		if entry.Type == change.TypeFile {
 			in.Files = append(in.Files, prompt.File{Path: name, Size: entry.Size})
 		}

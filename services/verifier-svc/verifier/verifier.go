@@ -90,7 +90,8 @@ func (e *examination) fail(p *protocol.Problem) {
 // errorReason keeps the reasons that change what happens next. Anything else that goes wrong is the check's error.
 func errorReason(reason protocol.Reason) protocol.Reason {
 	switch reason {
-	case protocol.ReasonStateMismatch, protocol.ReasonUncontained, protocol.ReasonCancelled, protocol.ReasonBudget:
+	case protocol.ReasonStateMismatch, protocol.ReasonUncontained, protocol.ReasonCancelled, protocol.ReasonBudget,
+		protocol.ReasonEnvironmentNeeded, protocol.ReasonWorkspaceUnavailable:
 		return reason
 	case protocol.ReasonWorkspaceMoved:
 		return protocol.ReasonStateMismatch

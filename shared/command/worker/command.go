@@ -7,7 +7,6 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/command/redact"
@@ -125,7 +124,6 @@ type Ran struct {
 
 	spec      sandbox.Spec
 	allowance Allowance
-	lost      []string
 }
 
 // Run runs a command in its sandbox. What it writes to spec's Stdout and Stderr has no secret in it.
@@ -139,7 +137,7 @@ func (j *Job) Run(ctx context.Context, spec sandbox.Spec, allowance Allowance) R
 	}
 	spec.Timeout = allowance.Time
 	result, err := j.host.sandbox.Run(ctx, spec)
-	return Ran{Result: result, Err: err, spec: spec, allowance: allowance, lost: j.lost}
+	return Ran{Result: result, Err: err, spec: spec, allowance: allowance}
 }
 
 // Report returns what the command said of itself by how it ended.
@@ -197,10 +195,6 @@ func (r Ran) Failure(who string, reason protocol.Reason, output []byte) *protoco
 
 // Hint returns a sentence to append to a message, if it seems that Tenon was in the command's way.
 func (r Ran) Hint(output []byte) string {
-	if len(r.lost) > 0 {
-		return fmt.Sprintf(". It ran without $%s, because the worker no longer holds the variables of the shell that submitted the task; "+
-			"submit it again, or set them for tenon up.", strings.Join(r.lost, ", $"))
-	}
 	if r.Level == protocol.ContainmentNone {
 		return ""
 	}

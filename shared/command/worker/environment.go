@@ -8,36 +8,81 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/command/redact"
+	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/grant"
 )
 
-// readEnvironment finds the caller's environment, or else the worker's, and the secrets that the grant passes on.
+// readEnvironment chooses the job's environment, and finds the secrets that the grant passes on from it.
 func (j *Job) readEnvironment() {
-	var given bool
-	if handle := j.Shell; handle != "" {
-		j.environ, given = j.host.env.Shell(handle)
-	}
-	if !given {
-		j.environ = os.Environ()
-	}
+	j.environ, j.lost = j.chooseEnvironment()
 	for _, name := range grant.Named(j.Grant.Env) {
 		if j.secrets == nil {
 			j.secrets = map[string]string{}
 		}
-		if j.secrets[name] = j.Getenv(name); j.secrets[name] == "" && !given && j.Shell != "" {
-			j.lost = append(j.lost, name)
+		j.secrets[name] = j.Getenv(name)
+	}
+}
+
+// chooseEnvironment returns the one in which the task was submitted, while that is to be had. Any other must have the
+// variables that the task needs, and lost names those that the best one lacks.
+func (j *Job) chooseEnvironment() (environ, lost []string) {
+	var offered [][]string
+	for _, handle := range []string{j.Handed, j.Shell} {
+		if handle == "" {
+			continue
+		}
+		if environ, held := j.host.env.Shell(handle); held && handle == j.Shell && !j.FollowUp {
+			return environ, nil
+		} else if held {
+			offered = append(offered, environ)
 		}
 	}
+	if j.Shell == "" && !j.FollowUp {
+		return os.Environ(), nil
+	}
+	best := slices.MinFunc(append(offered, os.Environ()), func(a, b []string) int { return len(j.lacking(a)) - len(j.lacking(b)) })
+	return best, j.lacking(best)
+}
+
+func (j *Job) lacking(environ []string) (names []string) {
+	for _, name := range grant.Named(j.Grant.Env) {
+		if _, set := lookup(environ, name); !set && !slices.Contains(j.Unset, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// NeedsEnvironment says why no command of the task can run yet, or returns nil.
+func (j *Job) NeedsEnvironment() error {
+	if len(j.lost) == 0 {
+		return nil
+	}
+	return protocol.Problemf(protocol.ReasonEnvironmentNeeded,
+		"the task needs $%s, which the worker no longer holds, since variables are never stored; "+
+			"set that in your shell (to nothing, to do without), and let the task go on from there", strings.Join(j.lost, ", $")).At("env")
+}
+
+// WithoutValue lists the granted variables that the task does without.
+func (j *Job) WithoutValue() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(j.secrets)), func(name string) bool {
+		return j.secrets[name] != "" || slices.Contains(j.lost, name)
+	})
 }
 
 // Getenv reads the calling shell's environment if the worker holds it, and otherwise the worker's own.
 func (j *Job) Getenv(name string) string {
-	for _, entry := range slices.Backward(j.environ) {
+	value, _ := lookup(j.environ, name)
+	return value
+}
+
+func lookup(environ []string, name string) (value string, set bool) {
+	for _, entry := range slices.Backward(environ) {
 		if key, value, _ := strings.Cut(entry, "="); key == name {
-			return value
+			return value, true
 		}
 	}
-	return ""
+	return "", false
 }
 
 // Redact returns data without the values of the variables that the grant passes on.

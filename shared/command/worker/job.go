@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"runtime/debug"
 
 	"github.com/tenon-runtime/tenon/shared/platform/bus"
@@ -111,6 +112,14 @@ func (j *Job) Fetch(hash protocol.Hash) ([]byte, error) {
 		return nil, fmt.Errorf("read the blob %s: %w", hash.Short(), err)
 	}
 	return blob, nil
+}
+
+// Offer lets [Job.Fetch], and so a stage, find contents that are not in the record. Call it before the job fans out.
+func (j *Job) Offer(blobs map[protocol.Hash][]byte) {
+	item := *j.Item
+	item.Blobs = maps.Clone(blobs)
+	maps.Copy(item.Blobs, j.Blobs)
+	j.Item = &item
 }
 
 // Change returns a stored change.

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -57,7 +58,8 @@ func (j *Job) Folder() (string, error) {
 	}
 	folder, err := realPath(j.Workspace.Path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", j.unusable("its folder %s does not exist on the worker's host; put it back, or register the new place with tenon workspace add", j.Workspace.Path)
+		return "", protocol.Problemf(protocol.ReasonWorkspaceUnavailable,
+			"the folder %s of the workspace %s does not exist on the worker's host; put it back", j.Workspace.Path, j.Workspace.Name).At("workspace")
 	}
 	j.folder = folder
 	return folder, err
@@ -119,7 +121,7 @@ func (j *Job) Stage(ctx context.Context, base *tree.Snapshot, c change.Change) (
 
 // acquire adds to a request what the task and the host give every stage.
 func (j *Job) acquire(ctx context.Context, req stage.Request) (*stage.Stage, error) {
-	if err := j.contained(); err != nil {
+	if err := cmp.Or(j.contained(), j.NeedsEnvironment()); err != nil {
 		return nil, err
 	}
 	uid, gid := j.host.sandbox.Identity()

@@ -22,6 +22,7 @@ type Setup struct {
 	APIs      []protocol.API // what the gateway's endpoints speak
 	Objective string         // the prompt, if Argv has nothing but the agent's name
 	Feedback  []byte         // what the file named by TENON_FEEDBACK holds; empty on the first try
+	Revising  bool           // Feedback begins with a reviewer's comment, and needs no introduction
 }
 
 // Launch is how to start the agent, with a closed stdin.
@@ -58,7 +59,9 @@ func API(argv []string) protocol.API { return recipeFor(argv).api }
 // Prepare returns how to start s.Argv. A flag that the user gave is never added again or overruled.
 func Prepare(s Setup) Launch {
 	l := &launch{argv: slices.Clone(s.Argv), env: map[string]string{}, files: map[string][]byte{}}
-	if len(s.Feedback) > 0 {
+	if s.Revising {
+		l.files[feedbackFile] = s.Feedback
+	} else if len(s.Feedback) > 0 {
 		l.files[feedbackFile] = append([]byte(feedbackIntro), s.Feedback...)
 	}
 	recipeFor(s.Argv).prepare(s, l)

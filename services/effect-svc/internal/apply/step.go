@@ -62,7 +62,7 @@ func failed(f change.File, err error) error {
 	if _, moved := errors.AsType[*change.MovedError](err); moved || err == nil {
 		return err
 	}
-	return fmt.Errorf("cannot write %q: %w; make it and its folder writable, with room on the disk, and run the task again", f.Path, err)
+	return fmt.Errorf("cannot write %q: %w; make it and its folder writable, with room on the disk", f.Path, err)
 }
 
 // inspect finds every moved path before anything is written, and notes what each old file must pass on.

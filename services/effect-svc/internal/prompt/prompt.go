@@ -36,6 +36,7 @@ type Failure struct{ Name, Output string }
 // Input is all that a context may hold.
 type Input struct {
 	Objective string
+	Revision  string    // what a reviewer asks about a change that Files already hold
 	Criteria  []string  // each frozen check, in words
 	Failures  []Failure // the most recent first
 	Required  []string  // paths that must go in whole
@@ -146,6 +147,11 @@ func (c *compiler) addRequired() error {
 	}
 	if why := c.add("objective", "", "# Objective\n\n"+c.in.Objective+"\n"); why != "" {
 		return &RequiredError{"the objective", why + "; shorten it"}
+	}
+	if c.in.Revision != "" {
+		if why := c.add("comment", "", c.in.Revision); why != "" {
+			return &RequiredError{"the comment", why + "; shorten it"}
+		}
 	}
 	if len(c.in.Criteria) > 0 {
 		if why := c.add("criteria", "", "# Checks that must pass\n\n- "+strings.Join(c.in.Criteria, "\n- ")+"\n"); why != "" {
