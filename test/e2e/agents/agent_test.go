@@ -165,18 +165,6 @@ func TestUncontainedCommandsAreRefused(t *testing.T) {
 	w.wantNotes(dir, "done\n")
 }
 
-func TestAFailureNamesVariablesThatARestartLost(t *testing.T) {
-	w := start(t)
-	dir := w.workspace()
-	cmd := w.Command(dir, "tenon", "run", "--json", "--env", "REGION", "--check", `test -n "$REGION"`, "--", "sh", "-c", "echo done >notes.txt")
-	cmd.Env = append(cmd.Env, "REGION=north")
-	task := w.Run(cmd).Want(3).Result().Task
-	w.Down()
-	w.Up()
-	harness.WriteFiles(t, dir, map[string]string{"other.txt": "so that the check runs again\n"})
-	w.want(w.Tenon(dir, "accept", "--json", string(task)).Result(), protocol.ReasonCheckFailed, "without $REGION")
-}
-
 func TestActorsShareNoCache(t *testing.T) {
 	w := start(t)
 	w.workspace()

@@ -102,3 +102,36 @@ func TestCLIIsStopped(t *testing.T) {
 		w.wantNotes(dir, "draft\n")
 	})
 }
+
+func TestCLIRevisesItsChangeUnderOneBudget(t *testing.T) {
+	for vendor, argv := range map[string][]string{"ANTHROPIC": {"claude", "-p", "finish the notes"}, "OPENAI": {"codex", "exec", "finish the notes"}} {
+		t.Run(argv[0], func(t *testing.T) {
+			w := start(t)
+			dir := w.workspace()
+			w.Repo(dir)
+			step := func(s scripted.Step) scripted.Step {
+				s.Input, s.Output = 240, 10
+				return s
+			}
+			model := scripted.New(step(scripted.Step{Shell: "echo done >notes.txt"}), step(scripted.Step{Text: "Done."}),
+				step(scripted.Step{Shell: "cat notes.txt >copy.txt; echo signed >>notes.txt"}), step(scripted.Step{Text: "Signed."}))
+			env := []string{vendor + "_API_KEY=" + upstreamKey, vendor + "_BASE_URL=" + w.serve(model)}
+
+			first := w.tenonWith(env, dir, append([]string{"run", "--budget", "tokens=1000", "--check", "grep -q done notes.txt", "--"}, argv...)...)
+			w.want(first, protocol.ReasonApprovalNeeded)
+			second := w.tenonWith(env, dir, "revise", string(first.Task), "-m", "Please sign the notes.")
+			w.want(second, protocol.ReasonApprovalNeeded)
+			w.wantIn("the revision's prompt", string(model.Calls()[2].Body), "finish the notes", "Please sign the notes.")
+			w.want(w.tenonWith(env, dir, "show", string(first.Task)), protocol.ReasonReplaced)
+
+			// The two have spent the one budget between them.
+			w.want(w.tenonWith(env, dir, "revise", string(second.Task), "-m", "Once more."), protocol.ReasonBudget)
+			w.want(w.tenonWith(env, dir, "accept", string(second.Task)), "")
+			w.wantNotes(dir, "done\nsigned\n")
+			w.wantIn("what the second run found", harness.ReadFiles(t, dir)["copy.txt"], "done")
+			if first.Spent.Tokens+second.Spent.Tokens != model.Tokens() || len(model.Calls()) != 4 {
+				t.Errorf("spent %d and %d of %d, in %d calls", first.Spent.Tokens, second.Spent.Tokens, model.Tokens(), len(model.Calls()))
+			}
+		})
+	}
+}

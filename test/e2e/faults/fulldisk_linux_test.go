@@ -68,10 +68,14 @@ func TestAFullWorkspaceIsLeftAsItWas(t *testing.T) {
 	defer func() { harness.Must(t, syscall.Unmount(w.dir, syscall.MNT_DETACH)) }()
 	free := fill(t, w.dir)
 	result, err := w.run(t.Context(), w.next(supplied))
-	if harness.Must(t, err); result.Reason != protocol.ReasonApplyFailed {
+	if harness.Must(t, err); result.Reason != protocol.ReasonWorkspaceUnavailable {
 		t.Errorf("the task is %s/%s", result.Status, result.Reason)
 	}
 	free()
+	harness.Eventually(t, "the task lands by itself", func() bool {
+		result, err = w.client.Get(t.Context(), result.Task)
+		return err == nil && result.Status == protocol.StatusCompleted
+	})
 	w.complete(t, supplied)
 }
 
