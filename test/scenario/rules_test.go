@@ -3,7 +3,9 @@
 package scenario_test
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,7 +18,6 @@ var unreachable = map[string]string{
 	"%s is not a decision":               "the list of kinds that a service may write refuses it first",
 	"%s is not an observation":           "the list of kinds that a service may write refuses it first",
 	"an event has no data":               "decoding an answer gives each event its data",
-	"the event cannot be written: %v":    "what has been decoded from JSON can be encoded",
 	"the request cannot be read: %v":     "the ledger encodes each request itself",
 	"acceptance-svc cannot read this %s": "the ledger encodes each request itself",
 	"authority-svc does not answer %s":   "the ledger hands it no other verb",
@@ -43,7 +44,8 @@ func TestEachRuleIsHeldByAScenario(t *testing.T) {
 				return
 			}
 			for _, name := range users[i] {
-				if out, failed := play(t, binary, strconv.Itoa(i), name); failed && strings.Contains(out, "--- FAIL: "+name) {
+				out, failed := play(t, binary, strconv.Itoa(i), name)
+				if failed && strings.Contains(out, "--- FAIL: "+name) && r.isNamedIn(scenarioText(t, name)) {
 					t.Logf("%s\n\tis held by %s", r, strings.TrimPrefix(name, "TestScenarios/"))
 					return
 				}
@@ -52,9 +54,33 @@ func TestEachRuleIsHeldByAScenario(t *testing.T) {
 				t.Logf("%s\n\tis a part that no scenario needs", r)
 				return
 			}
-			t.Errorf("%s\n\tcan be cut, and no scenario fails (it has an effect in %d); write one that shows it", r, len(users[i]))
+			t.Errorf("%s\n\tcan be cut, and no scenario that names it fails (it has an effect in %d); write one that shows it", r, len(users[i]))
 		})
 	}
+}
+
+// isNamedIn reports whether a scenario shows the words of a refusal. Any scenario can name a rule that has no words.
+func (r rule) isNamedIn(scenario string) bool {
+	message, err := strconv.Unquote(r.what)
+	if err != nil {
+		return true
+	}
+	pieces := regexp.MustCompile(`%[\[\]\d.]*[a-z]`).Split(message, -1)
+	return strings.Contains(scenario, slices.MaxFunc(pieces, func(a, b string) int { return len(a) - len(b) }))
+}
+
+// scenarioText returns the file of the test TestScenarios/CORE/NAME.
+func scenarioText(t *testing.T, test string) string {
+	coreName, name, _ := strings.Cut(strings.TrimPrefix(test, "TestScenarios/"), "/")
+	for _, c := range cores {
+		for _, dir := range []string{"", "limits"} {
+			if text, err := os.ReadFile(filepath.Join(root, c.scenarios, dir, name+".txt")); c.name == coreName && err == nil {
+				return string(text)
+			}
+		}
+	}
+	t.Fatalf("%s has no file", test)
+	return ""
 }
 
 // scenariosByRule returns the scenarios in which each rule has an effect. First come those most nearly about it:

@@ -48,18 +48,18 @@ func authorityFacts(s *state.State, t *state.Task, r *record.Request) *work.Auth
 }
 
 // authorityNeeds names the task's change, and the input of a submission that differs from the task's own.
-func authorityNeeds(t *state.Task, r *record.Request) (needs []protocol.Hash) {
+func authorityNeeds(t *state.Task, r *record.Request) (hashes []protocol.Hash) {
 	if t == nil {
 		return nil
 	}
 	if t.Change != nil {
-		needs = append(needs, t.Change.Hash)
+		hashes = append(hashes, t.Change.Hash)
 	}
 	submitted := r != nil && record.IsSubmission(r.Verb)
 	if submitted && r.Input != "" && r.Input != t.Input {
-		needs = append(needs, r.Input)
+		hashes = append(hashes, r.Input)
 	}
-	return needs
+	return hashes
 }
 
 // workspacesFor returns the workspace that a submission names, or else enough of them to tell whether just one is possible.
