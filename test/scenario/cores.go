@@ -179,6 +179,15 @@ func (l *ledger) read(now time.Time, r admit.Request, parsed protocol.Request) a
 			names = append(names, m.Name)
 		}
 		return map[string]any{"models": names}
+	case protocol.VerbActorList:
+		if p := access.OperatorOnly(r.Actor, r.Verb); p != nil {
+			return l.deny(now, r, p)
+		}
+		names := []string{}
+		for _, a := range view.Actors(l.core.State).Actors {
+			names = append(names, a.Name)
+		}
+		return map[string]any{"actors": names}
 	case protocol.VerbGrantResolve, protocol.VerbDirectiveShow, protocol.VerbDirectiveList:
 		l.core.Ask(r)
 		return nil
@@ -206,11 +215,15 @@ func (l *ledger) readTask(now time.Time, r admit.Request, ref protocol.TaskRef) 
 		return refusal(refusalIn(err))
 	}
 	if p := access.RefuseRead(s.Actors[r.Actor], &t.Task); p != nil {
-		denial, err := l.core.Deny(now, r, p)
-		must(err)
-		return denial
+		return l.deny(now, r, p)
 	}
 	return l.result(now, t.ID)
+}
+
+func (l *ledger) deny(now time.Time, r admit.Request, p *protocol.Problem) *protocol.Refusal {
+	denial, err := l.core.Deny(now, r, p)
+	must(err)
+	return denial
 }
 
 func (l *ledger) answer(now time.Time, from work.Principal, a work.Answer) *protocol.Problem {
