@@ -1,5 +1,9 @@
 // Package authority is authority-svc. It resolves every grant from the recorded chain of directives, and answers
 // each request with what that grant allows. A caller's own word about its grant counts for nothing.
+//
+// A grant is resolved in chain.go and narrow.go, and one that asks for more is refused in widen.go. A task begins in
+// submit.go. What it then needs unasked is in resolve.go, which leads to scope.go and action.go. Requests to cancel,
+// undo and reconcile are in oversee.go, and a manual task's steps in step.go.
 package authority
 
 import (
@@ -33,6 +37,7 @@ type facts struct {
 	Blobs map[protocol.Hash][]byte
 }
 
+// answer picks a recorded request's rule by its type, which verbs may share.
 func (f facts) answer(request protocol.Request) []work.Proposal {
 	switch r := request.(type) {
 	case *protocol.TaskSpec:

@@ -1,5 +1,6 @@
 // Package effect is effect-svc: all that touches the world. It runs agents and model calls, applies changes, runs live
 // commands and makes commits, and publishes what it observed. The rules are in observation.go.
+// A call, which makes a change, begins in call.go. An action, which touches the workspace, begins in action.go.
 //
 // Nothing runs before the ledger shows its start, with a nonce that is made for that one handling of the item and is
 // kept nowhere. Work that arrives already started is therefore never this worker's to do: it can only be reconciled.

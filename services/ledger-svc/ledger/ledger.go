@@ -1,5 +1,8 @@
 // Package ledger is ledger-svc, the only writer. It is the shell around [core.Core]: it stores what the core admits,
 // and holds back every reply until that is on disk.
+//
+// An actor's request comes in at request.go, and a service's answer at [ledger.answer]. What the core makes of either
+// leaves through [ledger.flush]. The scenarios in testdata show the core's rules.
 package ledger
 
 import (
@@ -224,6 +227,7 @@ func (l *ledger) problemOf(err error) *protocol.Problem {
 	return nil
 }
 
+// flush drains the core: lines go to the writer, work to the services, and answers to those who wait for them.
 func (l *ledger) flush() {
 	out, err := l.core.Drain(l.now)
 	if l.failOn(cmp.Or(err, l.index.Err())) || l.ctx.Err() != nil {

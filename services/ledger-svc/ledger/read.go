@@ -231,7 +231,7 @@ func (l *ledger) readRegistry(c *call) {
 		if l.operator(c) {
 			l.reply(c, view.Actors(s))
 		}
-	default:
+	default: // ledger.export
 		if l.operator(c) {
 			l.then(func() { go l.export(c, l.writer.frontier.Clone()) }) // then runs on the writing goroutine
 		}

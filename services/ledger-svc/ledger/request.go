@@ -14,7 +14,7 @@ import (
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
-// call is a valid request that is owed a reply.
+// call is a valid request that is owed a reply. It is not a task's call, which is one run of a proposer.
 type call struct {
 	admit.Request
 	parsed   protocol.Request
@@ -112,6 +112,7 @@ func (l *ledger) published(r hub.Request, c *call, p *protocol.Problem) {
 	l.then(func() { r.Done(nil) })
 }
 
+// serveCall answers a read, or records a request and waits for the service that decides it.
 func (l *ledger) serveCall(c *call) {
 	if l.held == nil {
 		l.held = map[string]*atomic.Int64{}
