@@ -82,7 +82,7 @@ func TestAgents(t *testing.T) {
 	})
 	w.each("a folder that is gone", func(w world) {
 		harness.Must(w.t, os.RemoveAll(w.workspace()))
-		w.run(w.task("true"), protocol.ReasonWorkerError, "does not exist")
+		w.run(w.task("true"), protocol.ReasonWorkspaceUnavailable, "does not exist")
 	})
 	w.each("many files", func(w world) {
 		dir := w.workspace()
