@@ -21,8 +21,10 @@ type Result struct {
 	Merged Hash `json:"merged,omitempty"`
 	// Unfinished says that the agent failed after making the change, which only a follow-up can take further.
 	Unfinished bool `json:"unfinished,omitempty"`
-	// From is the task that this one follows up, with Comment if it revises it. ReplacedBy follows this one up.
+	// From is the task that this one follows up, as AskedBy asked, with Comment if it revises it. ReplacedBy follows
+	// this one up.
 	From       TaskID `json:"from,omitempty"`
+	AskedBy    string `json:"asked_by,omitempty"`
 	Comment    string `json:"comment,omitempty"`
 	ReplacedBy TaskID `json:"replaced_by,omitempty"`
 	// Stranded says that the task has stopped with a change that nobody has followed up or dismissed.
@@ -51,6 +53,8 @@ type Result struct {
 	Submitter string    `json:"submitter"`
 	Created   time.Time `json:"created"`
 	Updated   time.Time `json:"updated"`
+	// Folder says where the workspace is, also to an acceptor who holds no directive and so can list none.
+	Folder *Workspace `json:"folder,omitempty"`
 
 	Acceptors []string `json:"acceptors,omitempty"`
 	Quorum    int      `json:"quorum,omitempty"`
@@ -145,7 +149,7 @@ type ActionResult struct {
 	Output      Hash        `json:"output,omitempty"`
 }
 
-// TaskList is the reply of task.list. Its results leave out claims, actions and all but the first few paths.
+// TaskList is the reply of task.list. Its results leave out claims, actions, the folder and all but the first few paths.
 type TaskList struct {
 	Tasks []Result `json:"tasks"`
 	// More is set when older tasks may match too.

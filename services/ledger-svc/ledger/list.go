@@ -98,7 +98,7 @@ func (p *page) add(v view.Task) bool {
 	}
 	if matches {
 		r := v.Result()
-		r.Claims, r.Actions = nil, nil
+		r.Claims, r.Actions, r.Folder = nil, nil, nil
 		r.Changed, r.Paths = r.Changed[:min(len(r.Changed), listedPaths)], r.Paths[:min(len(r.Paths), listedPaths)]
 		r.Objective = strings.ToValidUTF8(r.Objective[:min(len(r.Objective), listedText)], "")
 		r.Comment = strings.ToValidUTF8(r.Comment[:min(len(r.Comment), listedText)], "")

@@ -248,7 +248,7 @@ func (d *Dispatcher) HasTurn(t *state.Task) bool { return d.queue(t).Holder == t
 
 // View returns a task as it stands now.
 func (d *Dispatcher) View(t *state.Task, now time.Time) view.Task {
-	v := view.Task{Task: t}
+	v := view.Task{Task: t, Folder: d.state.Workspaces[t.Workspace]}
 	if t.Ended != nil && !t.Busy() {
 		return v
 	}

@@ -27,6 +27,10 @@ func (t Task) Result() protocol.Result {
 		r.Operation, r.Decision = d.Operation, d.Seq
 	}
 	r.From, r.Comment, r.ReplacedBy, r.Stranded = t.Spec.From, t.Spec.Comment, t.ReplacedBy, t.Stranded()
+	r.AskedBy = t.AskedBy
+	if t.Folder.Path != "" {
+		r.Folder = &t.Folder
+	}
 	c := t.Change
 	if t.Ended != nil {
 		c = t.Latest()

@@ -13,6 +13,8 @@ import (
 // Task is a task at one moment. It is safe to use from any goroutine. One that is not open needs only its record.
 type Task struct {
 	*state.Task
+	// Folder is the registration of its workspace.
+	Folder protocol.Workspace
 	// Blocker keeps the task from its workspace until a person acts.
 	Blocker protocol.TaskID
 	// Outdated says that the task's last decision rests on a grant that has since changed or expired.
