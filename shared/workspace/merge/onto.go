@@ -21,6 +21,8 @@ type Workspace struct {
 	// MadeOn lists the state that the change was made on; its contents are never read. If it is nil, no rename of the
 	// workspace's is followed, and no renamed folder is noticed.
 	MadeOn *tree.Snapshot
+	// Contents, if set, gives the contents of Now, which then needs no folder behind it.
+	Contents change.Fetch
 }
 
 // Merged is a change, held against the present state of a workspace.
@@ -39,7 +41,7 @@ type Merged struct {
 // after the scan.
 func Onto(c change.Change, fetch change.Fetch, w Workspace) (Merged, error) {
 	o := &onto{
-		change: c, fetch: fetch, now: w.Now,
+		change: c, fetch: fetch, now: w.Now, unscanned: w.Contents,
 		inChange: map[protocol.Hash]bool{}, paths: map[protocol.Hash]string{}, texts: map[protocol.Hash][]byte{},
 		results: map[string]*change.Entry{}, renamedTo: map[string]bool{},
 	}
@@ -64,6 +66,8 @@ type onto struct {
 	change change.Change
 	fetch  change.Fetch
 	now    *tree.Snapshot
+	// unscanned gives the contents of now, if they are in no folder.
+	unscanned change.Fetch
 
 	ours, theirs party
 	renamedTo    map[string]bool // additions of the change that were merged as the end of a rename
@@ -315,6 +319,9 @@ func (o *onto) content(hash protocol.Hash) ([]byte, error) {
 	}
 	if o.inChange[hash] {
 		return o.fetch(hash)
+	}
+	if o.unscanned != nil {
+		return o.unscanned(hash)
 	}
 	return o.now.Read(o.paths[hash])
 }
