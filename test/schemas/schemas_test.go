@@ -39,6 +39,7 @@ var special = map[reflect.Type]*jsonschema.Schema{
 	reflect.TypeFor[protocol.Amount]():       {Types: []string{"number", "string"}, Minimum: new(0.0), Pattern: "^unlimited$"},
 	reflect.TypeFor[protocol.Capability]():   oneOf(protocol.Capabilities()...),
 	reflect.TypeFor[protocol.Land]():         oneOf(protocol.LandAfterAccept, protocol.LandBeforeAccept),
+	reflect.TypeFor[protocol.MergeMode]():    oneOf(protocol.MergeLines, protocol.MergeNever),
 	reflect.TypeFor[protocol.Drive]():        oneOf(protocol.DriveScheduled, protocol.DriveManual),
 	reflect.TypeFor[protocol.Outcome]():      oneOf(protocol.OutcomeEffect, protocol.OutcomeNoEffect),
 	reflect.TypeFor[protocol.API]():          oneOf(protocol.APIOpenAI, protocol.APIResponses, protocol.APIAnthropic),

@@ -65,8 +65,24 @@ func described(name, about string) cobra.Completion {
 
 // tasks completes the ids of tasks with one of these statuses, or with any.
 func (a *app) tasks(statuses ...protocol.Status) cobra.CompletionFunc {
+	return a.listedTasks(protocol.TaskListRequest{Status: statuses})
+}
+
+// tasksToFollowUp completes the ids of tasks that wait or are stranded. What follows the id may be a folder.
+func (a *app) tasksToFollowUp() cobra.CompletionFunc {
+	tasks := a.listedTasks(protocol.TaskListRequest{Status: []protocol.Status{protocol.StatusWaiting}, Stranded: true})
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		return tasks(cmd, args, typed)
+	}
+}
+
+func (a *app) listedTasks(request protocol.TaskListRequest) cobra.CompletionFunc {
 	return a.recorded(func(ctx context.Context, conn *connection.Conn, typed string) (ids []cobra.Completion) {
-		list, _ := conn.List(ctx, protocol.TaskListRequest{Status: statuses, Prefix: typed, Limit: 50})
+		request.Prefix, request.Limit = typed, 50
+		list, _ := conn.List(ctx, request)
 		for _, r := range list.Tasks {
 			ids = append(ids, described(string(r.Task), string(r.Status)+" "+r.Objective))
 		}
@@ -114,6 +130,7 @@ func (a *app) completeRunFlags(cmd *cobra.Command) {
 	completeFlag(cmd, "directive", a.directiveIDs())
 	completeFlag(cmd, "allow", oneOf(protocol.Capabilities()...))
 	completeFlag(cmd, "land", oneOf(protocol.LandAfterAccept, protocol.LandBeforeAccept))
+	completeFlag(cmd, "merge", oneOf(protocol.MergeLines, protocol.MergeNever))
 	completeFlag(cmd, "accept", a.recorded(func(ctx context.Context, conn *connection.Conn, _ string) []cobra.Completion {
 		return append(completeActors(ctx, conn), protocol.Auto)
 	}))

@@ -119,6 +119,7 @@ that exact state, waits for acceptance, lands the change, and records it all.`,
 	a.globalFlags(root)
 	group(root, "Tasks", a.runCommand(), a.checkCommand(), a.inboxCommand(), a.showCommand(), a.diffCommand(),
 		a.acceptCommand(), a.rejectCommand(), a.cancelCommand(), a.undoCommand(), a.reconcileCommand(), a.uiCommand())
+	group(root, "Follow-ups", a.retryCommand(), a.reviseCommand(), a.checkoutCommand(), a.amendCommand())
 	group(root, "The record", a.whyCommand(), a.logCommand(), a.exportCommand(), a.auditCommand(), a.restoreCommand())
 	group(root, "Who may do what", a.directiveCommand(), a.actorCommand(), a.workspaceCommand(), a.modelCommand(), a.workerCommand())
 	group(root, "Setting up", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.jointsCommand(), a.upCommand(),

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/followup"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/review"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskspec"
-	"github.com/tenon-runtime/tenon/cmd/tenon/internal/watch"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -58,11 +58,7 @@ func (a *app) addRunFlags(cmd *cobra.Command, f *taskspec.Flags, except ...strin
 
 // run submits a task, shows it while it runs, and offers its change for review.
 func (a *app) run(ctx context.Context, conn *connection.Conn, d taskspec.Draft) error {
-	started, err := d.Submit(ctx, conn)
-	if err != nil {
-		return err
-	}
-	result, err := watch.Follow(ctx, conn, a.out, started)
+	result, err := followup.Start(ctx, conn, a.out, d)
 	if err != nil {
 		return err
 	}

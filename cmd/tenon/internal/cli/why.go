@@ -20,7 +20,8 @@ func (a *app) whyCommand() *cobra.Command {
 		Use:   "why TASK|PATH",
 		Short: "Explain a task, or a file's changes, from the record",
 		Long: `Explain a task from its events, citing their numbers: what was asked, under which grant, what
-was reported and what was observed, which state was checked, and who accepted it.
+was reported and what was observed, which state was checked, and who accepted it. Its merges
+and waits are there too, and the tasks that it follows up or was replaced by.
 
 Given a file or a folder, list the tasks that changed it. Write ./t-1 for a file named like a task.`,
 		Example: "  tenon why t-7k2m\n  tenon why src/parse.go\n  tenon why --workspace shop src",
@@ -59,6 +60,10 @@ func (a *app) whyTask(ctx context.Context, conn *connection.Conn, r protocol.Res
 	if err != nil {
 		return err
 	}
+	thread, err := history.Thread(ctx, conn, r)
+	if err != nil {
+		return err
+	}
 	return a.out.Print(struct {
 		Task    protocol.TaskID `json:"task"`
 		Status  protocol.Status `json:"status"`
@@ -66,9 +71,11 @@ func (a *app) whyTask(ctx context.Context, conn *connection.Conn, r protocol.Res
 		Message string          `json:"message"`
 		Next    string          `json:"next"`
 		Answers []why.Answer    `json:"answers"`
-	}{r.Task, r.Status, r.Reason, r.Message, r.Next, answers}, func(p *display.Page) {
+		Thread  why.Thread      `json:"thread,omitzero"`
+	}{r.Task, r.Status, r.Reason, r.Message, r.Next, answers, thread}, func(p *display.Page) {
 		display.Heading(p, r)
 		why.Write(p, answers)
+		why.WriteThread(p, thread, r.Task)
 		if strings.HasPrefix(r.Next, "tenon why") {
 			r.Next = "tenon log --task " + string(r.Task)
 		}

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 
@@ -41,7 +42,7 @@ func (o *Options) ConnectWith(ctx context.Context, seed []byte) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn.Config.Seed = seed
+	conn.Config.Seed, conn.Config.Shell = seed, o.HandOver
 	conn.Client, err = client.Connect(conn.Config)
 	_, malformed := errors.AsType[*url.Error](err)
 	switch {
@@ -56,6 +57,15 @@ func (o *Options) ConnectWith(ctx context.Context, seed []byte) (*Conn, error) {
 	default:
 		return nil, err
 	}
+}
+
+// OnThisHost reports whether the deployment is the home's own stack, or is reached over loopback.
+func (conn *Conn) OnThisHost() bool {
+	if conn.Home != nil {
+		return true
+	}
+	server, err := url.Parse(conn.Config.URL)
+	return err == nil && (server.Hostname() == "localhost" || net.ParseIP(server.Hostname()).IsLoopback())
 }
 
 // locate returns a Conn that knows its address, and is not yet connected.

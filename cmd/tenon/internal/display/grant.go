@@ -57,8 +57,8 @@ func Terms(g protocol.Effective) []Term {
 		{"allow", every(g.Allow)}, {"workspaces", every(g.Workspaces)},
 		{"write", cmp.Or(strings.Join(write, ", and within that "), "any")}, {"protect", strings.Join(g.Protect, ", ")},
 		{"protect_existing", strings.Join(g.ProtectExisting, ", ")},
-		{"checks", strings.Join(checks, ", ")}, {"accept", accept}, {"land", string(g.Land)}, {"models", every(g.Models)},
-		{"read", some(g.Read)}, {"deps", some(g.Deps)}, {"env", some(g.Env)},
+		{"checks", strings.Join(checks, ", ")}, {"accept", accept}, {"land", string(g.Land)}, {"merge", string(g.Merge)},
+		{"models", every(g.Models)}, {"read", some(g.Read)}, {"deps", some(g.Deps)}, {"env", some(g.Env)},
 		{"budget", Budget(g.Budget)}, {"expires", expires},
 	}, func(t Term) bool { return t.Value == "" })
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/platform/visible"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
 // gutter starts each line that a command printed, so that none can pass for one of Tenon's own.
@@ -105,11 +106,14 @@ func Doing(r protocol.Result) string {
 			return "checking: " + Brief(c.Name, 100)
 		}
 	}
-	if call := r.Call; call != nil && call.Report == "" && call.Source != protocol.SourceSupplied {
+	if call := r.Call; call != nil && call.Report == "" && record.Generated(call.Source) {
 		if r.Tries > 1 {
 			return "the " + string(call.Source) + " is working, try " + Number(r.Tries)
 		}
 		return "the " + string(call.Source) + " is working"
+	}
+	if r.Operation == protocol.OpRebase {
+		return "merging the change onto the workspace as it is now"
 	}
 	return Brief(r.Message, 100)
 }

@@ -7,12 +7,19 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/review"
 	"github.com/tenon-runtime/tenon/shared/workspace/patch"
 )
 
 // maxFiles is how many of a change's files a task's summary lists.
 const maxFiles = 20
+
+// What a person is told of a change that is not simply as its agent finished it.
+const (
+	MergedNote     = "its files had moved in the workspace, so the same edit was merged into them by lines"
+	UnfinishedNote = "the agent did not finish this change; it is never checked or landed as it is, but can be followed up"
+)
 
 // Detail is what a task's summary shows besides its result. Any of it may be missing.
 type Detail struct {
@@ -33,6 +40,8 @@ func Task(p *Page, r protocol.Result, d Detail) {
 	}
 	if d.Full {
 		origin(p, r)
+	} else if r.From != "" {
+		p.Field("follows up", r.From)
 	}
 	reported(p, r, d)
 	observed(p, r, d)
@@ -63,14 +72,18 @@ func origin(p *Page, r protocol.Result) {
 	if r.Objective != "" {
 		p.Field("objective", Brief(r.Objective, 300))
 	}
-	p.Field("asked by", r.Submitter, " at ", Time(r.Created), ", in workspace ", r.Workspace, ", under directive ", r.Directive)
+	asker := r.Submitter
+	if r.AskedBy != "" && r.AskedBy != r.Submitter {
+		asker = r.AskedBy + ", for " + r.Submitter + ","
+	}
+	p.Field("asked by", asker, " at ", Time(r.Created), ", in workspace ", r.Workspace, ", under directive ", r.Directive)
 	if r.Key != "" {
 		p.Field("key", r.Key)
 	}
 }
 
 func reported(p *Page, r protocol.Result, d Detail) {
-	if call := r.Call; call != nil && call.Source != protocol.SourceSupplied {
+	if call := r.Call; call != nil && record.Generated(call.Source) {
 		cost := modelSpend(r.Spent)
 		if r.Tries > 1 {
 			cost = append([]string{fmt.Sprintf("try %d", r.Tries)}, cost...)
@@ -161,6 +174,12 @@ func observed(p *Page, r protocol.Result, d Detail) {
 	}); len(others) > 0 {
 		p.Field("paths", List(others, len(others)))
 	}
+	if r.Merged != "" {
+		p.Field("merged", MergedNote)
+	}
+	if r.Unfinished {
+		p.Field("unfinished", In(Yellow, UnfinishedNote))
+	}
 	for _, w := range r.Warnings {
 		p.Field("warning", In(Yellow, review.Sentence(w)))
 	}
@@ -193,6 +212,8 @@ func whereabouts(r protocol.Result) string {
 		return "no change; your workspace is untouched"
 	case last == nil && r.Change == "":
 		return "nothing; your workspace is untouched"
+	case last == nil && r.From != "" && (r.Call == nil || r.Call.Observation != protocol.ObservationChanged):
+		return files + " in the change that it goes on from; your workspace is untouched"
 	case last == nil:
 		return files + " changed in its stage; your workspace is untouched"
 	case last.Reconciled != "":

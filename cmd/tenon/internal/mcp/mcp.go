@@ -47,6 +47,7 @@ func Serve(ctx context.Context, config Config) error {
 	add(server, config, config.propose, &sdk.Tool{
 		Name: "propose", Annotations: &sdk.ToolAnnotations{OpenWorldHint: new(false)},
 		Description: "Propose one change, as whole files or as a unified diff against the workspace as it is now. " +
+			"With from, it goes on from the change of an earlier task, and replaces that task. " +
 			"It returns when the change has been checked, or after 50 seconds with the status running.",
 	})
 	add(server, config, wait, &sdk.Tool{

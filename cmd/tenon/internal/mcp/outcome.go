@@ -30,6 +30,13 @@ type outcome struct {
 	Changed  []string        `json:"changed,omitempty"`
 	Files    int             `json:"files,omitempty"`
 	Checks   []check         `json:"checks,omitempty"`
+	// These have the meanings that they have in a result.
+	From       protocol.TaskID `json:"from,omitempty"`
+	ReplacedBy protocol.TaskID `json:"replaced_by,omitempty"`
+	Comment    string          `json:"comment,omitempty"`
+	Merged     protocol.Hash   `json:"merged,omitempty"`
+	Unfinished bool            `json:"unfinished,omitempty"`
+	Stranded   bool            `json:"stranded,omitempty"`
 	// Write, Protect and ProtectExisting are the directive's, after a denial that they may explain.
 	Write           [][]string `json:"write,omitempty"`
 	Protect         []string   `json:"protect,omitempty"`
@@ -48,7 +55,7 @@ func (o outcome) bad() bool {
 	case protocol.StatusCompleted, protocol.StatusRunning, protocol.StatusWaiting:
 		return o.Refused
 	default:
-		return o.Refused || o.Reason != protocol.ReasonCancelled
+		return o.Refused || o.Reason != protocol.ReasonCancelled && o.Reason != protocol.ReasonReplaced
 	}
 }
 
@@ -64,6 +71,10 @@ func outcomeOf(ctx context.Context, c *client.Client, r protocol.Result, outputB
 		Task: r.Task, Status: r.Status, Reason: r.Reason, Message: r.Message, Advice: advice(r.Status, r.Reason, r.Task),
 		Replayed: r.Replayed, Landed: r.Landed, Paths: r.Paths, Changed: r.Changed, Files: r.Files,
 		Checks: checksOf(ctx, c, r, outputBytes),
+		From:   r.From, ReplacedBy: r.ReplacedBy, Comment: r.Comment, Merged: r.Merged, Unfinished: r.Unfinished, Stranded: r.Stranded,
+	}
+	if r.ReplacedBy != "" {
+		o.Advice = fmt.Sprintf("The task %s has taken this change further. Call wait with that task.", r.ReplacedBy)
 	}
 	if r.Reason == protocol.ReasonOutOfScope || r.Reason == protocol.ReasonProtected {
 		d, _ := c.Directive(ctx, r.Directive) // the denial stands without it
@@ -95,11 +106,13 @@ func advice(status protocol.Status, reason protocol.Reason, task protocol.TaskID
 	case protocol.ReasonApprovalNeeded:
 		return fmt.Sprintf("You cannot approve this. Ask the user to run `tenon diff %s` and `tenon accept %[1]s`, then call wait.", task)
 	case protocol.ReasonOutOfScope:
-		return "Propose again without the files in paths: each file must match every list in write. If the work needs them, ask the user for a wider grant."
+		return "Propose again without the files in paths: each file must match every list in write. To keep the rest as it is, give from and only. If the work needs them, ask the user for a wider grant."
 	case protocol.ReasonProtected:
 		return "Propose again, leaving the files in paths as they are. If one of them is wrong, tell the user. Under protect_existing, new files may be added."
 	case protocol.ReasonCheckFailed:
-		return "Read the output in checks, or more of it with failed_checks. Then propose the whole change again, corrected."
+		return "Read the output in checks, or more of it with failed_checks. Then propose the whole change again, corrected, or give from and just the correction."
+	case protocol.ReasonCheckError:
+		return "A check gave no verdict. If the message names a cause that has passed, propose with from alone. Otherwise give the user the message."
 	case protocol.ReasonBadPatch:
 		return "Read the files again and correct the patch, or send their whole new text in files."
 	case protocol.ReasonNoChange:

@@ -52,23 +52,39 @@ func directiveOr(ctx context.Context, c *client.Client, named string) (string, e
 }
 
 type proposal struct {
-	Objective string            `json:"objective" jsonschema:"what the change is for, in a sentence that its reviewer will read"`
+	Objective string            `json:"objective,omitempty" jsonschema:"what the change is for, in a sentence that its reviewer will read; required unless you give from"`
 	Files     map[string]string `json:"files,omitempty" jsonschema:"the whole new text of each file, by its path from the workspace's root; give this or patch"`
 	Patch     string            `json:"patch,omitempty" jsonschema:"a unified diff, which can also remove and rename files; give this or files"`
+	From      protocol.TaskID   `json:"from,omitempty" jsonschema:"a task of yours to replace, starting from its change; files or patch then go on top of that, and with neither it is tried again as it is"`
+	Only      []string          `json:"only,omitempty" jsonschema:"with from: keep only the files of that change under these paths or patterns"`
 	Key       string            `json:"key,omitempty" jsonschema:"makes a repeat safe: the same key returns the same task; use a new key for a new change"`
 	Workspace string            `json:"workspace,omitempty" jsonschema:"needed only if you have several"`
 	Directive string            `json:"directive,omitempty" jsonschema:"needed only if you hold several, or to act under one that you opened"`
 }
 
-func (config Config) propose(ctx context.Context, c *client.Client, p proposal) (_ any, err error) {
-	spec := protocol.TaskSpec{
-		Key: p.Key, Objective: p.Objective, Workspace: cmp.Or(p.Workspace, config.Workspace),
+// specOf completes a proposal. A follow-up inherits what it leaves out.
+func (config Config) specOf(ctx context.Context, c *client.Client, p proposal) (spec protocol.TaskSpec, err error) {
+	spec = protocol.TaskSpec{
+		Key: p.Key, Objective: p.Objective, Workspace: p.Workspace, Directive: p.Directive,
+		FollowUp: protocol.FollowUp{From: p.From, Only: p.Only},
 		Proposer: protocol.Proposer{Files: p.Files, Patch: p.Patch},
 	}
-	if (p.Patch == "") == (len(p.Files) == 0) {
-		return nil, (&protocol.Invalid{Message: "give either files or patch"}).Refusal()
+	switch {
+	case p.Patch != "" && len(p.Files) > 0, p.From == "" && !spec.Supplied():
+		return spec, (&protocol.Invalid{Message: "give either files or patch"}).Refusal()
+	case p.From != "":
+		return spec, nil
+	case p.Objective == "":
+		return spec, (&protocol.Invalid{Field: "objective", Message: "is required, for the reviewer to read"}).Refusal()
 	}
-	if spec.Directive, err = directiveOr(ctx, c, p.Directive); err != nil {
+	spec.Workspace = cmp.Or(p.Workspace, config.Workspace)
+	spec.Directive, err = directiveOr(ctx, c, p.Directive)
+	return spec, err
+}
+
+func (config Config) propose(ctx context.Context, c *client.Client, p proposal) (any, error) {
+	spec, err := config.specOf(ctx, c, p)
+	if err != nil {
 		return nil, err
 	}
 	if spec.Shell, err = config.Shell(ctx); err != nil {

@@ -37,10 +37,10 @@ func Conclude(ctx context.Context, conn *connection.Conn, out terminal.Printer, 
 	return failure.ExitFor(r.Status)
 }
 
-// Next writes what to type next. A change that waits for approval is to be read first.
+// Next writes what to type next. A change that waits for approval, or is stranded, is to be read first.
 func Next(p *display.Page, out terminal.Printer, r protocol.Result) {
 	diff := "tenon diff " + string(r.Task)
-	if r.Reason == protocol.ReasonApprovalNeeded && r.Next != diff {
+	if (r.Reason == protocol.ReasonApprovalNeeded || r.Stranded) && r.Next != diff {
 		p.Next(out.Typed(diff), out.Typed(r.Next))
 	} else {
 		p.Next(out.Typed(r.Next))
@@ -50,7 +50,7 @@ func Next(p *display.Page, out terminal.Printer, r protocol.Result) {
 // Detail fetches the line counts and the output that a summary shows. The summary does without what it cannot get.
 func Detail(ctx context.Context, conn *connection.Conn, r protocol.Result) display.Detail {
 	d := display.Detail{Stats: map[string]patch.Stat{}, Outputs: Outputs(ctx, conn, r, false), Tail: TailLines}
-	diff, _ := taskdiff.Open(ctx, conn, r.Task, r.Change)
+	diff, _ := taskdiff.Open(ctx, conn, r.Task, taskdiff.Shown(r))
 	var files []change.File
 	for _, path := range display.ListedFiles(r) {
 		if f, ok := diff.Files.Find(path); ok && taskdiff.Size(f) <= maxCounted {
@@ -86,10 +86,15 @@ func Outputs(ctx context.Context, conn *connection.Conn, r protocol.Result, all 
 
 // ShowDiff writes all of a task's change to the terminal.
 func ShowDiff(ctx context.Context, conn *connection.Conn, r protocol.Result) error {
-	diff, err := taskdiff.Open(ctx, conn, r.Task, r.Change)
+	diff, err := taskdiff.Open(ctx, conn, r.Task, taskdiff.Shown(r))
 	if err != nil {
 		return err
 	}
+	return Show(ctx, diff)
+}
+
+// Show writes a diff to the terminal.
+func Show(ctx context.Context, diff taskdiff.Diff) error {
 	p, flush := terminal.BufferedPage()
 	return diff.Each(ctx, func(c patch.Change) error {
 		display.Diff(p, c)

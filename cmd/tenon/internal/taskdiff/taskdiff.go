@@ -4,6 +4,7 @@
 package taskdiff
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -34,6 +35,9 @@ type Diff struct {
 	task  protocol.TaskID
 }
 
+// Shown names the change that a reviewer is shown: the merged one if there is one, since that is what lands.
+func Shown(r protocol.Result) protocol.Hash { return cmp.Or(r.Merged, r.Change) }
+
 // Open fetches the list of files in a change. The empty hash gives a Diff with none.
 func Open(ctx context.Context, blobs Blobs, task protocol.TaskID, hash protocol.Hash) (Diff, error) {
 	d := Diff{blobs: blobs, task: task}
@@ -48,6 +52,11 @@ func Open(ctx context.Context, blobs Blobs, task protocol.TaskID, hash protocol.
 		return Diff{}, fmt.Errorf("reading the change %s: %w", hash.Short(), err)
 	}
 	return d, nil
+}
+
+// Other opens another change of the same task.
+func (d Diff) Other(ctx context.Context, hash protocol.Hash) (Diff, error) {
+	return Open(ctx, d.blobs, d.task, hash)
 }
 
 // Size returns how many bytes [Diff.Load] fetches for f.
@@ -67,8 +76,8 @@ func (d Diff) Load(ctx context.Context, files []change.File) ([]patch.Change, er
 	group.SetLimit(parallel)
 	for i, f := range files {
 		changes[i].Path = f.Path
-		group.Go(func() (err error) { changes[i].Before, err = d.side(ctx, f.Before); return err })
-		group.Go(func() (err error) { changes[i].After, err = d.side(ctx, f.After); return err })
+		group.Go(func() (err error) { changes[i].Before, err = File(f.Before, d.Contents(ctx)); return err })
+		group.Go(func() (err error) { changes[i].After, err = File(f.After, d.Contents(ctx)); return err })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -76,16 +85,17 @@ func (d Diff) Load(ctx context.Context, files []change.File) ([]patch.Change, er
 	return changes, nil
 }
 
-func (d Diff) side(ctx context.Context, e *change.Entry) (*patch.File, error) {
+// Contents returns what fetches either side of the Diff's files.
+func (d Diff) Contents(ctx context.Context) change.Fetch {
+	return func(hash protocol.Hash) ([]byte, error) { return d.blobs.Blob(ctx, d.task, hash) }
+}
+
+// File returns the file that an entry describes, or nil for none.
+func File(e *change.Entry, fetch change.Fetch) (*patch.File, error) {
 	if e == nil {
 		return nil, nil
 	}
-	data, err := e.Content(func(h protocol.Hash) ([]byte, error) {
-		if e.Size == 0 {
-			return nil, nil
-		}
-		return d.blobs.Blob(ctx, d.task, h)
-	})
+	data, err := e.Content(fetch)
 	file := &patch.File{Mode: e.Mode, Data: data}
 	if e.Type == change.TypeLink {
 		file.Mode |= fs.ModeSymlink

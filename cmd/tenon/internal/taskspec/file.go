@@ -150,6 +150,8 @@ func beyondWorkspace(s protocol.TaskSpec) string {
 		return "agent"
 	case s.Workspace != "":
 		return "workspace"
+	case s.From != "":
+		return "from"
 	default:
 		return ""
 	}

@@ -46,6 +46,7 @@ func (f *Flags) Register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.budget, "budget", nil, "spend at most `KIND=N` of tokens, usd, seconds or turns")
 	flags.StringVar(&s.Expires, "expires", "", "end the grant at this `TIME`, or after this duration")
 	flags.StringVar((*string)(&s.Land), "land", "", "`WHEN` the change lands: after-accept (the default) or before-accept")
+	flags.StringVar((*string)(&s.Merge), "merge", "", "`HOW` to merge the change if its files have moved: lines (the default) or never")
 	flags.BoolVar(&s.Commit, "commit", false, "also commit the change to a new branch tenon/TASK (needs --allow version_control)")
 	flags.StringSliceVar(&f.allow, "allow", nil, "add a `CAPABILITY`, such as remote (the network) or version_control")
 	flags.StringArrayVar(&s.Read, "read", nil, "let commands read this `PATH` on the host (repeatable)")
@@ -77,7 +78,9 @@ func (f *Flags) applyCommand(d *Draft, command []string) error {
 		}
 		return nil
 	}
-	command[0] = d.Folder.Program(command[0])
+	if d.Folder.Path != "" {
+		command[0] = d.Folder.Program(command[0])
+	}
 	if f.live {
 		d.Spec.Command = command
 		d.lines.Forget("command")
@@ -131,6 +134,7 @@ func (f *Flags) applyFields(flags *pflag.FlagSet, d *Draft) {
 	replace("timeout", func() { s.Timeout = given.Timeout })
 	replace("expires", func() { s.Expires = given.Expires })
 	replace("land", func() { s.Land = given.Land })
+	replace("merge", func() { s.Merge = given.Merge })
 	replace("commit", func() { s.Commit = given.Commit })
 	replace("workspace", func() { s.Workspace = given.Workspace })
 	replace("directive", func() { s.Directive = given.Directive })

@@ -27,7 +27,11 @@ func (d *Draft) Submit(ctx context.Context, conn *connection.Conn) (protocol.Res
 		return result, d.Blame(err)
 	}
 	if result.Status == protocol.StatusRunning {
-		terminal.Note(display.In(display.Faint, fmt.Sprintf("%s  running in workspace %s", result.Task, result.Workspace)))
+		note := fmt.Sprintf("%s  running in workspace %s", result.Task, result.Workspace)
+		if result.From != "" {
+			note += ", in place of " + string(result.From)
+		}
+		terminal.Note(display.In(display.Faint, note))
 		warnOfAcceptors(d.Spec, result)
 	}
 	return result, nil
@@ -44,7 +48,7 @@ func (d *Draft) Prepare(ctx context.Context, conn *connection.Conn) (err error) 
 		return err
 	}
 	workerIsHere := conn.Home != nil || spec.Shell != ""
-	if spec.Workspace == "" {
+	if spec.Workspace == "" && spec.From == "" {
 		mayRegister := me.Operator && (workerIsHere || d.Folder.Named)
 		if spec.Workspace, err = workspaces.For(ctx, conn, d.Folder, mayRegister); err != nil {
 			return err
@@ -52,14 +56,22 @@ func (d *Draft) Prepare(ctx context.Context, conn *connection.Conn) (err error) 
 	}
 	// Below root, to state read is to narrow or to widen what the directive gives.
 	underRoot := spec.Directive == "" || spec.Directive == protocol.RootDirective
-	if workerIsHere && me.Operator && underRoot {
-		for _, file := range hostFiles(*spec) {
-			if !slices.Contains(spec.Read, file) {
-				spec.Read = append(spec.Read, file)
-			}
+	if !workerIsHere || !me.Operator || !underRoot {
+		return nil
+	}
+	if spec.From != "" {
+		return d.readAgentFiles(ctx, conn)
+	}
+	addReads(spec, hostFiles(*spec))
+	return nil
+}
+
+func addReads(spec *protocol.TaskSpec, files []string) {
+	for _, file := range files {
+		if !slices.Contains(spec.Read, file) {
+			spec.Read = append(spec.Read, file)
 		}
 	}
-	return nil
 }
 
 func hostFiles(spec protocol.TaskSpec) []string {

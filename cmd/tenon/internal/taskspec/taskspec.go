@@ -2,7 +2,7 @@
 //
 // A [Draft] goes through three steps. [Flags.Apply] writes the command line over what a file, or an earlier task, said.
 // [Draft.Validate] finds fault with it, before anything is started. [Draft.Submit] adds what only this host knows, and
-// sends it. [Flags.ForRun] and [Flags.ForCheck] take the first two.
+// sends it. [Flags.ForRun], [Flags.ForFollowUp] and [Flags.ForCheck] take the first two.
 package taskspec
 
 import (
@@ -91,5 +91,5 @@ func (f *Flags) load(d *Draft, files []string, hasCommand bool) error {
 }
 
 func proposes(s protocol.TaskSpec) bool {
-	return s.Supplied() || len(s.Agent) > 0 || len(s.Command) > 0 || s.Model != ""
+	return s.Supplied() || len(s.Agent) > 0 || len(s.Command) > 0 || s.Model != "" || s.From != ""
 }

@@ -46,6 +46,7 @@ func While(ctx context.Context, conn *connection.Conn, task protocol.TaskID, wit
 	defer live.Close()
 	began := time.Now()
 	lastShown, try := began, 1
+	var merged protocol.Hash
 	var giveUp <-chan time.Time
 	for settled := settled; settled != nil || chunks != nil; {
 		select {
@@ -67,6 +68,10 @@ func While(ctx context.Context, conn *connection.Conn, task protocol.TaskID, wit
 			if r.Tries > try && withOutput {
 				try = r.Tries
 				live.Note(fmt.Sprintf("try %d is under way", try))
+			}
+			if r.Merged != merged && r.Merged != "" {
+				merged = r.Merged
+				live.Note(display.MergedNote)
 			}
 			text := fmt.Sprintf("%s (%s)", display.Doing(r), time.Since(began).Round(time.Second))
 			if columns := statusColumns(); columns > 0 {

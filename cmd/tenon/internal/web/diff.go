@@ -75,13 +75,14 @@ type row struct {
 }
 
 func loadDiff(ctx context.Context, blobs taskdiff.Blobs, t protocol.Result, query url.Values) (*diffView, error) {
-	diff, err := taskdiff.Open(ctx, blobs, t.Task, t.Change)
+	shown := taskdiff.Shown(t)
+	diff, err := taskdiff.Open(ctx, blobs, t.Task, shown)
 	if err != nil {
 		return nil, err
 	}
 	// A position holds only within the change that it was made for, so that no review is of halves of two changes.
 	page, at, skip := &diffView{}, 0, 0
-	if query.Get("change") == string(t.Change) {
+	if query.Get("change") == string(shown) {
 		at, skip = min(int(seqOf(query.Get("file"))), max(0, len(diff.Files)-1)), int(seqOf(query.Get("row")))
 	} else {
 		page.Replaced = query.Has("change")
@@ -106,7 +107,7 @@ func loadDiff(ctx context.Context, blobs taskdiff.Blobs, t protocol.Result, quer
 		}
 	}
 	if at < len(diff.Files) {
-		next := url.Values{"change": {string(t.Change)}, "file": {strconv.Itoa(at)}, "row": {strconv.Itoa(skip)}}
+		next := url.Values{"change": {string(shown)}, "file": {strconv.Itoa(at)}, "row": {strconv.Itoa(skip)}}
 		page.Paged, page.Next = true, "?"+next.Encode()+"#diff"
 	}
 	return page, nil

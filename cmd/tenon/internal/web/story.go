@@ -39,9 +39,12 @@ type story struct {
 	head                                                         protocol.Seq
 	beforeAccept                                                 bool
 	directive, task, proposal, change, approval, acceptance, end step
-	actions                                                      map[protocol.ActionKind]step
-	kinds                                                        map[protocol.Seq]protocol.ActionKind
-	verdicts                                                     map[protocol.Seq]protocol.Seq
+	replaced, dismissed                                          step
+	// files is what the step of the change says while that stands.
+	files    string
+	actions  map[protocol.ActionKind]step
+	kinds    map[protocol.Seq]protocol.ActionKind
+	verdicts map[protocol.Seq]protocol.Seq
 }
 
 func newStory() *story {
@@ -53,10 +56,14 @@ func newStory() *story {
 
 // outcome is a step that went well unless it has a problem.
 func outcome(e protocol.Event, note string, problem *protocol.Problem) step {
-	if problem != nil {
+	switch {
+	case problem == nil:
+		return step{Note: note, Tone: toneGood, Seq: e.Seq}
+	case problem.Status == protocol.StatusWaiting:
+		return step{Note: words(problem.Reason), Tone: toneWait, Seq: e.Seq}
+	default:
 		return step{Note: words(problem.Reason), Tone: toneBad, Seq: e.Seq}
 	}
-	return step{Note: note, Tone: toneGood, Seq: e.Seq}
 }
 
 func (s *story) add(e protocol.Event) {
@@ -93,6 +100,10 @@ func (s *story) addAuthority(e protocol.Event, data protocol.Data) {
 		s.end = step{Name: "Completed", Tone: toneGood, Seq: e.Seq}
 	case *protocol.TaskStopped:
 		s.end = step{Name: "Stopped", Note: words(d.Reason), Tone: toneBad, Seq: e.Seq}
+	case *protocol.TaskReplaced:
+		s.replaced = step{Name: "Replaced", Note: "by " + string(d.By), Tone: toneIdle, Seq: e.Seq}
+	case *protocol.TaskDismissed:
+		s.dismissed = step{Name: "Dismissed", Note: "by " + e.Actor, Tone: toneIdle, Seq: e.Seq}
 	}
 }
 
@@ -108,9 +119,17 @@ func (s *story) addProposal(e protocol.Event, data protocol.Data) {
 		w.Seq, w.Report, w.Exit, w.Observation, w.Containment, w.output = e.Seq, d.Report, d.Exit, d.Observation, d.Containment, d.Output
 		s.proposal = outcome(e, string(w.Source), d.Problem)
 	case *protocol.ChangeObserved:
-		s.change, s.approval, s.acceptance = outcome(e, display.Count(d.Files, "file"), nil), step{}, step{}
+		s.files = display.Count(d.Files, "file")
+		s.change, s.approval, s.acceptance = outcome(e, s.files, nil), step{}, step{}
+		if d.Unfinished {
+			s.change.Note, s.change.Tone = s.files+", unfinished", toneOdd
+		}
 	case *protocol.ChangeRebased:
-		s.change, s.acceptance = outcome(e, s.change.Note, d.Problem), step{}
+		note := s.files
+		if d.Merged != "" {
+			note += ", merged"
+		}
+		s.change, s.acceptance = outcome(e, note, d.Problem), step{}
 	case *protocol.ScopeResolved:
 		if d.Denied != nil {
 			s.change = outcome(e, "", d.Denied)
@@ -178,8 +197,15 @@ func (s *story) chain(t protocol.Result) []step {
 	}
 	action("Commit", protocol.ActionCommit, false)
 	action("Rollback", protocol.ActionRollback, false)
-	add("Completed", s.end, "")
+	if endedByReplacement := s.replaced.Seq != 0 && s.end.Seq == 0; !endedByReplacement {
+		add("Completed", s.end, "")
+	}
 	action("Undo", protocol.ActionUndo, false)
+	for _, last := range []step{s.dismissed, s.replaced} {
+		if last.Seq != 0 {
+			steps = append(steps, last)
+		}
+	}
 	return steps
 }
 

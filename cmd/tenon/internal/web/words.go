@@ -72,7 +72,7 @@ func headline(t protocol.Result) string {
 
 // label is the word for where a task stands.
 func label(t protocol.Result) string {
-	if t.Reason == protocol.ReasonUndone || t.Reason == protocol.ReasonRejected {
+	if t.Reason == protocol.ReasonUndone || t.Reason == protocol.ReasonRejected || t.Reason == protocol.ReasonReplaced {
 		return string(t.Reason)
 	}
 	return string(t.Status)
@@ -99,7 +99,7 @@ func tone(word any) string {
 		return toneBusy
 	case "unresolved", "inconclusive", "contested":
 		return toneOdd
-	case "", "cancelled", "rejected", "undone", "expired":
+	case "", "cancelled", "rejected", "replaced", "undone", "expired":
 		return toneIdle
 	}
 	return toneBad

@@ -14,7 +14,15 @@ import (
 const maxQuoted = 200
 
 func say(q Question, format string, args ...any) []statement {
-	return []statement{{q, fmt.Sprintf(format, args...)}}
+	return []statement{{question: q, text: fmt.Sprintf(format, args...)}}
+}
+
+// turn marks what took a task off the straight path: a merge, a wait, the end of one, or a dismissal.
+func turn(said []statement) []statement {
+	for i := range said {
+		said[i].turn = true
+	}
+	return said
 }
 
 func ref(seq protocol.Seq) string { return fmt.Sprintf("#%d", seq) }
@@ -80,8 +88,9 @@ func ofAuthority(e protocol.Event, data protocol.Data) []statement {
 			checks[i] = quoted(c.Title()) + when(c.Directive != "", " (from %s)", c.Directive)
 		}
 		return slices.Concat(
-			say(Asked, "%s asked for %s in workspace %s%s%s", e.Actor, cmp.Or(when(s.Objective != "", "%s", quoted(s.Objective)), "a change"), d.Workspace,
+			say(Asked, "%s asked for %s in workspace %s%s%s", e.Actor, askedFor(d), d.Workspace,
 				when(s.Key != "", ", with the key %s", quoted(s.Key)), when(s.Drive == protocol.DriveManual, ", to step it by hand")),
+			inherited(d),
 			say(Grant, "%s", resolved(d.Resolved)),
 			say(Grant, "the frozen checks: %s", cmp.Or(list(checks), "none")))
 	case *protocol.GrantResolved:
@@ -91,9 +100,9 @@ func ofAuthority(e protocol.Event, data protocol.Data) []statement {
 		return say(Grant, "resolved again: %s", resolved(d.Resolved))
 	case *protocol.ScopeResolved:
 		if d.Denied != nil {
-			return say(Refused, "change %s was %s", d.Change.Short(), problem(d.Denied))
+			return say(Refused, "change %s%s was %s", d.Change.Short(), mergedAs(d.Merged), problem(d.Denied))
 		}
-		return say(Grant, "change %s is within the grant", d.Change.Short())
+		return say(Grant, "change %s%s is within the grant", d.Change.Short(), mergedAs(d.Merged))
 	case *protocol.Refused:
 		what := string(d.Verb)
 		switch {
@@ -106,15 +115,56 @@ func ofAuthority(e protocol.Event, data protocol.Data) []statement {
 		}
 		return say(Refused, "%s%s", when(what != "", "%s was ", what), problem(&d.Problem))
 	case *protocol.DecisionRecorded:
+		if d.Operation == protocol.OpWait {
+			return turn(say(Status, "%s", problem(d.Problem)))
+		}
 		return say(Status, "the scheduler chose %s: %s", d.Operation, display.Brief(d.Why, 2*maxQuoted))
 	case *protocol.TaskCancelled:
 		return say(Status, "%s %s it%s", e.Actor, d.Reason, when(d.Words != "", ": %s", quoted(d.Words)))
+	case *protocol.TaskResumed:
+		if d.Request == 0 {
+			return turn(say(Status, "the cause of the wait had passed, so the task went on"))
+		}
+		return turn(say(Status, "%s had the task try again", e.Actor))
+	case *protocol.TaskReplaced:
+		return say(Status, "replaced by its follow-up %s", d.By)
+	case *protocol.TaskDismissed:
+		return turn(say(Status, "%s dismissed its change: %s", e.Actor, quoted(d.Words)))
 	case *protocol.TaskStopped:
 		return say(Status, "%s", problem(&d.Problem))
 	case *protocol.TaskCompleted:
 		return say(Status, "completed: change %s, accepted in %s, is in the workspace at state %s", d.Change.Short(), ref(e.Cause), d.State.Short())
 	}
 	return nil
+}
+
+func askedFor(d *protocol.TaskCreated) string {
+	switch s := d.Spec; {
+	case d.Origin != nil:
+		return fmt.Sprintf("a follow-up of %s%s%s", d.Origin.Task,
+			when(len(s.Only) > 0, ", keeping only %s,", list(s.Only)), when(s.Comment != "", ", saying %s,", quoted(s.Comment)))
+	case s.Objective != "":
+		return quoted(s.Objective)
+	default:
+		return "a change"
+	}
+}
+
+func inherited(d *protocol.TaskCreated) []statement {
+	o := d.Origin
+	if o == nil {
+		return nil
+	}
+	return say(Asked, "it goes on from the %schange %s, as %s's task%s; its producers: %s; of its budget, earlier tasks spent %s",
+		when(o.Unfinished, "unfinished "), o.Change.Short(), o.Submitter, when(d.Spec.Objective != "", " for %s", quoted(d.Spec.Objective)),
+		list(o.Producers), display.Spend(o.Spent))
+}
+
+func mergedAs(merged protocol.Hash) string {
+	if merged == "" {
+		return ""
+	}
+	return " (merged as " + merged.Short() + ")"
 }
 
 func resolved(r protocol.Resolved) string {
@@ -135,6 +185,8 @@ func ofCall(e protocol.Event, data protocol.Data) []statement {
 			from = "the agent " + display.Brief(display.Command(d.Agent...), maxQuoted)
 		} else if d.Model != "" {
 			from = "the model " + d.Model
+		} else if d.Source == protocol.SourceRetry {
+			from = "the earlier task's change, with no agent or model"
 		}
 		return say(Calls, "try %d: %s%s", d.Try, from, governed(e, d.Governed))
 	case *protocol.CallStarted:
@@ -159,13 +211,22 @@ func ofCall(e protocol.Event, data protocol.Data) []statement {
 	case *protocol.ClaimRecorded:
 		return say(Reported, "a claim about call %s: %s", ref(d.Call), quoted(d.Text))
 	case *protocol.ChangeObserved:
-		return say(Observed, "change %s, %s%s, from state %s to %s", d.Change.Short(), display.Count(d.Files, "file"),
-			when(d.Files > 0, " (%s)", display.List(d.Paths, d.Files)), d.Before.Short(), d.Candidate.Short())
+		observed := say(Observed, "%schange %s, %s%s, from state %s to %s", when(d.Unfinished, "an unfinished "), d.Change.Short(),
+			display.Count(d.Files, "file"), when(d.Files > 0, " (%s)", display.List(d.Paths, d.Files)), d.Before.Short(), d.Candidate.Short())
+		if d.Derivation != "" {
+			observed = append(observed, turn(say(Observed, "the earlier task's change was merged by lines into files that had moved"))...)
+		}
+		return observed
 	case *protocol.ChangeRebased:
 		if d.Problem != nil {
 			return say(Observed, "change %s is %s", d.Change.Short(), problem(d.Problem))
 		}
-		return say(Observed, "the workspace was read again at state %s, where change %s gives %s", d.Before.Short(), d.Change.Short(), d.Candidate.Short())
+		read := say(Observed, "the workspace was read again at state %s, where change %s gives %s%s", d.Before.Short(), d.Change.Short(),
+			d.Candidate.Short(), when(len(d.Moved) > 0, "; moved: %s", list(d.Moved)))
+		if d.Merged != "" {
+			read = append(read, turn(say(Observed, "change %s was merged by lines into files that had moved, as %s", d.Change.Short(), d.Merged.Short()))...)
+		}
+		return read
 	}
 	return nil
 }
@@ -235,12 +296,16 @@ func ofAcceptance(e protocol.Event, data protocol.Data) []statement {
 func ofAction(e protocol.Event, data protocol.Data) []statement {
 	switch d := data.(type) {
 	case *protocol.ActionRequested:
-		return say(Actions, "%s%s%s%s", d.Kind, when(d.Change != "", " of change %s", d.Change.Short()),
+		return say(Actions, "%s%s%s%s", d.Kind, when(d.Change != "", " of change %s%s", d.Change.Short(), mergedAs(d.Merged)),
 			when(len(d.Command) > 0, " command %s", display.Brief(display.Command(d.Command...), maxQuoted)), governed(e, d.Governed))
 	case *protocol.ActionAuthorized:
 		return say(Grant, "action %s was authorised under %s", ref(d.Action), strings.Join(d.Chain, " > "))
 	case *protocol.ActionStarted:
-		return say(Actions, "action %s started at state %s", ref(d.Action), d.State.Short())
+		started := say(Actions, "action %s started at state %s", ref(d.Action), d.State.Short())
+		if d.Merged != "" {
+			started = append(started, turn(say(Actions, "taking the change back out was merged by lines with later edits, as %s", d.Merged.Short()))...)
+		}
+		return started
 	case *protocol.ActionResumed:
 		return say(Actions, "action %s was found interrupted; a worker reconciles it, and does not run it again", ref(d.Action))
 	case *protocol.ActionCompleted:

@@ -46,6 +46,7 @@ type Fact struct {
 	Seq  protocol.Seq  `json:"seq"`
 	Kind protocol.Kind `json:"kind"`
 	Text string        `json:"text"`
+	turn bool
 }
 
 // An Answer holds the facts that bear on a question, in the order of the ledger.
@@ -58,6 +59,7 @@ type Answer struct {
 type statement struct {
 	question Question
 	text     string
+	turn     bool
 }
 
 func decode(e protocol.Event) protocol.Data {
@@ -87,10 +89,11 @@ func Explain(events []protocol.Event) []Answer {
 		data := decode(e)
 		for _, s := range statements(e, data) {
 			if s.question == Status && e.Kind != protocol.KindTaskCancelled {
-				// Only the latest decision still stands, but a person's cancellation explains whatever follows it.
-				facts[Status] = slices.DeleteFunc(facts[Status], func(f Fact) bool { return f.Kind == protocol.KindDecisionRecorded })
+				// Only the latest decision still stands, but a person's cancellation explains whatever follows it, and
+				// a wait explains the time that passed.
+				facts[Status] = slices.DeleteFunc(facts[Status], func(f Fact) bool { return f.Kind == protocol.KindDecisionRecorded && !f.turn })
 			}
-			facts[s.question] = append(facts[s.question], Fact{e.Seq, e.Kind, s.text})
+			facts[s.question] = append(facts[s.question], Fact{e.Seq, e.Kind, s.text, s.turn})
 		}
 		switch d := data.(type) {
 		case *protocol.ActionCompleted:
@@ -108,11 +111,34 @@ func Explain(events []protocol.Event) []Answer {
 
 // Landing picks from a task's answers who asked for its change, who accepted it, and what put it in the workspace.
 func Landing(answers []Answer) []Fact {
+	return pick(answers, func(q Question, f Fact) bool {
+		return q == Asked || f.Kind == protocol.KindTaskAccepted || f.Kind == protocol.KindActionReconciled ||
+			q == Actions && (f.Kind == protocol.KindActionRequested || f.Kind == protocol.KindActionCompleted)
+	})
+}
+
+// maxTurns is how many of a task's latest turns a summary lists.
+const maxTurns = 10
+
+// WriteTurns lists a task's merges, its waits with their causes and ends, and its dismissal.
+func WriteTurns(p *display.Page, answers []Answer) {
+	turns, label := pick(answers, func(_ Question, f Fact) bool { return f.turn }), "history"
+	if earlier := len(turns) - maxTurns; earlier > 0 {
+		p.Field(label, display.In(display.Faint, "tenon why has "+display.Number(earlier)+" more before these"))
+		turns, label = turns[earlier:], ""
+	}
+	for _, f := range turns {
+		p.Field(label, Cite(f))
+		label = ""
+	}
+}
+
+// pick returns some of the facts, in the order of the ledger.
+func pick(answers []Answer, wanted func(Question, Fact) bool) []Fact {
 	facts := []Fact{}
 	for _, a := range answers {
 		for _, f := range a.Facts {
-			if a.Question == Asked || f.Kind == protocol.KindTaskAccepted || f.Kind == protocol.KindActionReconciled ||
-				a.Question == Actions && (f.Kind == protocol.KindActionRequested || f.Kind == protocol.KindActionCompleted) {
+			if wanted(a.Question, f) {
 				facts = append(facts, f)
 			}
 		}

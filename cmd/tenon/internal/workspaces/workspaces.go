@@ -1,4 +1,5 @@
-// Package workspaces says which workspace a folder on this host is, and registers one that is none yet.
+// Package workspaces says which workspace a folder on this host is, registers one that is none yet, and
+// holds changes against them.
 package workspaces
 
 import (
@@ -17,6 +18,19 @@ import (
 )
 
 func onThisHost(w protocol.Workspace) bool { return w.Host == "" || w.Host == protocol.LocalHost }
+
+// FolderOf returns the folder of a task's workspace, or says why this command cannot read it.
+func FolderOf(conn *connection.Conn, r protocol.Result) (folder.Folder, error) {
+	w := r.Folder
+	if w == nil || !onThisHost(*w) || !conn.OnThisHost() {
+		return folder.Folder{}, failure.Invalid("workspace", "the workspace %s is on another host, so it cannot be read here", r.Workspace)
+	}
+	path, err := folder.Real(w.Path, "workspace")
+	if err != nil {
+		return folder.Folder{}, failure.Invalid("workspace", "the workspace %s cannot be read on this host: there is no folder %s", r.Workspace, w.Path)
+	}
+	return folder.Folder{Path: path}, nil
+}
 
 // Add registers a workspace whose path is as the caller typed it, and returns the path that was recorded.
 func Add(ctx context.Context, conn *connection.Conn, w protocol.Workspace) (done protocol.Recorded, path string, err error) {

@@ -1,0 +1,92 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskdiff"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+)
+
+// A Change is what tenon diff prints.
+type Change struct {
+	Task       protocol.TaskID `json:"task"`
+	Hash       protocol.Hash   `json:"change,omitempty"`
+	Merged     protocol.Hash   `json:"merged,omitempty"`
+	Unfinished bool            `json:"unfinished,omitempty"`
+	Try        int             `json:"try,omitempty"`
+	Since      protocol.TaskID `json:"since,omitempty"`
+	Diff       taskdiff.Diff   `json:"-"`
+}
+
+// ChangeOf returns a task's change, or with try that try's. With since, it is only what has been altered since that
+// earlier task of the thread.
+func ChangeOf(ctx context.Context, conn *connection.Conn, r protocol.Result, try int, since protocol.TaskID) (c Change, err error) {
+	c = Change{Task: r.Task, Hash: r.Change, Merged: r.Merged, Unfinished: r.Unfinished}
+	if try > 0 {
+		if c, err = changeOfTry(ctx, conn, r, try); err != nil {
+			return c, err
+		}
+	}
+	if c.Diff, err = taskdiff.Open(ctx, conn, r.Task, cmp.Or(c.Merged, c.Hash)); err != nil || since == "" {
+		return c, err
+	}
+	earlier, err := earlierTask(ctx, conn, r, since)
+	if err != nil {
+		return c, err
+	}
+	if c.Hash == "" {
+		return c, failure.Invalid("since", "%s has no change yet; it is %s", r.Task, r.Status)
+	}
+	before, err := taskdiff.Open(ctx, conn, earlier.Task, taskdiff.Shown(earlier))
+	if err != nil {
+		return c, err
+	}
+	c.Since = earlier.Task
+	c.Diff, err = c.Diff.Since(ctx, before)
+	return c, err
+}
+
+func earlierTask(ctx context.Context, conn *connection.Conn, r protocol.Result, since protocol.TaskID) (protocol.Result, error) {
+	earlier, err := conn.Get(ctx, since)
+	if err != nil {
+		return earlier, err
+	}
+	thread, err := Thread(ctx, conn, r)
+	if err == nil && !thread.Before(earlier.Task, r.Task) {
+		err = failure.WithNext(failure.Invalid("since", "%s does not follow up %s; name an earlier task of its thread", r.Task, earlier.Task),
+			"tenon show "+string(r.Task))
+	}
+	return earlier, err
+}
+
+func changeOfTry(ctx context.Context, conn *connection.Conn, r protocol.Result, try int) (Change, error) {
+	c := Change{Task: r.Task, Try: try}
+	var call protocol.CallRequested
+	for event, err := range conn.Events(ctx, r.Task, 0) {
+		switch {
+		case err != nil:
+		case event.Kind == protocol.KindCallRequested:
+			err = json.Unmarshal(event.Data, &call)
+		case event.Kind == protocol.KindChangeObserved && call.Try == try:
+			var observed protocol.ChangeObserved
+			err = json.Unmarshal(event.Data, &observed)
+			c.Hash, c.Unfinished = observed.Change, observed.Unfinished
+		}
+		if err != nil {
+			return c, err
+		}
+	}
+	switch {
+	case try > call.Try:
+		return c, failure.Invalid("try", "%s has no try %d; it has made %s", r.Task, try, display.Number(call.Try))
+	case c.Hash == "":
+		return c, failure.WithNext(failure.Invalid("try", "try %d of %s gave no change", try, r.Task), "tenon why "+string(r.Task))
+	default:
+		return c, nil
+	}
+}

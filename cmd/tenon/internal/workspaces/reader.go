@@ -1,0 +1,146 @@
+package workspaces
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskdiff"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/merge"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
+)
+
+// A Reader merges tasks' changes onto the workspaces of this host, as a worker would. It writes nothing, and reads
+// each workspace once.
+type Reader struct {
+	conn *connection.Conn
+	// By the name of a workspace: its path, which is empty if it is not here, and its state.
+	paths  map[string]string
+	states map[string]*tree.Snapshot
+}
+
+// NewReader returns a Reader for the tasks that conn may see.
+func NewReader(conn *connection.Conn) *Reader {
+	return &Reader{conn: conn, paths: map[string]string{}, states: map[string]*tree.Snapshot{}}
+}
+
+// Merge returns a task's workspace as it is now, and the task's own change, diff, merged onto that.
+func (rd *Reader) Merge(ctx context.Context, r protocol.Result, diff taskdiff.Diff) (*tree.Snapshot, merge.Merged, error) {
+	now := rd.states[r.Workspace]
+	if now == nil {
+		f, err := FolderOf(rd.conn, r)
+		if err != nil {
+			return nil, merge.Merged{}, err
+		}
+		if now, err = tree.NewScanner(f.Path, "").Scan(ctx); err != nil {
+			return nil, merge.Merged{}, failure.Invalid("workspace", "the workspace %s cannot be read on this host: %v", r.Workspace, err)
+		}
+		rd.states[r.Workspace] = now
+	}
+	madeOn, err := rd.madeOn(ctx, r)
+	if err != nil {
+		return nil, merge.Merged{}, err
+	}
+	merged, err := merge.Onto(diff.Files, diff.Contents(ctx), merge.Workspace{Now: now, MadeOn: rd.listing(madeOn)})
+	return now, merged, err
+}
+
+// Conflicts returns the files in which a listed task's change conflicts with its workspace: none, if that is not here.
+func (rd *Reader) Conflicts(ctx context.Context, r protocol.Result, diff taskdiff.Diff) ([]string, error) {
+	path, err := rd.pathOf(ctx, r)
+	if err != nil || path == "" {
+		return nil, err
+	}
+	root, err := os.OpenRoot(path)
+	if err != nil {
+		return nil, nil
+	}
+	defer root.Close()
+	// Most changes still fit, and that takes no reading of the whole workspace.
+	if fits(root, diff.Files) {
+		return nil, nil
+	}
+	if r.Merged != "" {
+		if diff, err = diff.Other(ctx, r.Change); err != nil {
+			return nil, err
+		}
+	}
+	r.Folder = &protocol.Workspace{Name: r.Workspace, Path: path}
+	_, merged, err := rd.Merge(ctx, r, diff)
+	return merged.ConflictPaths(), err
+}
+
+// pathOf finds a workspace through one of its tasks, since a list leaves folders out.
+func (rd *Reader) pathOf(ctx context.Context, listed protocol.Result) (string, error) {
+	if path, known := rd.paths[listed.Workspace]; known {
+		return path, nil
+	}
+	r, err := rd.conn.Get(ctx, listed.Task)
+	if err != nil {
+		return "", err
+	}
+	f, _ := FolderOf(rd.conn, r) // one that is not here has no path
+	rd.paths[r.Workspace] = f.Path
+	return f.Path, nil
+}
+
+// fits reports whether a folder still has what each step of a change starts from.
+func fits(root *os.Root, c change.Change) bool {
+	for _, f := range c {
+		if f.Before != nil {
+			if tree.Copy(io.Discard, root, f.Path, *f.Before) != nil {
+				return false
+			}
+		} else if _, err := root.Lstat(f.Path); !errors.Is(err, fs.ErrNotExist) {
+			return false
+		}
+	}
+	return true
+}
+
+// madeOn returns the state that a task's change was made on, by this task or by the one that it follows up.
+func (rd *Reader) madeOn(ctx context.Context, r protocol.Result) (state protocol.Hash, err error) {
+	for event, err := range rd.conn.Events(ctx, r.Task, 0) {
+		var created protocol.TaskCreated
+		var observed protocol.ChangeObserved
+		switch {
+		case err != nil:
+		case event.Kind == protocol.KindTaskCreated:
+			err = json.Unmarshal(event.Data, &created)
+		case event.Kind == protocol.KindChangeObserved:
+			err = json.Unmarshal(event.Data, &observed)
+		}
+		switch {
+		case err != nil:
+			return "", err
+		case created.Origin != nil && created.Origin.Change == r.Change:
+			state = created.Origin.Before
+		case observed.Change == r.Change:
+			state = observed.Before
+		}
+	}
+	return state, nil
+}
+
+// listing returns the list of a state's files that the home's own worker keeps, or nil. Without it, a merge follows no
+// rename that was made in the workspace.
+func (rd *Reader) listing(state protocol.Hash) *tree.Snapshot {
+	if rd.conn.Home == nil || !state.Valid() {
+		return nil
+	}
+	data, err := os.ReadFile(filepath.Join(rd.conn.Home.ServiceDir(work.Effect.On(protocol.LocalHost)), "listings", state.Hex()))
+	if err != nil {
+		return nil
+	}
+	listing, _ := tree.FromListing(data, state) // a damaged one is as good as none
+	return listing
+}
