@@ -32,6 +32,7 @@ var shop = map[string]string{
 func TestFalseSuccess(t *testing.T) { scripts(t, "success") }
 func TestScope(t *testing.T)        { scripts(t, "scope") }
 func TestReview(t *testing.T)       { scripts(t, "review") }
+func TestFollowUps(t *testing.T)    { scripts(t, "followups") }
 func TestChanges(t *testing.T)      { scripts(t, "changes") }
 
 func TestContainment(t *testing.T) {

@@ -17,7 +17,8 @@ type arguments = map[string]any
 // answer holds the fields of every tool's answer.
 type answer struct {
 	IsError                bool
-	Task                   protocol.TaskID
+	Task, From             protocol.TaskID
+	Stranded               bool
 	Status, Reason, Advice string
 	Landed, Replayed       bool
 	Paths, Protect, Chain  []string
@@ -122,4 +123,32 @@ func TestAnAgentWorksThroughMCP(t *testing.T) {
 	_, call = connectMCP(t, s, dir, "--as", "bot")
 	expect("the actor that was named", call("grant", nil).Actor == "bot")
 	s.Tenon(dir, "mcp", "--server", s.URL).Want(2)
+}
+
+func TestAnAgentFollowsUpItsOwnTaskThroughMCP(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	dir := s.Workspace("shop", map[string]string{"src/notes.txt": "draft\n", "tenon.yaml": "write: [src]\nchecks:\n  - run: test -e src/more.txt\n"})
+	_, call := connectMCP(t, s, dir)
+
+	if a := call("propose", arguments{"files": map[string]string{"src/notes.txt": "done\n"}}); a.Status != "invalid" {
+		t.Fatalf("a first proposal with no objective is %s", a.Status)
+	}
+	denied := call("propose", arguments{"objective": "Finish the notes", "files": map[string]string{"src/notes.txt": "done\n", "scratch.txt": "x\n"}})
+	if denied.Reason != "out_of_scope" || !denied.Stranded {
+		t.Fatalf("want a stranded denial, got %+v", denied)
+	}
+	failed := call("propose", arguments{"from": denied.Task, "only": []string{"src"}})
+	if failed.Reason != "check_failed" || failed.From != denied.Task {
+		t.Fatalf("want the rest of the change checked, got %+v", failed)
+	}
+	mended := call("propose", arguments{"from": failed.Task, "files": map[string]string{"src/more.txt": "more\n"}})
+	if a := call("wait", arguments{"task": failed.Task}); !strings.Contains(a.Advice, string(mended.Task)) {
+		t.Errorf("the advice for a replaced task is %q", a.Advice)
+	}
+	s.Tenon(dir, "accept", "--as", "mcp-shop", string(mended.Task)).Want(4)
+	s.Tenon(dir, "accept", string(mended.Task)).Want(0)
+	if got := harness.ReadFiles(t, dir); got["src/notes.txt"] != "done\n" || got["src/more.txt"] != "more\n" || got["scratch.txt"] != "" {
+		t.Errorf("the workspace holds %q", got)
+	}
 }

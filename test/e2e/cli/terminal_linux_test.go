@@ -141,6 +141,13 @@ func TestOnATerminal(t *testing.T) {
 			t.Errorf("the record says %q", r.Message)
 		}
 	})
+	t.Run("r has the agent revise it, and asks again", func(t *testing.T) {
+		term, want := run(t, `if grep -qs louder "$TENON_FEEDBACK"; then sed -i s/done/DONE/ notes.txt; else `+edit+"; fi", nil)
+		term.after("r revises", "r\n").after("What should the agent change?", "\nr\nlouder\n").after("+DONE", "y\n").ends(0, "tenon undo")
+		if r := want("", "DONE\n"); r.Comment != "louder" {
+			t.Errorf("the record has the comment %q", r.Comment)
+		}
+	})
 	for name, key := range map[string]string{"Enter": "\n", "Ctrl-C": ctrlC, "Ctrl-D": "\x04"} {
 		t.Run(name+" at the prompt loses nothing", func(t *testing.T) {
 			term, want := run(t, edit, nil)
