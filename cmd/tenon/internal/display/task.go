@@ -212,8 +212,8 @@ func whereabouts(r protocol.Result) string {
 		return "no change; your workspace is untouched"
 	case last == nil && r.Change == "":
 		return "nothing; your workspace is untouched"
-	case last == nil && r.From != "" && (r.Call == nil || r.Call.Observation != protocol.ObservationChanged):
-		return files + " in the change that it goes on from; your workspace is untouched"
+	case last == nil && isKept(r):
+		return files + " changed by an earlier try or task; your workspace is untouched"
 	case last == nil:
 		return files + " changed in its stage; your workspace is untouched"
 	case last.Reconciled != "":
@@ -233,6 +233,14 @@ func whereabouts(r protocol.Result) string {
 	default:
 		return files + " changed in your workspace"
 	}
+}
+
+// isKept reports whether the change that a task shows cannot be its latest call's.
+func isKept(r protocol.Result) bool {
+	if r.Call == nil {
+		return r.From != ""
+	}
+	return r.Call.Observation == protocol.ObservationUnchanged || r.Call.Observation == protocol.ObservationUnavailable
 }
 
 // lastTouch returns the last action that may have changed the workspace's files, or nil. A live command counts

@@ -68,7 +68,7 @@ func (d *Draft) readAgentFiles(ctx context.Context, conn *connection.Conn) error
 	if len(hostFiles(*spec)) == 0 && len(spec.Read) == 0 {
 		return nil
 	}
-	from, err := created(ctx, conn, spec.From)
+	from, err := recordedTask(ctx, conn, spec.From)
 	if err != nil {
 		return err
 	}
@@ -87,26 +87,31 @@ func (d *Draft) readAgentFiles(ctx context.Context, conn *connection.Conn) error
 	return nil
 }
 
-type creation struct {
+// recorded is a task as it was created, but with its latest grant.
+type recorded struct {
 	protocol.TaskCreated
 	submitter string
 }
 
-// created reads how a task began.
-func created(ctx context.Context, conn *connection.Conn, task protocol.TaskID) (c creation, err error) {
+func recordedTask(ctx context.Context, conn *connection.Conn, task protocol.TaskID) (t recorded, err error) {
 	for event, err := range conn.Events(ctx, task, 0) {
+		switch {
+		case err != nil:
+		case event.Kind == protocol.KindTaskCreated:
+			t.submitter = event.Actor
+			err = json.Unmarshal(event.Data, &t.TaskCreated)
+		case event.Kind == protocol.KindGrantResolved:
+			var again protocol.GrantResolved
+			if err = json.Unmarshal(event.Data, &again); again.Denied == nil {
+				t.Resolved = again.Resolved
+			}
+		}
 		if err != nil {
-			return c, err
+			return t, err
 		}
-		if event.Kind != protocol.KindTaskCreated {
-			continue
-		}
-		err := json.Unmarshal(event.Data, &c.TaskCreated)
-		c.submitter = event.Actor
-		if c.Origin != nil {
-			c.submitter = c.Origin.Submitter
-		}
-		return c, err
 	}
-	return c, fmt.Errorf("the record does not say how %s began", task)
+	if t.Origin != nil {
+		t.submitter = t.Origin.Submitter
+	}
+	return t, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/workspaces"
 	"github.com/tenon-runtime/tenon/shared/command/sandbox"
@@ -23,6 +24,9 @@ func (d *Draft) Submit(ctx context.Context, conn *connection.Conn) (protocol.Res
 	}
 	// Once it is sent, only the answer tells which task Ctrl-C must cancel.
 	result, err := conn.Submit(context.WithoutCancel(ctx), d.Spec)
+	if err != nil && d.Spec.From != "" && failure.Status(err) == protocol.StatusConflict {
+		err = failure.WithNext(err, "tenon show "+string(d.Spec.From))
+	}
 	if err != nil {
 		return result, d.Blame(err)
 	}
