@@ -292,9 +292,16 @@ func (l *ledger) job(d dispatch.Work) *job {
 	if r := requestOf(item); r != nil {
 		j.verb = r.Verb
 	}
+	if facts := item.Worker; facts != nil {
+		j.told = told{merge: facts.Grant.Merge, written: facts.ChangeHash, handed: facts.Handed}
+	}
+	if facts := item.Effect; facts != nil {
+		j.told.spec, j.told.made = facts.Spec, facts.Made
+	}
 	if item.Op == work.OpCall {
+		j.told.origin = item.Effect.Call.Origin
 		j.models = slices.Sorted(maps.Keys(item.Effect.Call.Models))
-		for _, failure := range feedback.Failures(item.Effect.Call.Earlier) {
+		for _, failure := range append(feedback.Inherited(j.told.origin), feedback.Failures(item.Effect.Call.Earlier)...) {
 			j.feedback = append(j.feedback, failure.Name+": "+failure.Message)
 		}
 	}

@@ -10,8 +10,10 @@
 //
 //	ACTOR VERB FIELDS            an actor sends a request
 //	ACTOR publishes VERB FIELDS  the same, with nobody to reply to
-//	next WORK FIELDS             how the next call, check, apply, live, commit, rollback or undo goes; see [plan]
-//	edit WORKSPACE PATH          someone changes a file by hand
+//	next WORK FIELDS             how the next call, check, rebase, apply, live, commit, rollback or undo goes; see [plan]
+//	next watch                   the next look at a wait, which comes every 2s, finds its cause gone
+//	edit WORKSPACE PATH          someone changes a file by hand. Here and in a plan, PATH:LINE is just one of its 9 lines
+//	rename WORKSPACE OLD NEW     someone renames a file
 //	wait DURATION                the clock moves
 //	hold SERVICE...              its work waits
 //	release SERVICE...           it answers what has waited, and goes on

@@ -44,25 +44,26 @@ func (n *names) name(letter, value string) {
 // nameAll names the task, the change and the states of an event.
 func (n *names) nameAll(e event) {
 	n.name("t", string(e.Task))
-	var change protocol.Hash
+	var change, merged protocol.Hash
 	var states []protocol.Hash
 	switch d := e.data.(type) {
 	case *protocol.ChangeObserved:
 		change, states = d.Change, []protocol.Hash{d.Before, d.Candidate}
 	case *protocol.ChangeRebased:
-		change, states = d.Change, []protocol.Hash{d.Before, d.Candidate}
+		change, merged, states = d.Change, d.Merged, []protocol.Hash{d.Before, d.Candidate}
 	case *protocol.CallStarted:
 		states = []protocol.Hash{d.State}
 	case *protocol.CheckCompleted:
 		states = []protocol.Hash{d.State}
 	case *protocol.ActionStarted:
-		states = []protocol.Hash{d.State}
+		merged, states = d.Merged, []protocol.Hash{d.State}
 	case *protocol.ActionCompleted:
 		states = []protocol.Hash{d.After}
 	case *protocol.StateObserved:
 		states = []protocol.Hash{d.State}
 	}
 	n.name("c", string(change))
+	n.name("c", string(merged))
 	for _, state := range states {
 		n.name("s", string(state))
 	}

@@ -24,20 +24,21 @@ var telling = map[protocol.Kind]string{
 	protocol.KindDirectiveSuperseded: "*directive.id directive.holder version",
 	protocol.KindDirectiveRevoked:    "*id",
 
-	protocol.KindTaskCreated: "workspace chain acceptors", protocol.KindTaskCancelled: "*reason words",
+	protocol.KindTaskCreated: "workspace chain acceptors origin.task origin.producers", protocol.KindTaskCancelled: "*reason words",
 	protocol.KindTaskAccepted: "*change state basis checks approvers", protocol.KindTaskCompleted: "*change state",
-	protocol.KindGrantResolved: "acceptors", protocol.KindScopeResolved: "*change",
-	protocol.KindDecisionRecorded: "*operation", protocol.KindApprovalRecorded: "*change",
+	protocol.KindTaskReplaced: "*by", protocol.KindTaskDismissed: "words", protocol.KindTaskResumed: "shell",
+	protocol.KindGrantResolved: "acceptors", protocol.KindScopeResolved: "*change merged",
+	protocol.KindDecisionRecorded: "*operation rest", protocol.KindApprovalRecorded: "*change",
 
 	protocol.KindCallRequested: "*source try", protocol.KindCallStarted: "state", protocol.KindCallCompleted: "report observation",
 	protocol.KindModelRequested: "*model attempt tokens", protocol.KindModelCompleted: "attempt usage",
-	protocol.KindChangeObserved: "*change paths before candidate", protocol.KindChangeRebased: "*change before candidate",
+	protocol.KindChangeObserved: "*change paths before candidate unfinished", protocol.KindChangeRebased: "*change merged before candidate",
 	protocol.KindClaimRecorded: "*text call",
 
 	protocol.KindCheckRequested: "*check.run *check.file state claim", protocol.KindCheckCompleted: "*name *verdict *reason state",
 
-	protocol.KindActionRequested: "*kind *change *command", protocol.KindActionAuthorized: "chain",
-	protocol.KindActionStarted: "state", protocol.KindActionCompleted: "report observation effect after",
+	protocol.KindActionRequested: "*kind *change merged *command", protocol.KindActionAuthorized: "chain",
+	protocol.KindActionStarted: "state merged", protocol.KindActionCompleted: "report observation effect after",
 	protocol.KindActionReplayed: "original", protocol.KindActionReconciled: "*outcome", protocol.KindStateObserved: "*state",
 }
 
@@ -171,8 +172,8 @@ func (w *world) printJob(j *job) {
 	if j.abort {
 		asked = "abort " + asked
 	}
-	told := object(encode(map[string]any{"models": j.models, "feedback": j.feedback, "early": j.early && w.shows("early")}))
-	w.print(join(append([]string{"->", string(j.to) + ":", asked, string(j.empty.Task)}, fields(told, "models feedback early")...)), "")
+	told := object(encode(map[string]any{"models": j.models, "feedback": j.feedback, "handed": j.told.handed, "early": j.early && w.shows("early")}))
+	w.print(join(append([]string{"->", string(j.to) + ":", asked, string(j.empty.Task)}, fields(told, "models feedback handed early")...)), "")
 }
 
 // printReceipt shows what became of an answer that left no event.

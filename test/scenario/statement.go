@@ -64,6 +64,8 @@ func (w *world) do(statement string) {
 		w.plan(word(rest))
 	case "edit":
 		w.edit(word(rest))
+	case "rename":
+		w.rename(word(rest))
 	case "wait":
 		d, err := time.ParseDuration(rest)
 		must(err)

@@ -3,10 +3,11 @@ package scenario
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/pattern"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
 )
@@ -16,18 +17,23 @@ type workers struct {
 	// folders holds each workspace by its host and path, and states all that a workspace has been or may become.
 	folders map[string]folder
 	states  map[protocol.Hash]folder
+	texts   map[protocol.Hash]string
 	plans   map[string][]*plan
 	edits   int
 }
 
-// plan is how a piece of work goes. Without one, a call changes a.txt, a check passes and an action takes effect.
+// plan is how a piece of work goes. Without one, a call changes a.txt, a check passes, an action takes effect,
+// and a watch sees that the cause of a wait is still there.
 type plan struct {
 	// Times is for how many pieces of work the plan holds.
 	Times int `json:"times"`
 	// Fails is the reason why a call gives no change, a check no verdict, or an action no effect.
 	Fails   protocol.Reason  `json:"fails"`
 	Verdict protocol.Verdict `json:"verdict"`
-	// Writes is what an agent or a live command changes, and Says is an agent's claim.
+	// Refuses is the reason why an action does not start.
+	Refuses protocol.Reason `json:"refuses"`
+	// Writes is what an agent or a live command changes, and Says is an agent's claim. An agent that writes and fails
+	// leaves an unfinished change.
 	Writes []string `json:"writes"`
 	Says   string   `json:"says"`
 	// Tokens and Seconds are what it spends.
@@ -38,64 +44,12 @@ type plan struct {
 }
 
 func (w *world) plan(kind, fields string) {
-	if !slices.Contains([]string{"call", "check", "apply", "live", "commit", "rollback", "undo"}, kind) {
+	if !slices.Contains([]string{"call", "check", "apply", "live", "commit", "rollback", "undo", "rebase", "watch"}, kind) {
 		failf("%q is no kind of work", kind)
 	}
 	p := &plan{Times: 1}
 	decode(encode(mapping(fields)), p)
 	w.plans[kind] = append(w.plans[kind], p)
-}
-
-// folder is a workspace's files. It is never changed in place.
-type folder map[string]*change.Entry
-
-func (w *workers) state(f folder) protocol.Hash {
-	hash := protocol.HashOf(fmt.Append(nil, len(f)))
-	for _, path := range slices.Sorted(maps.Keys(f)) {
-		hash = protocol.HashOf(fmt.Append(nil, hash, path, f[path].Hash))
-	}
-	w.states[hash] = f
-	return hash
-}
-
-// with returns the folder after a change, or why the change does not apply.
-func (f folder) with(c change.Change) (folder, *protocol.Problem) {
-	after := folder{}
-	maps.Copy(after, f)
-	for _, file := range c {
-		if !f[file.Path].Equal(file.Before) {
-			return nil, protocol.Problemf(protocol.ReasonWorkspaceMoved, "%s has been changed", file.Path).On([]string{file.Path})
-		}
-		after[file.Path] = file.After
-		if file.After == nil {
-			delete(after, file.Path)
-		}
-	}
-	return after, nil
-}
-
-// writing returns the change that gives files these texts.
-func (f folder) writing(texts map[string]string) change.Change {
-	var files []change.File
-	for path, text := range texts {
-		if entry := change.FileEntry([]byte(text), 0o644); !entry.Equal(f[path]) {
-			files = append(files, change.File{Path: path, Before: f[path], After: entry})
-		}
-	}
-	c, err := change.New(files...)
-	must(err)
-	return c
-}
-
-func (w *world) place(workspace string) string {
-	added := latest(w, "", func(d *protocol.WorkspaceAdded) bool { return d.Name == workspace })
-	return added.Host + ":" + added.Path
-}
-
-func (w *world) edit(workspace, path string) {
-	w.edits++
-	f := w.folders[w.place(workspace)]
-	w.folders[w.place(workspace)], _ = f.with(f.writing(map[string]string{path: fmt.Sprint("edit ", w.edits)}))
 }
 
 // latest returns the data of a task's last event of a type that fits, or nil.
@@ -138,6 +92,10 @@ func (w *world) work(j *job) (events []work.Proposal, ended func()) {
 		events = k.check(subject.(*protocol.CheckRequested))
 	case work.OpRebase:
 		events = k.rebase()
+	case work.OpWatch:
+		if len(plans) > 0 {
+			events = one(protocol.KindTaskResumed, &protocol.TaskResumed{})
+		}
 	case work.OpLook:
 		events = one(protocol.KindStateObserved, &protocol.StateObserved{Action: j.subject, State: w.state(k.folder)})
 	default:
@@ -165,8 +123,8 @@ func (k *worker) failure(what string) *protocol.Problem {
 	return protocol.Problemf(k.plan.Fails, "the %s ended with %s", what, k.plan.Fails)
 }
 
-// written returns the change that an agent or a live command makes.
-func (k *worker) written() change.Change {
+// written returns the change that an agent or a live command makes, if it begins from start.
+func (k *worker) written(start folder) change.Change {
 	paths := k.plan.Writes
 	if paths == nil {
 		paths = []string{"a.txt"}
@@ -175,11 +133,43 @@ func (k *worker) written() change.Change {
 	for _, path := range paths {
 		texts[path] = fmt.Sprint("after event ", k.subject)
 	}
-	return k.folder.writing(texts)
+	return k.folder.to(k.w.write(start, texts))
+}
+
+// fit returns a change as it is to be made now, or why it cannot be. input is the files that it was supplied as.
+func (k *worker) fit(c change.Change, input protocol.Hash) (change.Change, protocol.Merge, *protocol.Problem) {
+	_, moved := k.folder.with(c)
+	mayMerge := k.told.merge != protocol.MergeNever && (input == "" || k.told.spec.Merge == protocol.MergeLines)
+	if moved == nil || !mayMerge {
+		return c, protocol.Merge{}, moved
+	}
+	after, conflict := k.w.merge(k.folder, c)
+	merged := k.folder.to(after)
+	if conflict == nil && len(merged) == 0 {
+		conflict = protocol.Problemf(protocol.ReasonNoChange, "the workspace already holds this change")
+	}
+	if conflict != nil {
+		return c, protocol.Merge{}, conflict
+	}
+	return merged, protocol.Merge{Merged: k.keep(merged.Encode()), Derivation: k.keep([]byte("derivation"))}, nil
+}
+
+// taken returns the part of its origin's change that a follow-up begins with.
+func (k *worker) taken() change.Change {
+	if k.told.origin == nil {
+		return nil
+	}
+	only := k.told.spec.Only
+	return slices.DeleteFunc(k.stored(k.told.origin.Change), func(f change.File) bool { return len(only) > 0 && !pattern.AnyMatches(only, f.Path) })
+}
+
+func (k *worker) keep(blob []byte) protocol.Hash {
+	k.w.blobs[protocol.HashOf(blob)] = blob
+	return protocol.HashOf(blob)
 }
 
 func (k *worker) store(data protocol.Data, blob []byte) protocol.Hash {
-	k.w.blobs[protocol.HashOf(blob)] = blob
+	k.keep(blob)
 	return work.Attach(data, blob)
 }
 
@@ -192,19 +182,25 @@ func (k *worker) stored(hash protocol.Hash) change.Change {
 func (k *worker) observed(c change.Change) *protocol.ChangeObserved {
 	candidate, _ := k.folder.with(c)
 	seen := &protocol.ChangeObserved{Before: k.w.state(k.folder), Candidate: k.w.state(candidate), Paths: c.Paths(), Files: len(c)}
+	seen.Place = &protocol.Place{Folder: "here"}
 	seen.Change, seen.Proof = k.store(seen, c.Encode()), k.store(seen, []byte("proof"))
 	return seen
 }
 
 func (k *worker) call(asked *protocol.CallRequested) []work.Proposal {
-	if k.abort {
+	start, _ := k.w.merge(k.folder, k.taken())
+	switch {
+	case k.abort:
 		k.plan.Fails = protocol.ReasonCancelled
 		return k.endCall(nil)
-	}
-	if asked.Source == protocol.SourceSupplied {
+	case record.Passing(k.plan.Fails):
+		return k.endCall(nil)
+	case asked.Source == protocol.SourceRetry:
+		return k.retry()
+	case asked.Source == protocol.SourceSupplied:
 		var supplied protocol.Proposer
 		decode(k.w.blobs[asked.Input], &supplied)
-		return k.endCall(k.folder.writing(supplied.Files))
+		return k.endCall(k.folder.to(k.w.write(start, supplied.Files)))
 	}
 	call, spends := k.subject, k.plan.Tokens > 0
 	switch {
@@ -215,8 +211,22 @@ func (k *worker) call(asked *protocol.CallRequested) []work.Proposal {
 	case spends && latest(k.w, k.task, func(d *protocol.ModelCompleted) bool { return d.Call == call }) == nil:
 		return one(protocol.KindModelCompleted, &protocol.ModelCompleted{Call: call, Attempt: 1, Usage: &protocol.Usage{Input: k.plan.Tokens}})
 	default:
-		return k.endCall(k.written())
+		return k.endCall(k.written(start))
 	}
+}
+
+func (k *worker) retry() []work.Proposal {
+	c, merged, p := k.fit(k.taken(), k.told.origin.Input)
+	if p != nil {
+		return one(protocol.KindCallCompleted, &protocol.CallCompleted{
+			Call: k.subject, Report: protocol.ReportFailed, Observation: protocol.ObservationUnchanged, Problem: p,
+		})
+	}
+	events := k.endCall(c)
+	if seen, ok := events[len(events)-1].Data.(*protocol.ChangeObserved); ok {
+		seen.Derivation = merged.Derivation
+	}
+	return events
 }
 
 func (k *worker) endCall(c change.Change) []work.Proposal {
@@ -227,9 +237,10 @@ func (k *worker) endCall(c change.Change) []work.Proposal {
 	}
 	if k.plan.Fails != "" {
 		done.Report, done.Observation, done.Problem = protocol.ReportFailed, protocol.ObservationUnchanged, k.failure("call")
-	} else {
+	}
+	if unfinished := k.plan.Fails != "" && k.plan.Writes != nil && len(c) > 0; unfinished || k.plan.Fails == "" {
 		seen := k.observed(c)
-		seen.Call = k.subject
+		done.Observation, seen.Call, seen.Unfinished = protocol.ObservationChanged, k.subject, unfinished
 		events = append(events, one(protocol.KindChangeObserved, seen)...)
 	}
 	if k.plan.Says != "" {
@@ -243,8 +254,8 @@ func (k *worker) check(asked *protocol.CheckRequested) []work.Proposal {
 		return nil
 	}
 	state := k.w.state(k.folder)
-	if state != asked.State && asked.Change != "" {
-		if candidate, p := k.folder.with(k.stored(asked.Change)); p == nil {
+	if state != asked.State && k.told.written != "" {
+		if candidate, p := k.folder.with(k.stored(k.told.written)); p == nil {
 			state = k.w.state(candidate)
 		}
 	}
@@ -263,47 +274,53 @@ func (k *worker) check(asked *protocol.CheckRequested) []work.Proposal {
 }
 
 func (k *worker) rebase() []work.Proposal {
-	rebased, now := &protocol.ChangeRebased{}, k.w.state(k.folder)
-	if seen := latest[*protocol.ChangeObserved](k.w, k.task, nil); seen != nil {
-		rebased.Change = seen.Change
-	} else {
-		rebased.Change = k.store(rebased, change.Change{}.Encode())
+	rebased, now, made := &protocol.ChangeRebased{}, k.w.state(k.folder), k.told.made
+	if made == nil {
+		made = &record.Change{Hash: k.store(rebased, change.Change{}.Encode())}
 	}
+	rebased.Change = made.Hash
 	reconciled := latest[*protocol.ActionReconciled](k.w, k.task, nil)
-	switch candidate, p := k.folder.with(k.stored(rebased.Change)); {
+	switch c, merged, p := k.fit(k.stored(made.Hash), made.Input); {
+	case k.plan.Fails != "":
+		rebased.Problem = k.failure("rebase")
 	case reconciled != nil && reconciled.Outcome == protocol.OutcomeEffect:
 		rebased.Before, rebased.Candidate = now, now
 	case p != nil:
 		rebased.Problem = p
 	default:
+		candidate, _ := k.folder.with(c)
 		rebased.Before, rebased.Candidate, rebased.Proof = now, k.w.state(candidate), k.store(rebased, []byte("proof"))
+		rebased.Merge, rebased.Moved = merged, k.w.states[made.Before].to(k.folder).Paths()
 	}
 	return one(protocol.KindChangeRebased, rebased)
 }
 
 func (k *worker) act(asked *protocol.ActionRequested) []work.Proposal {
 	var c change.Change
-	switch asked.Kind {
+	var moved *protocol.Problem
+	start := &protocol.ActionStarted{Action: k.subject, Nonce: "first", State: k.w.state(k.folder)}
+	switch written := cmp.Or(asked.Merged, asked.Change); asked.Kind {
 	case protocol.ActionLive:
-		c = k.written()
+		c = k.written(k.folder)
 	case protocol.ActionApply:
-		c = k.stored(asked.Change)
+		if c = k.stored(written); start.State != asked.Before {
+			moved = protocol.Problemf(protocol.ReasonStateMismatch, "the workspace is not as it was checked")
+		}
 	case protocol.ActionRollback, protocol.ActionUndo:
-		c = k.stored(asked.Change).Reverse()
+		c, start.Merge, moved = k.fit(k.stored(written).Reverse(), k.told.made.Input)
 	default: // a commit changes no file
 	}
-	now := k.w.state(k.folder)
-	after, moved := k.folder.with(c)
-	if asked.Kind == protocol.ActionApply && now != asked.Before {
-		moved = protocol.Problemf(protocol.ReasonStateMismatch, "the workspace is not as it was checked")
+	if k.plan.Refuses != "" {
+		moved = protocol.Problemf(k.plan.Refuses, "the action is refused with %s", k.plan.Refuses)
 	}
 	switch started := latest(k.w, k.task, func(d *protocol.ActionStarted) bool { return d.Action == k.subject }); {
 	case started != nil:
+		after, _ := k.folder.with(c)
 		return k.endAction(asked.Kind, c, after)
 	case moved != nil:
 		return one(protocol.KindActionRefused, &protocol.Refused{Action: k.subject, Problem: *moved})
 	default:
-		return one(protocol.KindActionStarted, &protocol.ActionStarted{Action: k.subject, Nonce: "first", State: now})
+		return one(protocol.KindActionStarted, start)
 	}
 }
 

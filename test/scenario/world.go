@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
@@ -57,16 +58,29 @@ type job struct {
 	early bool
 	// models and feedback are what a call is told.
 	models, feedback []string
+	told             told
 	// empty is an answer to it that has no events yet.
 	empty work.Answer
 	// decide is the real core's answer. It is nil for a worker's job.
 	decide func() work.Answer
 }
 
+// told is what a worker is told of its task. See [work.WorkerFacts] and [work.EffectFacts].
+type told struct {
+	spec    record.Spec
+	merge   protocol.MergeMode
+	written protocol.Hash
+	made    *record.Change
+	origin  *protocol.Origin
+	handed  string
+}
+
 func newWorld() *world {
 	return &world{
-		ledger:  ledger{blobs: map[protocol.Hash][]byte{}},
-		workers: workers{folders: map[string]folder{}, states: map[protocol.Hash]folder{}, plans: map[string][]*plan{}},
+		ledger: ledger{blobs: map[protocol.Hash][]byte{}},
+		workers: workers{
+			folders: map[string]folder{}, states: map[protocol.Hash]folder{}, texts: map[protocol.Hash]string{}, plans: map[string][]*plan{},
+		},
 		names:   names{values: map[string]string{}, called: map[string]string{}, counts: map[string]int{}},
 		printer: printer{statuses: map[protocol.TaskID]string{}},
 		now:     time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),

@@ -11,7 +11,8 @@ import (
 	"github.com/tenon-runtime/tenon/audit/internal/grant"
 )
 
-// Spec returns an origin's spec as that of its follow-up. Called is the proposer of a manual origin's latest call.
+// Spec returns an origin's spec as that of its follow-up. Called is the proposer of a manual origin's latest call,
+// if that gave a change.
 func Spec(origin event.TaskSpec, called *event.Proposer, asked event.TaskSpec, from string) event.TaskSpec {
 	spec := origin
 	spec.Key, spec.FollowUp, spec.Drive = asked.Key, asked.FollowUp, ""

@@ -23,6 +23,8 @@ type call struct {
 	source, by, model string
 	// input is what its change was supplied as, in this task or in the one that it retries.
 	input event.Hash
+	// proposer is set for the call of a manual task.
+	proposer *event.Proposer
 	// state is the workspace that it began from.
 	state event.Hash
 	// attempts holds those that have no receipt yet, of numbered in all.
@@ -112,15 +114,15 @@ func (j *Judge) callRequested(t *task, d *event.CallRequested) {
 			source, supplied = sourceRetry, t.origin.Input
 		}
 	}
-	if t.manual() {
-		t.proposer = &proposer
-	}
 	j.need(source != "" && d.Source == source && d.Input == input && reflect.DeepEqual(d.Proposer, proposer),
 		finding.Call, "it calls another proposer than was asked for")
 	j.need(!t.busy() && t.landed() == nil && !t.unresolved(), finding.Call, "an earlier step has no outcome, or the task's change has landed")
 	j.need(d.Try == t.tries+1 && t.tries < tries, finding.Budget, "it is try %d, after %d of the task's %d", d.Try, t.tries, tries)
 	j.unless(finding.Grant, j.halted(t, j.e.Time), cannotCall(j.grantFor(t), proposer, input))
 	t.call = &call{seq: j.e.Seq, source: source, by: j.by(t), model: proposer.Model, input: supplied}
+	if t.proposer = nil; t.manual() {
+		t.call.proposer = &proposer
+	}
 	if source != sourceRetry {
 		j.unless(finding.Budget, t.exhausted(false, turns, seconds))
 	}

@@ -85,6 +85,7 @@ func (j *Judge) changeObserved(t *task, d *event.ChangeObserved) {
 		t.latest.source, t.latest.by = sourceLive, a.by
 	} else if t.call != nil {
 		t.latest.source, t.latest.by, t.latest.input = t.call.source, t.call.by, t.call.input
+		t.proposer = t.call.proposer
 	}
 	c := &change{Transition: d.Transition, seq: j.e.Seq}
 	if t.dropChange(); d.Unfinished {

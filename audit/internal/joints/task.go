@@ -42,7 +42,7 @@ type task struct {
 	change   *change
 	// latest is how its latest change was made, be that its own, an earlier try's, an unfinished one or its origin's.
 	latest *making
-	// proposer is that of its latest call, if it is manual.
+	// proposer is that of its latest call, if it is manual and that call gave a change.
 	proposer   *event.Proposer
 	runs       map[event.Seq]*run
 	running    int

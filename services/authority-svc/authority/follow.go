@@ -3,6 +3,7 @@ package authority
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -45,7 +46,7 @@ func (f facts) followUp(asked protocol.TaskSpec) []work.Proposal {
 		tooMany(g),
 		f.expired(g),
 		explicitAuto(asked, g, checks, origin.Producers),
-		f.cannotProduce(t, origin),
+		f.cannotProduce(t, origin, checks),
 	); p != nil {
 		return f.refuse(p, t.chain.ids())
 	}
@@ -62,7 +63,9 @@ func (f facts) followAgain(asked protocol.TaskSpec) []work.Proposal {
 		return f.refuse(p, nil)
 	}
 	if f.History.Fingerprint != taskFingerprint(asked, f.Request.Input) {
-		return f.refuse(keyReused(asked.Key, "from, or another field"), c.ids())
+		// The task's spec also holds what it inherits, so it cannot tell which field was sent otherwise.
+		return f.refuse(protocol.Problemf(protocol.ReasonKeyReused,
+			"the key %q already stands for another request; send that request unchanged, or use a new key", asked.Key).At("key"), c.ids())
 	}
 	return f.replay(asked, g, c)
 }
@@ -75,13 +78,15 @@ func (f facts) termsOf(asked protocol.TaskSpec) (terms, *protocol.Problem) {
 	}
 	field := differing(protocol.TaskSpec{}, stated(asked))
 	dead := cmp.Or(f.unusable(kept.chain), f.expired(kept.grant()))
-	switch _, notHolder := f.over(); {
+	_, cannotOversee := f.over()
+	switch {
 	case field == "" && dead == nil:
 		return kept, nil
-	case notHolder == nil:
+	case cannotOversee == nil:
 		return f.ownTerms(kept, asked)
 	case dead != nil:
-		return kept, protocol.Problemf(dead.Reason, "%s; a holder above it can go on under their own grant, with tenon retry %s", dead.Message, f.Origin.ID)
+		cause, _, _ := strings.Cut(dead.Message, ";") // without its own advice
+		return kept, protocol.Problemf(dead.Reason, "%s; a holder above it can go on under their own grant, with tenon retry %s", cause, f.Origin.ID)
 	default:
 		return kept, protocol.Problemf(protocol.ReasonNotHolder,
 			"%s: an acceptor's follow-up keeps the task's agent, grant and checks; leave that out, or ask a holder of %s", field, kept.chain.id()).At(field)
@@ -105,6 +110,11 @@ func (f facts) ownTerms(kept terms, asked protocol.TaskSpec) (terms, *protocol.P
 	}
 	if own.chain.id() != kept.chain.id() {
 		own.spec.Grant = restated(own.spec.Grant, f.Origin.Grant)
+		// A task has one write list, which cannot say what several of them allowed together.
+		if glob := unwritable(f.Origin.Grant.Write, own.spec.Write); glob != "" && asked.Write == nil {
+			return own, protocol.Problemf(protocol.ReasonWidening,
+				"write: %q would hold more under %s than the task was allowed; say what it may write, with --write", glob, own.chain.id()).At("write")
+		}
 	}
 	own.spec.Directive, own.spec.Expires = own.chain.id(), ""
 	own.spec = overlaid(own.spec, stated(asked))
@@ -135,23 +145,30 @@ func (f facts) otherStart(asked protocol.TaskSpec) *protocol.Problem {
 		return nil
 	}
 	c, p := f.storedChange(latest.Hash)
+	if p != nil {
+		return p
+	}
 	paths := c.Paths()
 	for _, only := range asked.Only {
-		if p == nil && !slices.ContainsFunc(paths, func(file string) bool { return pattern.Matches(only, file) }) {
-			p = protocol.Problemf(protocol.ReasonBadRequest, "only: %.200q names no file of the change; tenon diff %s shows them", only, f.Origin.ID).At("only")
+		if !slices.ContainsFunc(paths, func(file string) bool { return pattern.Matches(only, file) }) {
+			return protocol.Problemf(protocol.ReasonBadRequest, "only: %.200q names no file of the change; tenon diff %s shows them", only, f.Origin.ID).At("only")
 		}
 	}
-	return p
+	return nil
 }
 
 // cannotProduce refuses a follow-up that could only fail, and so would replace a waiting task for nothing.
-func (f facts) cannotProduce(t terms, origin *protocol.Origin) *protocol.Problem {
+func (f facts) cannotProduce(t terms, origin *protocol.Origin, checks []protocol.RequiredCheck) *protocol.Problem {
 	source := (&record.Task{Spec: record.Spec(t.spec), Input: f.Request.Input, Origin: origin}).Source()
 	if source == "" {
 		return protocol.Problemf(protocol.ReasonBadRequest,
 			"agent: %s has no agent or model to read a comment; name one, or edit the change yourself after tenon checkout %[1]s DIR", origin.Task).At("agent")
 	}
-	p := budget.Tighten(record.LeftOf(t.chain, budget.Spent), t.spec.Budget, origin.Spent).Gate(source)
+	left := budget.Tighten(record.LeftOf(t.chain, budget.Spent), t.spec.Budget, origin.Spent)
+	p := left.Gate(source)
+	if len(checks) > 0 {
+		p = cmp.Or(p, left.NoSeconds())
+	}
 	if p != nil {
 		p.Message += "; a holder can give more, with --budget or in the directive"
 	}

@@ -25,7 +25,8 @@ func inherited(origin *record.Task, asked protocol.TaskSpec) protocol.TaskSpec {
 	spec := protocol.TaskSpec(origin.Spec)
 	spec.FollowUp, spec.Key, spec.Shell = asked.FollowUp, asked.Key, asked.Shell
 	spec.From = origin.ID
-	if origin.Manual() && origin.Call != nil {
+	// Whoever named the agent of a call that gave no change is no producer, so that agent is not taken over.
+	if c := origin.Latest(); origin.Manual() && origin.Call != nil && c != nil && c.Seq > origin.Call.Seq {
 		spec.Proposer = origin.Call.Proposer
 	}
 	spec.Drive = ""

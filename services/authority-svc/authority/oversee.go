@@ -84,7 +84,7 @@ func (f facts) reconcile(r protocol.ReconcileRequest) []work.Proposal {
 // notReviewer says why the caller is neither an acceptor of a task nor oversees it.
 func (f facts) notReviewer(acceptors []string) *protocol.Problem {
 	if slices.Contains(acceptors, f.Request.Actor) {
-		return nil
+		return f.disabled(f.Request.Actor)
 	}
 	_, p := f.over()
 	return p

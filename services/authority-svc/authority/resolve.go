@@ -23,7 +23,8 @@ func (f facts) resolveTask() []work.Proposal {
 		events = propose(protocol.KindGrantResolved, &protocol.GrantResolved{Resolved: r})
 	}
 	if t.Change != nil && t.Ended == nil && (f.StaleGrant || !t.Change.Scoped) {
-		return append(events, propose(protocol.KindScopeResolved, &protocol.ScopeResolved{Change: t.Change.Hash, Merged: t.Change.Merged, Denied: f.changeScope(g)})...)
+		scope := &protocol.ScopeResolved{Change: t.Change.Hash, Merged: t.Change.Merged, Denied: cmp.Or(f.changeScope(g), unmergeable(t.Change, g))}
+		return append(events, propose(protocol.KindScopeResolved, scope)...)
 	}
 	if a := t.OpenAction(); a != nil && !f.StaleGrant {
 		return []work.Proposal{f.authorize(a.Seq, &a.ActionRequested, a.By)}

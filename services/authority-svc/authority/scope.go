@@ -8,6 +8,7 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/grant"
 	"github.com/tenon-runtime/tenon/shared/rules/pattern"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
 )
 
@@ -18,6 +19,14 @@ func (f facts) changeScope(g protocol.Effective) *protocol.Problem {
 		return p
 	}
 	return grant.Scope(g, c)
+}
+
+// unmergeable notices a supersession that has ruled out merges since the change was merged.
+func unmergeable(c *record.Change, g protocol.Effective) *protocol.Problem {
+	if c.Merged == "" || g.Merge != protocol.MergeNever {
+		return nil
+	}
+	return protocol.Problemf(protocol.ReasonWorkspaceMoved, "files of the change have moved, and the grant now has merge: never").On(c.Paths)
 }
 
 func (f facts) storedChange(hash protocol.Hash) (change.Change, *protocol.Problem) {

@@ -35,11 +35,8 @@ func widening(parent protocol.Effective, name string, l link) *protocol.Problem 
 			}
 		}
 	}
-	for _, pattern := range l.Write {
-		// Without a witness nothing is proved either way, and both lists go on applying.
-		if path, found := witness(pattern); found && !grant.Writable(parent.Write, path) {
-			return more("write", "%q holds paths that are not granted", pattern)
-		}
+	if glob := unwritable(parent.Write, l.Write); glob != "" {
+		return more("write", "%q holds paths that are not granted", glob)
 	}
 	if field, limit := overBudget(parent.Budget, l.Budget); limit != nil {
 		return more("budget."+field, "the limit is %.10g", float64(*limit))
@@ -56,6 +53,17 @@ func widening(parent protocol.Effective, name string, l link) *protocol.Problem 
 		return more("merge", "it is never")
 	}
 	return nil
+}
+
+// unwritable returns the first pattern that is seen to hold a path which some write list does not, or "". Without a
+// witness nothing is proved either way.
+func unwritable(layers [][]string, globs []string) string {
+	for _, glob := range globs {
+		if path, found := witness(glob); found && !grant.Writable(layers, path) {
+			return glob
+		}
+	}
+	return ""
 }
 
 func overBudget(parent, own *protocol.Budget) (string, *protocol.Amount) {

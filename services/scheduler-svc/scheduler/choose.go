@@ -98,8 +98,10 @@ func afterAction(t *record.Task) step {
 		return step{}
 	case a.Kind == protocol.ActionApply && p.Status == protocol.StatusStale:
 		return rebase(t, p)
-	case a.Kind == protocol.ActionApply && again(t, a), record.Passing(p.Reason):
+	case a.Kind == protocol.ActionApply && again(t, a), record.Passing(p.Reason) && a.Started == nil:
 		return step{}
+	case record.Passing(p.Reason):
+		return stop(protocol.Problemf(protocol.ReasonWorkerError, "the command did not run, and a task starts one only once: %s", p.Message))
 	default:
 		return stop(p)
 	}

@@ -49,6 +49,7 @@ func (a *adversary) carryOut(s step) {
 		}
 	case protocol.OpRebase:
 		t.Change.Seq, t.Change.Rebases, t.Change.Stale, t.Acceptance = a.next(), t.Change.Rebases+1, a.problem("", "", protocol.ReasonWorkspaceMoved), nil
+		t.Change.Rounds++
 	case protocol.OpCheck:
 		done := &protocol.CheckCompleted{Verdict: protocol.VerdictPass}
 		if p := a.problem(protocol.ReasonStateMismatch, "", "", "", protocol.ReasonCheckFailed, protocol.ReasonCheckError); p != nil {
@@ -86,7 +87,7 @@ func (a *adversary) act(s step) {
 	}
 }
 
-func TestEveryTaskReachesAStopOrAPerson(t *testing.T) {
+func TestEveryTaskReachesAStopAPersonOrAWait(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		task := &record.Task{Checks: make([]protocol.RequiredCheck, 1)}
 		task.Spec.Agent, task.Spec.Tries, task.Spec.Commit = []string{"agent"}, rapid.IntRange(0, 4).Draw(t, "tries"), rapid.Bool().Draw(t, "commit")
@@ -102,7 +103,7 @@ func TestEveryTaskReachesAStopOrAPerson(t *testing.T) {
 				t.Fatal("a completion was chosen without an accepted change in the workspace")
 			case s.op == protocol.OpStop && landed && !task.Accepted() && task.Ending == nil:
 				t.Fatal("a change that was not accepted was left in the workspace, with no try at a rollback")
-			case s.op == protocol.OpStop || s.op == protocol.OpComplete || s.op == protocol.OpAskHuman:
+			case s.op == protocol.OpStop || s.op == protocol.OpComplete || s.op == protocol.OpAskHuman || s.op == protocol.OpWait:
 				return
 			}
 			a.stubborn = turn >= turns && turns < 8

@@ -19,8 +19,8 @@ func unlessTroubled(t *record.Task, s step) step {
 	switch {
 	case t.Trouble == nil, s.op == protocol.OpStop, s.op == protocol.OpComplete, s.op == protocol.OpAskHuman:
 		return s
-	case s.op == protocol.OpRollback && t.Trouble.Reason != protocol.ReasonWorkspaceUnavailable:
-		return s // it runs no command, and is merged with whatever has moved
+	case s.op == protocol.OpRollback && !t.Stuck():
+		return s
 	default:
 		return wait(t.Trouble)
 	}

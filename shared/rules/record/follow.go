@@ -63,8 +63,8 @@ func (t *Task) Stranded() bool {
 	}
 	c := t.Latest()
 	savable := c != nil && c.Source != protocol.SourceLive && t.Landed() == nil && t.Unresolved() == nil
-	// Stale with no_change, it is in the workspace by someone else's hand.
-	alreadyThere := savable && c.Stale != nil && c.Stale.Reason == protocol.ReasonNoChange
+	// When a rebase or a retry finds nothing left to change, it is in the workspace by someone else's hand.
+	alreadyThere := savable && t.Ended.Reason == protocol.ReasonNoChange && (c.Stale != nil || t.Source() == protocol.SourceRetry && t.Change == nil)
 	return savable && !alreadyThere && t.ReplacedBy == "" && !t.Dismissed
 }
 
@@ -89,6 +89,16 @@ func (t *Task) CallRequest() *protocol.CallRequested {
 // Generated reports whether an agent or a model makes the changes of a source, so that another try could go differently.
 func Generated(source protocol.Source) bool {
 	return source == protocol.SourceAgent || source == protocol.SourceModel
+}
+
+// Stuck reports whether the task's trouble keeps it from taking back or committing what has landed. That needs the
+// workspace, and is merged with whatever has moved there, so other trouble counts only if that step itself has met it.
+func (t *Task) Stuck() bool {
+	landed := t.Landed()
+	if landed == nil || t.Trouble == nil {
+		return false
+	}
+	return t.Trouble.Reason == protocol.ReasonWorkspaceUnavailable || t.LastAction() != landed
 }
 
 // Passing reports whether a worker's problem is trouble that passes, for which a task waits.

@@ -23,6 +23,15 @@ func (a *Admission) admitOrigin(d *protocol.TaskCreated) *protocol.Problem {
 	return require(o.Change == t.Latest().Hash && d.Workspace == t.Workspace, "the follow-up does not start from that task's change")
 }
 
+// admitRetry holds a retry's change against its origin's, as far as hashes can tell. The auditor reads them both.
+func (a *Admission) admitRetry(d *protocol.ChangeObserved) *protocol.Problem {
+	if d.Derivation != "" {
+		return a.admitMerge(protocol.Merge{Merged: d.Change, Derivation: d.Derivation})
+	}
+	t := a.Task
+	return require(d.Change == t.Origin.Change || len(t.Spec.Only) > 0, "a retry gives its origin's change, or a merge of that")
+}
+
 // Replacement returns the event that must be stored together with an admitted follow-up, or nil for any other answer.
 func (a *Admission) Replacement() *state.Event {
 	created := a.Events[0]

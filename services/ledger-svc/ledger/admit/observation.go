@@ -114,7 +114,7 @@ func isTokenCount(tokens int64) bool { return tokens >= 0 && tokens < 1<<40 }
 func (a *Admission) admitCallEnd(c *record.Call, d *protocol.CallCompleted) *protocol.Problem {
 	changed := slices.ContainsFunc(a.answer.Events, func(p work.Proposal) bool { return p.Kind == protocol.KindChangeObserved })
 	started := c.Nonce != "" || !record.Generated(c.Source)
-	waits := d.Problem != nil && d.Problem.Status == protocol.StatusWaiting
+	waits := d.Problem != nil && record.Passing(d.Problem.Reason)
 	return cmp.Or(
 		require((d.Problem != nil || changed) && d.Seconds >= 0 && (started || !changed),
 			"a call ends with either a problem or a change, and gives no change without a start"),
@@ -134,7 +134,13 @@ func (a *Admission) admitChange(d *protocol.ChangeObserved) *protocol.Problem {
 		follows = d.Action == done.Action && d.Call == 0 && a.Task.LastAction().Kind == protocol.ActionLive && d.Candidate == done.After && !d.Unfinished
 	}
 	named := d.Change.Valid() && d.Before.Valid() && d.Candidate.Valid() && d.Proof.Valid()
-	return require(follows && named, "the change does not follow from what was observed")
+	if p := require(follows && named, "the change does not follow from what was observed"); p != nil {
+		return p
+	}
+	if d.Call != 0 && a.Task.Call.Source == protocol.SourceRetry {
+		return a.admitRetry(d)
+	}
+	return nil
 }
 
 func (a *Admission) admitRebase(d *protocol.ChangeRebased) *protocol.Problem {
@@ -146,7 +152,7 @@ func (a *Admission) admitRebase(d *protocol.ChangeRebased) *protocol.Problem {
 	named := d.Change.Valid() && d.Before.Valid() && d.Candidate.Valid()
 	return cmp.Or(
 		require(sameChange && (named || d.Problem != nil), "that is not the task's change on a new state"),
-		admitMerge(t, d.Merge),
+		a.admitMerge(d.Merge),
 	)
 }
 
@@ -156,9 +162,16 @@ func (a *Admission) answersDecision(op protocol.Operation) bool {
 	return decided != nil && decided.Operation == op && a.answer.Basis.Task == a.Task.Version
 }
 
-func admitMerge(t *state.Task, m protocol.Merge) *protocol.Problem {
-	derived := m.Merged.Valid() && m.Derivation.Valid() && t.Grant.Merge != protocol.MergeNever
-	return require(m == protocol.Merge{} || derived, "a merge needs its derivation, and a grant that allows it")
+func (a *Admission) admitMerge(m protocol.Merge) *protocol.Problem {
+	switch t := a.Task; {
+	case m == protocol.Merge{}:
+		return nil
+	case a.answer.Basis.Task < t.ResolvedAt:
+		return ErrOutdated // it was merged under an older grant
+	default:
+		allowed := t.Grant.Merge != protocol.MergeNever
+		return require(m.Merged.Valid() && m.Derivation.Valid() && allowed, "a merge needs its derivation, and a grant that allows it")
+	}
 }
 
 func admitVerdict(t *state.Task, e *state.Event, d *protocol.CheckCompleted) *protocol.Problem {
@@ -219,7 +232,7 @@ func (a *Admission) admitStart(open *record.Action, d *protocol.ActionStarted) *
 	fromCheckedState := open.Kind != protocol.ActionApply || d.State == open.Before && d.Merged == ""
 	return cmp.Or(
 		require(d.Nonce != "" && d.State.Valid() && fromCheckedState, "a start needs a nonce, and an apply the state that it was checked from"),
-		admitMerge(a.Task, d.Merge),
+		a.admitMerge(d.Merge),
 	)
 }
 

@@ -252,7 +252,8 @@ func (d *Dispatcher) View(t *state.Task, now time.Time) view.Task {
 	if t.Ended != nil && !t.Busy() {
 		return v
 	}
-	v.Outdated = d.state.GrantIsStale(t) || t.Ended == nil && t.Grant.Expired(now)
+	aboutToStop := t.Ended == nil && t.Grant.Expired(now) && !t.Stuck()
+	v.Outdated = d.state.GrantIsStale(t) || aboutToStop
 	if q := d.queue(t); q.Stalls(t.ID) {
 		// The holder may have moved on since it was last looked at.
 		if holder := d.state.Held(q.Holder); holder != nil && holder.WaitsForPerson() {

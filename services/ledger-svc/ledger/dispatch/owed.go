@@ -123,9 +123,7 @@ func (o *owed) addAction(now time.Time) (unauthorized bool) {
 // addDecision asks the scheduler, or carries out a decision that no event of its own has set going.
 func (o *owed) addDecision() {
 	t := o.task
-	// What has landed cannot be taken back, or finished, in a workspace that is away.
-	stuck := t.Landed() != nil && t.Trouble != nil && t.Trouble.Reason == protocol.ReasonWorkspaceUnavailable
-	mustStop := o.halted && t.Unresolved() == nil && !stuck
+	mustStop := o.halted && t.Unresolved() == nil && !t.Stuck()
 	switch d := t.Decided(); {
 	case d == nil, mustStop:
 		o.jobs = append(o.jobs, pureJob(work.Scheduler, work.OpDecide, t))

@@ -11,6 +11,7 @@ func foldAction(t *Task, e *Event) bool {
 	switch d := e.Data.(type) {
 	case *protocol.ActionRequested:
 		t.Actions = append(t.Actions, record.Action{Seq: e.Seq, ActionRequested: *withoutBlobs(d), By: askedBy(t, e)})
+		t.Trouble = nil
 		if d.Kind == protocol.ActionLive {
 			t.Pool.Spent.Turns++
 		}

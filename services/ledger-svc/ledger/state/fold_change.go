@@ -22,6 +22,7 @@ func foldChange(t *Task, e *Event) bool {
 		t.Call = &record.Call{Seq: e.Seq, Try: d.Try, Source: d.Source, Proposer: d.Proposer, Input: d.Input, Earlier: earlierTries(t)}
 		t.Callers = append(t.Callers, record.Caller{Call: e.Seq, By: askedBy(t, e)})
 		t.Tries++
+		t.Trouble = nil // a client may try a step during a wait, and that step finds out for itself
 		t.Pool.Spent.Turns += turnsOf(t.Call)
 		dropChange(t)
 	case *protocol.CallCompleted:
@@ -35,7 +36,7 @@ func foldChange(t *Task, e *Event) bool {
 		t.Change.Allowed = t.Change.Allowed || d.Denied == nil
 	case *protocol.CheckRequested:
 		t.Runs = append(t.Runs, record.Run{Seq: e.Seq, Check: d.Check, Criterion: d.Criterion, State: d.State, Action: d.Action, Claim: d.Claim})
-		t.Ran, t.Deferred = true, nil
+		t.Ran, t.Deferred, t.Trouble = true, nil, nil
 	case *protocol.CheckCompleted:
 		foldVerdict(t, d)
 	default:
