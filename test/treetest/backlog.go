@@ -99,9 +99,8 @@ func (e Editor) editOnce(files Files) {
 	}
 }
 
-// CherryPick commits each offer on top of base, in a new repository in dir, and has git cherry-pick them in turn.
-// It returns which of them git took without a conflict, and the files that it ended with.
-func CherryPick(t T, dir string, base Files, offers ...Files) (took []bool, end Files) {
+// Offers makes dir a repository that has base checked out, and a branch on top of that for each offer. It returns those.
+func Offers(t T, dir string, base Files, offers ...Files) (branches []string) {
 	t.Helper()
 	Git(t, dir, "init", "--template=")
 	var stream strings.Builder
@@ -109,6 +108,7 @@ func CherryPick(t T, dir string, base Files, offers ...Files) (took []bool, end 
 		fmt.Fprintf(&stream, "commit refs/heads/offer%d\ncommitter ci <ci@example.com> 0 +0000\ndata 5\noffer\n", i)
 		if i > 0 {
 			stream.WriteString("from refs/heads/offer0\ndeleteall\n")
+			branches = append(branches, fmt.Sprint("offer", i))
 		}
 		for name, file := range files {
 			entry, text := parse(file)
@@ -125,8 +125,14 @@ func CherryPick(t T, dir string, base Files, offers ...Files) (took []bool, end 
 		t.Fatalf("git fast-import: %v\n%s", err, out)
 	}
 	Git(t, dir, "checkout", "--detach", "offer0")
-	for i := range offers {
-		out, err := gitCommand(dir, "cherry-pick", "--keep-redundant-commits", fmt.Sprint("offer", i+1)).CombinedOutput()
+	return branches
+}
+
+// CherryPick has git take commits in turn. It returns which it took without a conflict, and the files that it ended with.
+func CherryPick(t T, dir string, commits ...string) (took []bool, end Files) {
+	t.Helper()
+	for _, commit := range commits {
+		out, err := gitCommand(dir, "cherry-pick", "--keep-redundant-commits", commit).CombinedOutput()
 		if err != nil && !strings.Contains(string(out), "CONFLICT") {
 			t.Fatalf("git cherry-pick: %v\n%s", err, out)
 		}
@@ -135,11 +141,11 @@ func CherryPick(t T, dir string, base Files, offers ...Files) (took []bool, end 
 		}
 		took = append(took, err == nil)
 	}
-	return took, asGitSees(Read(t, dir))
+	return took, AsGitSees(Read(t, dir))
 }
 
-// asGitSees gives each file one of git's two modes, whatever the umask was.
-func asGitSees(files Files) Files {
+// AsGitSees gives each file one of git's two modes, whatever the umask was.
+func AsGitSees(files Files) Files {
 	for name, file := range files {
 		if entry, text := parse(file); !strings.HasPrefix(file, linkMark) {
 			files[name] = Mode(0o644|0o111*(entry.Mode>>6&1), text)

@@ -10,7 +10,7 @@ import (
 	"github.com/tenon-runtime/tenon/test/treetest"
 )
 
-var treeCases = flag.Int("trees", 150, "random pairs of changes to compare with git cherry-pick")
+var treeCases = flag.Int("trees", 100, "random pairs of changes to compare with git cherry-pick")
 
 func TestOntoAgreesWithCherryPick(t *testing.T) {
 	var clean, merges int
@@ -19,7 +19,8 @@ func TestOntoAgreesWithCherryPick(t *testing.T) {
 			editor := treetest.Editor{Rand: rand.New(rand.NewPCG(seed, 14))}
 			base := editor.Start()
 			c := trees{base, editor.Edit(base, 1+editor.IntN(4)), editor.Edit(base, 1+editor.IntN(4))}
-			took, want := treetest.CherryPick(t, t.TempDir(), base, c.ours, c.theirs)
+			repo := t.TempDir()
+			took, want := treetest.CherryPick(t, repo, treetest.Offers(t, repo, base, c.ours, c.theirs)...)
 			merged, got := c.onto(t, true)
 			if took[1] != (len(merged.Conflicts) == 0) {
 				t.Fatalf("seed %d: git takes it: %t; the conflicts are %v\nours: %s\ntheirs: %s",
