@@ -71,6 +71,10 @@ func (j job) rebase() (*protocol.ChangeRebased, error) {
 		rebased.Proof, err = j.Cite(rebased, now.Proof(c))
 		return rebased, err
 	}
+	// A merge records the workspace's text, which cannot be searched for secrets without their values.
+	if err := j.NeedsEnvironment(); err != nil {
+		return nil, err
+	}
 	blobs, err := j.store(rebased, evidence{base: now, change: merged.Change, contents: merged.Contents, from: c, derivation: merged.Derivation})
 	rebased.Merged, rebased.Derivation, rebased.Proof = blobs.change, blobs.derivation, blobs.proof
 	return rebased, err

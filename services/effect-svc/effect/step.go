@@ -109,6 +109,8 @@ func (a *action) takeBack(now *tree.Snapshot, reverse change.Change, started *pr
 		return nil, refusal(merged.ConflictPaths(), ": it conflicts at "+merged.Places())
 	case len(merged.Change) == 0:
 		return nil, refusal(moved.Paths, ": none of the change is left there")
+	case a.NeedsEnvironment() != nil:
+		return nil, refusal(moved.Paths, ": a merge would record that text, and the worker no longer holds the task's variables to search it for")
 	}
 	followed := slices.DeleteFunc(slices.Clone(merged.Change), func(step change.File) bool {
 		_, written := reverse.Find(step.Path)

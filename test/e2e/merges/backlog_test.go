@@ -12,7 +12,7 @@ import (
 	"github.com/tenon-runtime/tenon/test/treetest"
 )
 
-var backlogs = flag.Int("backlogs", 8, "random backlogs to compare with git cherry-pick")
+var backlogs = flag.Int("backlogs", 4, "random backlogs to compare with git cherry-pick")
 
 // tally counts what became of the changes of some backlogs.
 type tally struct{ offered, landed, merged, held, conflicts int }

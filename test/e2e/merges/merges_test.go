@@ -135,7 +135,7 @@ func TestWhatIsNotMerged(t *testing.T) {
 	}
 }
 
-func TestARebaseNamesWhatMovedSinceTheLastOne(t *testing.T) {
+func TestARebaseNamesWhatMoved(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, harness.Start(t))
 	name, dir := m.workspace(treetest.Files{"a": "1\n"})
