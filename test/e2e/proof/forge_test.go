@@ -119,7 +119,8 @@ func cite(n *node, citing bool, numbers map[string]string) *node {
 	}
 	cited := n
 	for i, part := range n.parts {
-		if changed := cite(part, n.open == '[' && citing || slices.Contains(citations, part.name), numbers); changed != part {
+		cites := n.open == '[' && citing || slices.Contains(citations, part.name) || n.name == "origin" && part.name == "version"
+		if changed := cite(part, cites, numbers); changed != part {
 			if cited == n {
 				cited = &node{open: n.open, name: n.name, parts: slices.Clone(n.parts)}
 			}

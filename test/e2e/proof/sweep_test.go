@@ -102,7 +102,15 @@ func (f *forger) mutations(t *testing.T, i int, try func(string, *forger)) {
 
 func TestSweep(t *testing.T) {
 	t.Parallel()
-	f := newForger(t, demoExport(t))
+	sweep(t, newForger(t, demoExport(t)), harmlessCases)
+}
+
+func TestSweepOfMergesFollowUpsAndWaits(t *testing.T) {
+	t.Parallel()
+	sweep(t, newForger(t, threadExport(t)), slices.Concat(harmlessCases, harmlessInThreads))
+}
+
+func sweep(t *testing.T, f *forger, harmlessCases []harmless) {
 	var excuses []*regexp.Regexp
 	for _, h := range harmlessCases {
 		excuses = append(excuses, regexp.MustCompile(h.matches))
@@ -127,6 +135,8 @@ func TestSweep(t *testing.T) {
 		t.Logf("%4d passed: %s", excused[h.reason], h.reason)
 	}
 }
+
+var harmlessInThreads = []harmless{}
 
 var harmlessCases = []harmless{
 	{`^swap (apart|in one task) .* with request for `, "a request may arrive a moment sooner"},

@@ -1,0 +1,80 @@
+package proof
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/test/harness"
+)
+
+var threads made
+
+// threadExport has merges, follow-ups and waits. Its tasks are known by their keys.
+func threadExport(t *testing.T) fstest.MapFS {
+	return threads.once(t, func(s *harness.Stack, export string) {
+		p := player{t, s}
+		for _, name := range []string{"bot", "reviewer", "stranger"} {
+			s.AddActor(name)
+		}
+		dir := s.Workspace("shop", map[string]string{"src/list.txt": linesOf("a b c d e f g h i"), "src/first.txt": linesOf("1 2 3 4 5")})
+		p.send("owner", protocol.VerbDirectiveOpen, "", `{"id":"team","holder":"bot","write":["src"],"protect":["src/locked.txt"],
+			"accept":["reviewer","bot"],"land":"after-accept","checks":[{"file":"src/list.txt","lacks":"bad"}]}`)
+		p.playMerges(dir)
+		p.playWait(dir, p.playRevision())
+		s.Tenon("", "export", export).Want(0)
+	})
+}
+
+func linesOf(words string) string { return strings.ReplaceAll(words, " ", "\n") + "\n" }
+
+// playMerges lands a change and takes it back, each time in files that were edited and renamed. Half of it is then
+// retried, amended out of scope, and dismissed.
+func (p player) playMerges(dir string) {
+	move := func(list, from, to string) {
+		harness.WriteFiles(p.t, dir, map[string]string{"src/list.txt": linesOf(list)})
+		harness.Must(p.t, os.Rename(filepath.Join(dir, "src", from), filepath.Join(dir, "src", to)))
+	}
+	merged := p.send("bot", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, `{"key":"merged","merge":"lines","expires":"3650d",
+		"files":{"src/list.txt":%q,"src/first.txt":%q}}`, linesOf("a b NEW c d e f g h i"), linesOf("1 2 3 4 5 6"))
+	move("a b c d e f g h i landing", "first.txt", "second.txt")
+	p.send("reviewer", protocol.VerbTaskAccept, "", `{"task":%q,"change":%q}`, merged.Task, merged.Change)
+	move("a b NEW c d e undo g h i landing", "second.txt", "third.txt")
+	p.send("owner", protocol.VerbTaskUndo, protocol.ReasonUndone, `{"task":%q}`, merged.Task)
+
+	retried := p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, `{"key":"retried","from":%q,"only":["src/list.txt"]}`, merged.Task)
+	p.send("bot", protocol.VerbTaskAccept, protocol.ReasonSelfAcceptance, `{"task":%q,"change":%q}`, retried.Task, retried.Change)
+	p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonSuperseded, `{"from":%q}`, merged.Task)
+	amended := p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonProtected, `{"key":"amended","from":%q,"from_change":%q,"files":{"src/locked.txt":"mine\n"}}`,
+		retried.Task, retried.Change)
+	p.send("reviewer", protocol.VerbTaskReject, protocol.ReasonProtected, `{"task":%q,"reason":"not wanted"}`, amended.Task)
+}
+
+// playRevision has an agent leave its scope, then fail halfway, and then finish at a reviewer's word.
+func (p player) playRevision() protocol.Result {
+	const agent = `if [ -e src/half.txt ]; then echo done >src/half.txt
+		elif [ -z "$TENON_FEEDBACK" ]; then echo out >outside.txt
+		else rm -f outside.txt; echo half >src/half.txt; exit 1; fi`
+	failed := p.send("bot", protocol.VerbTaskRun, protocol.ReasonAgentFailed, `{"key":"unfinished","agent":["sh","-c",%q],"tries":2,"budget":{"turns":3},
+		"checks":[{"file":"src/half.txt","contains":"done"}]}`, agent)
+	const revision = `{"key":"revised","from":%q,"comment":"Finish it."}`
+	p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, revision, failed.Task)
+	return p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, revision, failed.Task)
+}
+
+// playWait revokes a task's directive. The operator takes its change over, which then waits for its workspace.
+func (p player) playWait(dir string, revised protocol.Result) {
+	p.send("owner", protocol.VerbDirectiveRevoke, "", `{"id":"team","reason":"done"}`)
+	p.send("owner", protocol.VerbTaskWait, protocol.ReasonRevoked, `{"task":%q}`, revised.Task)
+	p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonRevoked, `{"from":%q}`, revised.Task)
+	own := p.send("owner", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, `{"key":"own","from":%q,"checks":[{"file":"src/third.txt"}]}`, revised.Task)
+
+	harness.Must(p.t, os.Rename(dir, dir+".away"))
+	p.send("reviewer", protocol.VerbTaskAccept, protocol.ReasonWorkspaceUnavailable, `{"task":%q,"change":%q}`, own.Task, own.Change)
+	p.send("reviewer", protocol.VerbTaskResume, protocol.ReasonWorkspaceUnavailable, `{"task":%q}`, own.Task)
+	harness.Must(p.t, os.Rename(dir+".away", dir))
+	harness.Eventually(p.t, "the task goes on", func() bool { return len(p.Events(own.Task, protocol.KindTaskCompleted)) > 0 })
+}
