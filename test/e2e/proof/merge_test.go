@@ -108,9 +108,9 @@ func TestCorruptionsOfMerges(t *testing.T) {
 		{"a merge under merge: never", "merge", "change.rebased: it is a merge, and", func(f *forger) {
 			f.edit(f.of("merged", "task.created"), "data.grant.merge", `"never"`)
 		}},
-		{"a merge of files", "merge", "change.rebased: it is a merge of files", rewrite(`"merge":"lines",`, "")},
-		{"a merge of files in their undo", "merge", "action.started: it is a merge of files", rewrite(`"merge":"lines",`, "")},
-		{"a merge of files in their retry", "merge", "change.observed: it is a merge of files", rewrite(`"merge":"lines",`, "")},
+		{"a merge of files", "merge", "change.rebased: it is a merge of files", rewrite(`,"merge":"lines"`, "")},
+		{"a merge of files in their undo", "merge", "action.started: it is a merge of files", rewrite(`,"merge":"lines"`, "")},
+		{"a merge of files in their retry", "merge", "change.observed: it is a merge of files", rewrite(`,"merge":"lines"`, "")},
 		{"merge: lines under merge: never", "grant", "more in merge", func(f *forger) {
 			f.drop(slices.Clone(f.events[slices.Index(f.events, f.of("merged", "task.created"))+1:])...)
 			never(f)

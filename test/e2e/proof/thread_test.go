@@ -1,6 +1,9 @@
 package proof
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,6 +32,15 @@ func threadExport(t *testing.T) fstest.MapFS {
 	})
 }
 
+// refused makes a request, which must be refused for a reason.
+func (p player) refused(actor string, verb protocol.Verb, reason protocol.Reason, format string, args ...any) {
+	p.t.Helper()
+	err := p.Client(actor).Do(p.t.Context(), verb, json.RawMessage(fmt.Sprintf(format, args...)), new(protocol.Result))
+	if problem, ok := errors.AsType[*protocol.Refusal](err); !ok || problem.Reason != reason {
+		p.t.Fatalf("%s by %s: got %v, want %q", verb, actor, err, reason)
+	}
+}
+
 func linesOf(words string) string { return strings.ReplaceAll(words, " ", "\n") + "\n" }
 
 // playMerges lands a change and takes it back, each time in files that were edited and renamed. Half of it is then
@@ -46,8 +58,8 @@ func (p player) playMerges(dir string) {
 	p.send("owner", protocol.VerbTaskUndo, protocol.ReasonUndone, `{"task":%q}`, merged.Task)
 
 	retried := p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, `{"key":"retried","from":%q,"only":["src/list.txt"]}`, merged.Task)
-	p.send("bot", protocol.VerbTaskAccept, protocol.ReasonSelfAcceptance, `{"task":%q,"change":%q}`, retried.Task, retried.Change)
-	p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonSuperseded, `{"from":%q}`, merged.Task)
+	p.refused("bot", protocol.VerbTaskAccept, protocol.ReasonSelfAcceptance, `{"task":%q,"change":%q}`, retried.Task, retried.Change)
+	p.refused("reviewer", protocol.VerbTaskRun, protocol.ReasonSuperseded, `{"from":%q}`, merged.Task)
 	amended := p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonProtected, `{"key":"amended","from":%q,"from_change":%q,"files":{"src/locked.txt":"mine\n"}}`,
 		retried.Task, retried.Change)
 	p.send("reviewer", protocol.VerbTaskReject, protocol.ReasonProtected, `{"task":%q,"reason":"not wanted"}`, amended.Task)
@@ -69,7 +81,7 @@ func (p player) playRevision() protocol.Result {
 func (p player) playWait(dir string, revised protocol.Result) {
 	p.send("owner", protocol.VerbDirectiveRevoke, "", `{"id":"team","reason":"done"}`)
 	p.send("owner", protocol.VerbTaskWait, protocol.ReasonRevoked, `{"task":%q}`, revised.Task)
-	p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonRevoked, `{"from":%q}`, revised.Task)
+	p.refused("reviewer", protocol.VerbTaskRun, protocol.ReasonRevoked, `{"from":%q}`, revised.Task)
 	own := p.send("owner", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, `{"key":"own","from":%q,"checks":[{"file":"src/third.txt"}]}`, revised.Task)
 
 	harness.Must(p.t, os.Rename(dir, dir+".away"))
