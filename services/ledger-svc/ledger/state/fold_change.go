@@ -112,8 +112,11 @@ func foldRebase(t *Task, seq protocol.Seq, d *protocol.ChangeRebased) {
 	c.Rebases++
 	c.Rounds++
 	if d.Problem == nil {
-		c.Scoped = c.Scoped && c.Merged == d.Merged // a merge can follow a rename
-		c.Before, c.Candidate, c.Merged, c.Moved = d.Before, d.Candidate, d.Merged, d.Moved
+		// Once the change has landed, a rebase only reads the workspace, and what was written stays what it was.
+		if t.Landed() == nil && c.Merged != d.Merged {
+			c.Merged, c.Scoped = d.Merged, false // a merge can follow a rename
+		}
+		c.Before, c.Candidate, c.Moved = d.Before, d.Candidate, d.Moved
 		dropRuns(t)
 	}
 	t.Acceptance, t.Deferred = nil, nil
