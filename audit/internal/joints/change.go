@@ -89,7 +89,8 @@ func (j *Judge) changeObserved(t *task, d *event.ChangeObserved) {
 	}
 	c := &change{Transition: d.Transition, seq: j.e.Seq}
 	if t.dropChange(); d.Unfinished {
-		j.need(t.call != nil && t.call.generated() && t.call.started && d.Action == 0, finding.Change, "only an agent or a model that has run leaves an unfinished change")
+		j.need(d.Action == 0 && t.call != nil && t.call.generated() && t.call.started && t.call.briefed, finding.Change,
+			"only an agent or a model that has run leaves an unfinished change")
 	} else {
 		t.change = c
 	}

@@ -2,7 +2,6 @@ package joints
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/audit/internal/event"
@@ -84,6 +83,6 @@ func (j *Judge) takesBack(t *task, a *action, d *event.ActionStarted) {
 	j.derived(t, state.Reverse(written), merged, d.Derivation, d.Proof)
 	elsewhere := slices.DeleteFunc(merged, func(s state.Step) bool { _, had := stepAt(written, s.Path); return had })
 	if why := j.refused(&j.recorded(t).Grant, elsewhere); why != "" {
-		j.unless(finding.Scope, fmt.Sprintf("it follows a rename out of the task's scope: %s", why))
+		j.need(false, finding.Scope, "it follows a rename out of the task's scope: %s", why)
 	}
 }

@@ -51,7 +51,8 @@ func (j *Judge) received(d *event.Received) {
 	j.cites(d.Input)
 	j.need(e.Task == "" || begins(e.Task, d.Asked.Step.Task), finding.Request, "it is filed under another task than it names")
 	if from := d.Asked.Task.From; from != "" || d.From != "" {
-		j.need(from != "" && begins(d.From, from), finding.Request, "its from is not the task that its body names")
+		_, finished := j.finished[d.From]
+		j.need(from != "" && begins(d.From, from) && (finished || j.tasks[d.From] != nil), finding.Request, "its from is not a task that its body names")
 	}
 	if !j.need(len(j.requests) < maxUnanswered, finding.Request, "more requests wait for an answer than a ledger takes") {
 		return

@@ -55,7 +55,7 @@ type task struct {
 	trouble string
 
 	ran, cancelled, ended bool
-	// stranded says that it stopped against everyone's will and has not been dismissed.
+	// stranded says that it has stopped, was not cancelled, and has not been dismissed.
 	stranded, replaced bool
 }
 

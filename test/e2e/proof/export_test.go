@@ -142,6 +142,30 @@ func TestRestoreElsewhereAnswersARepeatFromTheRecord(t *testing.T) {
 	anchors(t, s, filepath.Join(dir, "old"), filepath.Join(dir, "new"))
 }
 
+func TestRestoreKeepsMergesAndFollowUps(t *testing.T) {
+	t.Parallel()
+	old := threadExport(t)
+	s, dir, f := harness.Start(t), harness.TempDir(t), newForger(t, old)
+	harness.Must(t, os.CopyFS(filepath.Join(dir, "old"), old))
+	restored := func(args ...string) harness.Outcome {
+		return s.Tenon(dir, append([]string{"--json", "--home", filepath.Join(dir, "home")}, args...)...)
+	}
+	t.Cleanup(func() { restored("down").Want(0) })
+	restored("restore", "old").Want(0)
+
+	rebased := f.of("merged", "change.rebased")
+	shown := restored("show", rebased.text("task")).Result()
+	if string(shown.Merged) != rebased.text("data.merged") || string(shown.ReplacedBy) != f.of("retried", "task.created").text("task") {
+		t.Errorf("the merged task is now %+v", shown)
+	}
+	restored("export", "new").Want(0)
+	auditWith(s, 0, filepath.Join(dir, "new"), "--checkpoint", filepath.Join(dir, "old", "checkpoint"))
+	merged := "blobs/" + listStep.FindStringSubmatch(f.blob(rebased.text("data.merged")))[3]
+	if now := readExport(t, filepath.Join(dir, "new")); now[merged] == nil || len(now) != len(old) {
+		t.Errorf("the new export has %d files of %d, or lacks the merged text", len(now), len(old))
+	}
+}
+
 // anchors holds that an old key or checkpoint vouches for nothing after a restore, which anyone can make.
 func anchors(t *testing.T, s *harness.Stack, old, now string) {
 	earlier := filepath.Join(old, "checkpoint")

@@ -136,8 +136,6 @@ func sweep(t *testing.T, f *forger, harmlessCases []harmless) {
 	}
 }
 
-var harmlessInThreads = []harmless{}
-
 var harmlessCases = []harmless{
 	{`^swap (apart|in one task) .* with request for `, "a request may arrive a moment sooner"},
 	{`^alter request for \w+\.refused data\.body\.`, "a request that was refused did nothing, whatever it said"},
@@ -147,4 +145,13 @@ var harmlessCases = []harmless{
 	{`^alter .* data\.inline$`, "an earlier event holds the same blob"},
 	{`^alter (check.completed/error|state.observed) data.state$`, "a reading that nothing rests on"},
 	{`^alter (context.compiled|model.requested|model.completed) data\.(tokens|usage\.\w+|api)$`, "a worker's measurement, which stays within the budget"},
+}
+
+var harmlessInThreads = []harmless{
+	{`^alter \w+\.resolved data\.denied\.|^alter call.completed data\.(problem\.status|report|observation)$`, "a denial or a failure is put otherwise, and stays one"},
+	{`^alter (call.started data.command|call.completed data.exit|change.observed data.place.folder|change.rebased data.moved|action.completed/observed data.after)$`,
+		"what a worker ran or read, where no later event rests on it"},
+	{`^alter (decision.recorded/waiting data.rest|request for (directive.revoked|task.dismissed) data.body.reason)$`, "a duration, or words for people"},
+	{`^(drop|double) action.authorized$`, "the authorisation of an action that its worker then refused"},
+	{`^swap in one task check.completed/pass with check.completed/pass$`, "checks run side by side"},
 }

@@ -11,6 +11,7 @@ import (
 	"testing/fstest"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 	"github.com/tenon-runtime/tenon/test/harness"
 )
 
@@ -23,7 +24,7 @@ func threadExport(t *testing.T) fstest.MapFS {
 		for _, name := range []string{"bot", "reviewer", "stranger"} {
 			s.AddActor(name)
 		}
-		dir := s.Workspace("shop", map[string]string{"src/list.txt": linesOf("a b c d e f g h i"), "src/first.txt": linesOf("1 2 3 4 5")})
+		dir := s.Workspace("shop", map[string]string{"src/list.txt": listOf("a b c d e f g h i"), "src/first.txt": linesOf("1 2 3 4 5")})
 		p.send("owner", protocol.VerbDirectiveOpen, "", `{"id":"team","holder":"bot","write":["src"],"protect":["src/locked.txt"],
 			"accept":["reviewer","bot"],"land":"after-accept","checks":[{"file":"src/list.txt","lacks":"bad"}]}`)
 		p.playMerges(dir)
@@ -43,15 +44,20 @@ func (p player) refused(actor string, verb protocol.Verb, reason protocol.Reason
 
 func linesOf(words string) string { return strings.ReplaceAll(words, " ", "\n") + "\n" }
 
+// listOf makes a file that is too large to ride in an event.
+func listOf(words string) string {
+	return linesOf(words + " " + strings.Repeat("z", work.MaxInlineBlob))
+}
+
 // playMerges lands a change and takes it back, each time in files that were edited and renamed. Half of it is then
 // retried, amended out of scope, and dismissed.
 func (p player) playMerges(dir string) {
 	move := func(list, from, to string) {
-		harness.WriteFiles(p.t, dir, map[string]string{"src/list.txt": linesOf(list)})
+		harness.WriteFiles(p.t, dir, map[string]string{"src/list.txt": listOf(list)})
 		harness.Must(p.t, os.Rename(filepath.Join(dir, "src", from), filepath.Join(dir, "src", to)))
 	}
 	merged := p.send("bot", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, `{"key":"merged","merge":"lines","expires":"3650d",
-		"files":{"src/list.txt":%q,"src/first.txt":%q}}`, linesOf("a b NEW c d e f g h i"), linesOf("1 2 3 4 5 6"))
+		"files":{"src/list.txt":%q,"src/first.txt":%q}}`, listOf("a b NEW c d e f g h i"), linesOf("1 2 3 4 5 6"))
 	move("a b c d e f g h i landing", "first.txt", "second.txt")
 	p.send("reviewer", protocol.VerbTaskAccept, "", `{"task":%q,"change":%q}`, merged.Task, merged.Change)
 	move("a b NEW c d e undo g h i landing", "second.txt", "third.txt")
