@@ -96,3 +96,35 @@ func (p player) playWait(dir string, revised protocol.Result) {
 	harness.Must(p.t, os.Rename(dir+".away", dir))
 	harness.Eventually(p.t, "the task goes on", func() bool { return len(p.Events(own.Task, protocol.KindTaskCompleted)) > 0 })
 }
+
+// The services and the auditor each derive what a follow-up inherits. The audit at the end of this test compares them.
+func TestTheAuditAgreesOnRareFollowUps(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	p, waits := player{t, s}, protocol.ReasonApprovalNeeded
+	for _, name := range []string{"lead", "bot", "reviewer"} {
+		s.AddActor(name)
+	}
+	dir := s.Workspace("shop", map[string]string{"src/list.txt": linesOf("a b c d e")})
+	p.send("owner", protocol.VerbDirectiveOpen, "", `{"id":"team","holder":"lead","write":["src"],"accept":["reviewer","lead","auto"],"land":"before-accept"}`)
+	p.send("lead", protocol.VerbDirectiveOpen, "", `{"id":"part","holder":"bot","accept":["reviewer"],"models":[],"merge":"never","budget":{"turns":9},
+		"protect_existing":["src/old"],"checks":[{"run":"true"}]}`)
+	follow := func(actor string, reason protocol.Reason, origin protocol.Result, fields string) protocol.Result {
+		t.Helper()
+		return p.send(actor, protocol.VerbTaskRun, reason, `{"from":%q%s}`, origin.Task, fields)
+	}
+
+	task := p.send("bot", protocol.VerbTaskRun, protocol.ReasonStepNeeded, `{"drive":"manual","expires":"1h","checks":[{"run":"test -d src","timeout":"1m"}]}`)
+	p.send("lead", protocol.VerbCallRequest, protocol.ReasonStepNeeded, `{"task":%q,"agent":["sh","-c","echo new >src/new.txt"]}`, task.Task)
+	task = follow("reviewer", protocol.ReasonNoChange, task, `,"comment":"The manual call's agent alters nothing."`)
+	task = follow("reviewer", waits, task, "")
+	task = follow("bot", waits, task, `,"checks":[{"run":"test -d src","timeout":"2m"}],"protect":["src/a"],"tries":3`)
+	task = follow("lead", waits, task, `,"objective":"Another directive","budget":{"turns":2,"usd":"unlimited"}`)
+	task = follow("owner", waits, task, `,"directive":"team","comment":"Again.","agent":["sh","-c","echo newer >src/new.txt"]`)
+	follow("owner", "", task, `,"directive":"root","also_allow":["accept_own"],"accept":["auto"]`)
+
+	early := p.send("lead", protocol.VerbTaskRun, waits, `{"directive":"team","land":"before-accept","agent":["sed","-i","s/a/A/","src/list.txt"]}`)
+	harness.WriteFiles(t, dir, map[string]string{"src/list.txt": linesOf("A b c d E")})
+	p.send("reviewer", protocol.VerbTaskReject, protocol.ReasonRejected, `{"task":%q,"reason":"its rollback is merged"}`, early.Task)
+	follow("reviewer", waits, early, "")
+}
