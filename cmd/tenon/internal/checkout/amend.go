@@ -40,8 +40,11 @@ type Amendment struct {
 // ReadAmendment compares a checkout with what was written there. It refuses one that the worker would refuse.
 func ReadAmendment(ctx context.Context, conn *connection.Conn, r protocol.Result, dir string) (*Amendment, error) {
 	b, err := openBase(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, checkOutAgain(r, failure.Invalid("dir", "%s is no checkout of %s: it has no %s", dir, r.Task, baseFile))
+	}
 	if err != nil {
-		return nil, checkOutAgain(r, failure.Invalid("dir", "%s is no checkout of %s: %v", dir, r.Task, err))
+		return nil, checkOutAgain(r, failure.Invalid("dir", "%s cannot be read: %v", filepath.Join(dir, baseFile), err))
 	}
 	a := &Amendment{dir: dir, base: b}
 	if err := a.read(ctx, conn, r); err != nil {
@@ -214,10 +217,11 @@ func (a *Amendment) onto(r protocol.Result, c *candidate) (changes []patch.Chang
 			changes = append(changes, patch.Change{Path: edit.Path, Before: present, After: after})
 		}
 	}
-	// A conflict that the person was never shown would reach the worker with its markers.
+	// A conflict that the person was never shown is not theirs to settle: it could bring back a file that others removed.
 	for _, conflict := range c.conflicts {
-		seen := sameEntry(a.base.entry(conflict.Path), c.state.Lookup(conflict.Path))
-		if !seen && !resolves(changes, conflict.Path) {
+		told := slices.Contains(a.base.Conflicts, conflict.id)
+		asShown := sameEntry(a.base.entry(conflict.Path), c.state.Lookup(conflict.Path))
+		if !told || !asShown && !resolves(changes, conflict.Path) {
 			disputed = append(disputed, conflict.Path)
 		}
 	}
@@ -265,9 +269,11 @@ func (a *Amendment) Sent(followUp protocol.Result) error {
 	if followUp.Change == "" {
 		return nil
 	}
-	taken := map[string]*patch.File{}
+	of, taken := a.base.about, map[string]*patch.File{}
+	of.Task = followUp.Task
 	// A follow-up that stopped before it had a change of its own shows its origin's, which lacks the edits.
 	if followUp.Change != a.base.Change {
+		of.Change, of.Conflicts = followUp.Change, nil
 		for _, edit := range a.edits {
 			taken[edit.Path] = edit.After
 		}
@@ -277,9 +283,9 @@ func (a *Amendment) Sent(followUp protocol.Result) error {
 		return err
 	}
 	defer root.Close()
-	return writeBase(root, about{Task: followUp.Task, Change: followUp.Change}, func(w *baseWriter) (err error) {
-		for _, f := range a.base.archive.File {
-			if _, replaced := taken[f.Name]; !replaced {
+	return writeBase(root, of, func(w *baseWriter) (err error) {
+		for name, f := range a.base.files {
+			if _, replaced := taken[name]; !replaced {
 				err = errors.Join(err, w.Copy(f))
 			}
 		}

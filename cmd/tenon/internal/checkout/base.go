@@ -17,17 +17,20 @@ import (
 )
 
 // A checkout's base is its files as they were written, since the workspace may not hold them later. It is one zip
-// file, so that no search or build finds them twice, and so that it is replaced in one step. The archive's comment says
-// what it is a checkout of, and each file's comment is its hash.
+// file, so that no search or build finds them twice, and so that it is replaced in one step. Each file's comment is its
+// hash, and one more entry, aboutEntry, says what it is a checkout of.
 const (
-	ownFolder = ".tenon-checkout"
-	baseFile  = ownFolder + "/base.zip"
+	ownFolder  = ".tenon-checkout"
+	baseFile   = ownFolder + "/base.zip"
+	aboutEntry = ownFolder + "/about.json"
 )
 
 // about says what a folder is a checkout of.
 type about struct {
 	Task   protocol.TaskID `json:"task"`
 	Change protocol.Hash   `json:"change"`
+	// Conflicts has the ids of those that the person was told of.
+	Conflicts []string `json:"conflicts"`
 }
 
 type base struct {
@@ -42,12 +45,20 @@ func openBase(dir string) (*base, error) {
 		return nil, err
 	}
 	b := &base{archive: archive, files: map[string]*zip.File{}}
-	if err := json.Unmarshal([]byte(archive.Comment), &b.about); err != nil {
-		return nil, errors.Join(err, archive.Close())
-	}
 	for _, f := range archive.File {
 		b.files[f.Name] = f
 	}
+	file, err := b.read(aboutEntry)
+	if err == nil && file == nil {
+		err = fs.ErrNotExist
+	}
+	if err == nil {
+		err = json.Unmarshal(file.Data, &b.about)
+	}
+	if err != nil {
+		return nil, errors.Join(err, archive.Close())
+	}
+	delete(b.files, aboutEntry)
 	return b, nil
 }
 
@@ -92,7 +103,7 @@ func (w *baseWriter) add(name string, file *patch.File) error {
 // writeBase replaces a checkout's base with the files that fill adds.
 func writeBase(root *os.Root, of about, fill func(*baseWriter) error) error {
 	const unfinished = baseFile + ".new"
-	comment, err := json.Marshal(of)
+	text, err := json.Marshal(of)
 	if err != nil {
 		return err
 	}
@@ -105,7 +116,7 @@ func writeBase(root *os.Root, of about, fill func(*baseWriter) error) error {
 	}
 	w := &baseWriter{zip.NewWriter(f)}
 	w.RegisterCompressor(zip.Deflate, fastCompressor())
-	if err := errors.Join(fill(w), w.SetComment(string(comment)), w.Close(), f.Close()); err != nil {
+	if err := errors.Join(fill(w), w.add(aboutEntry, &patch.File{Mode: 0o600, Data: text}), w.Close(), f.Close()); err != nil {
 		return err
 	}
 	return root.Rename(unfinished, baseFile)

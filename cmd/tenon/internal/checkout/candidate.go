@@ -37,7 +37,8 @@ func readCandidate(ctx context.Context, conn *connection.Conn, r protocol.Result
 	}
 	c := &candidate{workspace: now, change: merged.Change, contents: merged.Contents, conflicts: []Conflict{}}
 	for _, conflict := range merged.Conflicts {
-		c.conflicts = append(c.conflicts, Conflict{Path: conflict.Path, Message: conflict.String()})
+		id := protocol.HashOf([]byte(conflict.Path + "\x00" + conflict.Why)).Short()
+		c.conflicts = append(c.conflicts, Conflict{Path: conflict.Path, Message: conflict.String(), id: id})
 	}
 	c.state, err = now.Apply(merged.Change)
 	return c, err
@@ -58,6 +59,13 @@ func refuse(r protocol.Result) error {
 		return nil
 	}
 	return failure.WithNext(protocol.Problemf(protocol.ReasonOutOfTurn, "%s %s", r.Task, why), "tenon show "+string(next))
+}
+
+func (c *candidate) conflictIDs() (ids []string) {
+	for _, conflict := range c.conflicts {
+		ids = append(ids, conflict.id)
+	}
+	return slices.Compact(ids)
 }
 
 // read returns the candidate's file at a path, or nil.

@@ -30,6 +30,8 @@ type Written struct {
 type Conflict struct {
 	Path    string `json:"path"`
 	Message string `json:"message"`
+	// id stays the same when the lines around the conflict move.
+	id string
 }
 
 // Write fills a new or empty folder with the workspace as it is now, and the task's change merged in. If it fails, it
@@ -58,7 +60,7 @@ func Write(ctx context.Context, conn *connection.Conn, r protocol.Result, dir st
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return Written{}, failure.Invalid("dir", "%v", err)
 	}
-	if err := fill(ctx, dir, c, about{Task: r.Task, Change: r.Change}); err != nil {
+	if err := fill(ctx, dir, c, about{Task: r.Task, Change: r.Change, Conflicts: c.conflictIDs()}); err != nil {
 		return Written{}, errors.Join(fmt.Errorf("writing the checkout: %w", err), takeBack(dir, isNew))
 	}
 	files, _ := c.state.Size()
