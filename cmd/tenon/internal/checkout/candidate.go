@@ -47,7 +47,8 @@ func readCandidate(ctx context.Context, conn *connection.Conn, r protocol.Result
 // refuse spares a person from editing a change that no follow-up could take.
 func refuse(r protocol.Result) error {
 	live := slices.ContainsFunc(r.Actions, func(a protocol.ActionResult) bool { return a.Kind == protocol.ActionLive })
-	why, next := "", r.Task
+	var why string
+	next := r.Task
 	switch {
 	case r.ReplacedBy != "":
 		why, next = "has been replaced by "+string(r.ReplacedBy)+"; go on from that one", r.ReplacedBy
