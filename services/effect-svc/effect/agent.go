@@ -3,6 +3,7 @@ package effect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -177,6 +178,9 @@ func (c *call) harvest(ctx context.Context, s start, ran worker.Ran, failure err
 		return protocol.Problemf(protocol.ReasonNoChange, "the agent reported success, but changed no file that Tenon observes%s", ran.Hint(c.output))
 	}
 	c.done.Observation = protocol.ObservationChanged
+	if p, ok := errors.AsType[*protocol.Problem](failure); ok && p.Reason == protocol.ReasonIncompleteGeneration && c.done.Report == protocol.ReportSucceeded {
+		return failure // it took half a reply for the whole, so nothing that it wrote is offered
+	}
 	made := evidence{base: s.base, change: edited, contents: s.withOld(edited, contents)}
 	if made.candidate, err = s.base.Admit(ctx, made.change, made.contents); err != nil {
 		return cmp.Or(failure, err)
