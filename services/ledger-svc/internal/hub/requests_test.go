@@ -39,6 +39,11 @@ func TestAFloodOfRequestsIsRefusedAndStarvesNobody(t *testing.T) {
 	replies, err := calm.SubscribeSync("replies")
 	check(t, err)
 	check(t, calm.PublishRequest("tenon.req.log.read", "replies", []byte("{}")))
+	// Nothing is served yet, so the count below leaves out the request's way to the hub.
+	eventually(t, "the calm actor's request is offered while the whole flood waits", func() bool {
+		_, offered := r.offered.Load("calm")
+		return offered
+	})
 	q := take(t, r.requests)
 	for served := 0; q.Actor != "calm"; q = take(t, r.requests) {
 		if served++; served > 500 {

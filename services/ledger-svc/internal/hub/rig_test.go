@@ -34,6 +34,7 @@ type rig struct {
 	answers  chan answer
 	hellos   chan work.Principal
 	output   chan work.Chunk
+	offered  sync.Map // the actors for whom the handler of requests has been called
 }
 
 func newRig(t testing.TB) *rig {
@@ -53,11 +54,14 @@ func (r *rig) start() (err error) {
 	hellos, output := make(chan work.Principal, 1000), make(chan work.Chunk, 1000)
 	r.requests, r.answers, r.hellos, r.output = requests, answers, hellos, output
 	r.Hub, err = hub.Start(t.Context(), env, r.blobs, hub.Handlers{
-		Request: func(q hub.Request) { give(t, requests, q) },
-		Answer:  func(from work.Principal, a work.Answer) { give(t, answers, answer{from, a}) },
-		Hello:   func(from work.Principal) { give(t, hellos, from) },
-		Output:  func(_ work.Principal, c work.Chunk) { give(t, output, c) },
-		Blob:    r.blobs.Read,
+		Request: func(q hub.Request) {
+			r.offered.Store(q.Actor, true)
+			give(t, requests, q)
+		},
+		Answer: func(from work.Principal, a work.Answer) { give(t, answers, answer{from, a}) },
+		Hello:  func(from work.Principal) { give(t, hellos, from) },
+		Output: func(_ work.Principal, c work.Chunk) { give(t, output, c) },
+		Blob:   r.blobs.Read,
 	})
 	if err == nil {
 		t.Cleanup(r.Close)
