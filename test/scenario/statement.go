@@ -125,11 +125,11 @@ func (w *world) speak(from work.Principal, text string) {
 		task, written := word(rest)
 		a := w.unasked(protocol.TaskID(task))
 		a.Events = proposals(written, one(protocol.KindDecisionRecorded, &protocol.DecisionRecorded{Basis: a.Basis.Task}))
-		w.send(from, a)
+		_ = w.send(from, a)
 	case "prints":
 		w.print(fmt.Sprint("passed on: ", w.hears(from, protocol.TaskID(rest))), "")
 	case "repeats":
-		w.send(from, w.last[from])
+		_ = w.send(from, w.last[from])
 	case "restarts":
 		w.queue = slices.DeleteFunc(w.queue, func(j *job) bool { return j.to == from })
 		w.hello(from)

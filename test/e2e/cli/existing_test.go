@@ -21,7 +21,7 @@ func TestProtectExistingThroughMCPAndNATS(t *testing.T) {
 	} {
 		proposal := files(c.path, "done\n")
 		proposal["directive"] = c.directive
-		if a := call("propose", proposal); string(a.Reason) != c.reason {
+		if a := call("propose", proposal); a.Reason != c.reason {
 			t.Errorf("%s under %s: got %+v, want %s", c.path, c.directive, a, c.reason)
 		}
 	}
