@@ -15,6 +15,8 @@
 // test's environment reaches them. TENON_ALLOW_UNCONTAINED is 1, so that tests also run on a host that cannot contain
 // commands; a test of that refusal sets it to nothing.
 //
+// With -short, a test that asks for a binary is skipped, unless its name begins with TestSmoke.
+//
 // # Scripts
 //
 // [Scripts] runs each .txtar file in a folder with testscript. A script has its own home, outside $WORK, in

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 // actors are the small programs that tests run inside, by starting this binary
@@ -69,26 +70,28 @@ func newWorld(t testing.TB, level protocol.Containment) *world {
 	return w
 }
 
-// atBothLevels runs test at each level. Where the host lacks one, it checks
-// instead that Tenon says so and does not claim it.
 func atBothLevels(t *testing.T, test func(w *world)) {
 	for _, level := range []protocol.Containment{full, landlock} {
-		t.Run(string(level), func(t *testing.T) {
-			w := newWorld(t, level)
-			sup := w.Support()
-			if sup.Level == level {
-				test(w)
-				return
-			}
-			t.Logf("this host lacks level %s (%s); checking that it fails closed", level, sup.Reason)
-			res, _, err := w.try("touch ran")
-			var refused *UncontainedError
-			if res.Level != sup.Level || sup.Reason == "" || sup.Remedy == "" ||
-				sup.Level == none && (!errors.As(err, &refused) || exists(w.Dir+"/ran")) {
-				t.Fatalf("support %+v gave %+v, %v", sup, res, err)
-			}
-		})
+		t.Run(string(level), func(t *testing.T) { test(worldAt(t, level)) })
 	}
+}
+
+// worldAt returns a world whose commands run at level. Where the host lacks that, it checks
+// that Tenon says so and does not claim it, and then skips or fails.
+func worldAt(t *testing.T, level protocol.Containment) *world {
+	t.Helper()
+	w := newWorld(t, level)
+	sup := w.Support()
+	if sup.Level != level {
+		res, _, err := w.try("touch ran")
+		var refused *UncontainedError
+		if res.Level != sup.Level || sup.Reason == "" || sup.Remedy == "" ||
+			sup.Level == none && (!errors.As(err, &refused) || exists(w.Dir+"/ran")) {
+			t.Fatalf("support %+v gave %+v, %v", sup, res, err)
+		}
+		harness.LacksLevel(t, level, sup.Reason)
+	}
+	return w
 }
 
 func must(t testing.TB, err error) {

@@ -5,9 +5,10 @@ package sandbox
 import (
 	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 func TestSuiteAsOrdinaryUser(t *testing.T) {
@@ -24,10 +25,10 @@ func TestSuiteAsOrdinaryUser(t *testing.T) {
 	must(t, os.Chown(home, id, id))
 
 	suite := exec.Command(home+"/suite", "-test.v", "-test.skip=AsOrdinaryUser|Toolchain")
-	suite.Dir, suite.Env = home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}
+	suite.Dir, suite.Env = home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, harness.RequireBothLevels + "=1"}
 	suite.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: id, Gid: id}}
 	out, err := suite.CombinedOutput()
-	if err != nil || strings.Contains(string(out), "this host lacks level") {
+	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 }

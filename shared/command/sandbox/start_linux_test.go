@@ -32,7 +32,7 @@ func init() {
 
 // Two children that wait for their id maps could outlive a killed worker together. See starting.
 func TestOnlyOneChildAtATimeWaitsForItsIDMaps(t *testing.T) {
-	w := newWorld(t, full)
+	w := worldAt(t, full)
 	worker := exec.Command(w.actor, "act", "starter", w.Dir)
 	worker.Env, worker.SysProcAttr = []string{"TMPDIR=" + w.root, "GOMAXPROCS=8"}, &syscall.SysProcAttr{Setpgid: true}
 	out, err := worker.StdoutPipe()

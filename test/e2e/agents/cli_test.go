@@ -24,12 +24,15 @@ func runIsolated(m *testing.M) int {
 	if os.Getenv(isolated) != "" {
 		return m.Run()
 	}
-	settings, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output()
+	settings, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE", "GOFLAGS").Output()
 	if err == nil {
-		caches := strings.Split(string(settings), "\n")
+		values := strings.Split(string(settings), "\n")
 		cmd := exec.Command("unshare", append([]string{"--map-current-user", "--keep-caps", "--net",
 			"sh", "-c", `ip link set lo up && exec "$@"`, "sh"}, os.Args...)...)
-		cmd.Env = []string{isolated + "=1", "PATH=" + os.Getenv("PATH"), "GOCACHE=" + caches[0], "GOMODCACHE=" + caches[1], "GOPROXY=off"}
+		cmd.Env = []string{
+			isolated + "=1", "PATH=" + os.Getenv("PATH"),
+			"GOCACHE=" + values[0], "GOMODCACHE=" + values[1], "GOFLAGS=" + values[2], "GOPROXY=off",
+		}
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 		err = cmd.Run()
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/test/harness"
 )
 
@@ -77,22 +76,6 @@ func cmdMode(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	if got := fmt.Sprintf("%o", info.Mode()&fs.ModePerm); got != args[0] {
 		ts.Fatalf("%s has the mode %s, want %s", args[1], got, args[0])
-	}
-}
-
-// atEachLevel runs test at each level of containment that this host has, and says which it lacks.
-func atEachLevel(t *testing.T, test func(*testing.T, harness.Option)) {
-	t.Helper()
-	for _, level := range []protocol.Containment{protocol.ContainmentFull, protocol.ContainmentLandlock} {
-		t.Run(string(level), func(t *testing.T) {
-			option := harness.Env("TENON_CONTAINMENT=" + string(level))
-			s := harness.Start(t, option)
-			out := s.Tenon(s.Workspace("probe", nil), "run", "--json", "--", "touch", "a").Want(3)
-			if got := out.Result().Call.Containment; got != level {
-				t.Skipf("this host has no containment at the level %s, only %s; tenon doctor says why", level, got)
-			}
-			test(t, option)
-		})
 	}
 }
 
