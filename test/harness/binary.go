@@ -29,12 +29,10 @@ const (
 var builds sync.Map
 
 // Binary returns the path of a main package's executable, such as that of "cmd/tenon". Test packages share one build.
-// It has the race detector if the test has. With -short it skips the test, unless that is a smoke test.
+// It has the race detector if the test has. A test that asks for one is [Slow].
 func Binary(t testing.TB, pkg string, tags ...string) string {
 	t.Helper()
-	if testing.Short() && !strings.HasPrefix(t.Name(), "TestSmoke") {
-		t.Skip("-short leaves out the tests of the built binaries")
-	}
+	Slow(t)
 	pkg = path.Join(module, strings.TrimPrefix(pkg, module))
 	flags := []string{"-buildvcs=false", "-tags=" + strings.Join(tags, ",")}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {

@@ -15,7 +15,7 @@
 // test's environment reaches them. TENON_ALLOW_UNCONTAINED is 1, so that tests also run on a host that cannot contain
 // commands; a test of that refusal sets it to nothing.
 //
-// With -short, a test that asks for a binary is skipped, unless its name begins with TestSmoke.
+// -short skips each test that asks for a binary or calls [Slow], unless its name begins with TestSmoke.
 //
 // # Scripts
 //

@@ -23,6 +23,7 @@ import (
 	"github.com/tenon-runtime/tenon/services/scheduler-svc/scheduler"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 var (
@@ -47,6 +48,7 @@ type world struct {
 }
 
 func TestEveryRunConvergesAndPassesTheAudit(t *testing.T) {
+	harness.Slow(t)
 	seen := map[string]int{}
 	var chosen []uint64
 	for n := range *seeds {

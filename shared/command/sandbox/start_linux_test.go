@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 func init() {
@@ -32,6 +34,7 @@ func init() {
 
 // Two children that wait for their id maps could outlive a killed worker together. See starting.
 func TestOnlyOneChildAtATimeWaitsForItsIDMaps(t *testing.T) {
+	harness.Slow(t)
 	w := worldAt(t, full)
 	worker := exec.Command(w.actor, "act", "starter", w.Dir)
 	worker.Env, worker.SysProcAttr = []string{"TMPDIR=" + w.root, "GOMAXPROCS=8"}, &syscall.SysProcAttr{Setpgid: true}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/apply"
+	"github.com/tenon-runtime/tenon/test/harness"
 	. "github.com/tenon-runtime/tenon/test/treetest"
 )
 
@@ -20,6 +21,7 @@ var (
 const killed = ""
 
 func TestInterruptions(t *testing.T) {
+	harness.Slow(t)
 	t.Parallel()
 	program := filepath.Join(t.TempDir(), "applier")
 	if out, err := exec.Command("go", "build", "-buildvcs=false", "-tags", "crashpoints", "-o", program, "./testdata/applier").CombinedOutput(); err != nil {

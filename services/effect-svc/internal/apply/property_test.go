@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/apply"
 	"github.com/tenon-runtime/tenon/shared/workspace/stage"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
+	"github.com/tenon-runtime/tenon/test/harness"
 	. "github.com/tenon-runtime/tenon/test/treetest"
 )
 
@@ -59,6 +60,7 @@ func edit(t *rapid.T, files Files) Files {
 
 // Each change goes the whole way: made in a reused stage, read from it, applied to the workspace, and undone.
 func TestRandomChangesLandAndUndoExactly(t *testing.T) {
+	harness.Slow(t)
 	t.Parallel()
 	scratch := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {

@@ -2,10 +2,19 @@ package harness
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
+
+// Slow skips the test under -short, unless it is a smoke test.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() && !strings.HasPrefix(t.Name(), "TestSmoke") {
+		t.Skip("-short leaves out the slow tests")
+	}
+}
 
 // RequireBothLevels names the variable that makes a missing level of containment a failure.
 const RequireBothLevels = "TENON_TEST_BOTH_LEVELS"
