@@ -29,9 +29,10 @@ const (
 var builds sync.Map
 
 // Binary returns the path of a main package's executable, such as that of "cmd/tenon". Test packages share one build.
-// It has the race detector if the test has.
+// It has the race detector if the test has. A test that asks for one is [Slow].
 func Binary(t testing.TB, pkg string, tags ...string) string {
 	t.Helper()
+	Slow(t)
 	pkg = path.Join(module, strings.TrimPrefix(pkg, module))
 	flags := []string{"-buildvcs=false", "-tags=" + strings.Join(tags, ",")}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {

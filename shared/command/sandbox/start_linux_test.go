@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 func init() {
@@ -32,7 +34,8 @@ func init() {
 
 // Two children that wait for their id maps could outlive a killed worker together. See starting.
 func TestOnlyOneChildAtATimeWaitsForItsIDMaps(t *testing.T) {
-	w := newWorld(t, full)
+	harness.Slow(t)
+	w := worldAt(t, full)
 	worker := exec.Command(w.actor, "act", "starter", w.Dir)
 	worker.Env, worker.SysProcAttr = []string{"TMPDIR=" + w.root, "GOMAXPROCS=8"}, &syscall.SysProcAttr{Setpgid: true}
 	out, err := worker.StdoutPipe()
