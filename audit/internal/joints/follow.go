@@ -25,7 +25,6 @@ func (j *Judge) followUp(d *event.TaskCreated) *task {
 		!j.unless(finding.FollowUp, from.unfit()) {
 		return nil
 	}
-	j.recall(from)
 	from.replaced = true
 	j.owe(finding.FollowUp, "task.replaced")
 
@@ -179,7 +178,6 @@ func (j *Judge) dismissed(t *task) {
 	}
 	who, named := j.asked.actor, j.asked.Asked.Step.Change
 	j.need(who == operator || who == t.submitter() || slices.Contains(j.recorded(t).Acceptors, who), finding.Approval, "%q is not one of the task's acceptors", who)
-	j.recall(t)
 	j.need(named == "" || named == j.start(t).Change, finding.Request, "its request names another change")
 	t.stranded = false
 }

@@ -71,7 +71,6 @@ func (j *Judge) takesBack(t *task, a *action, d *event.ActionStarted) {
 	if !j.need((a.Kind == rollback || a.Kind == undo) && t.change != nil, finding.Merge, "only a rollback or an undo is merged at its start") {
 		return
 	}
-	j.recall(t)
 	written, known := j.steps(t.change)
 	merged, ok := j.readChange(d.Merged)
 	if !known || !ok {

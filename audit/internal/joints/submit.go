@@ -108,16 +108,14 @@ func (j *Judge) replayed(t *task, d *event.Replayed) {
 
 // resubmitted holds that the sender of a task could send it now.
 func (j *Judge) resubmitted(t *task) {
-	r, again, asker := j.asked, t, t.submitter()
+	r, again := j.asked, t
 	if r.Asked.Task.From == "" {
 		again = j.submission(t.directive, t.workspace, t.link.At)
 		j.unless(finding.Replay, j.cannotUse(t.directive, r.at), j.wider(t.directive, &again.link), j.unmet(again))
 	} else {
-		j.recall(t)
-		asker = t.asker
 		j.unless(finding.Replay, j.stranger(t), j.inactive(t.directive, r.at))
 	}
-	j.need(r.actor == asker && r.Asked.Task.Key != "", finding.Replay, "the request has no key, or the key is another actor's")
+	j.need(r.actor == t.asker && r.Asked.Task.Key != "", finding.Replay, "the request has no key, or the key is another actor's")
 	if t.change != nil && t.change.scoped && !t.change.denied {
 		j.unless(finding.Replay, j.outOfScope(j.grantFor(again), t.change))
 	}

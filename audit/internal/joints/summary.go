@@ -2,25 +2,21 @@ package joints
 
 import (
 	"slices"
-	"time"
 
 	"github.com/tenon-runtime/tenon/audit/internal/blob"
 	"github.com/tenon-runtime/tenon/audit/internal/event"
 	"github.com/tenon-runtime/tenon/audit/internal/finding"
-	"github.com/tenon-runtime/tenon/audit/internal/grant"
 )
 
 // summary is all that can matter about a task at rest: for a repeat of its request, an undo and a follow-up. What the
 // task's events state is not kept, but read again from where they are.
 type summary struct {
-	created, version, landed event.Seq
-	at                       time.Time
-	submitter                string
-	directive                *directive
-	workspace                *workspace
-	fingerprint, change      event.Sum
-	merged                   event.Hash
-	birth                    blob.Mark
+	birth           blob.Mark
+	version, landed event.Seq
+	directive       *directive
+	workspace       *workspace
+	change          event.Sum
+	merged          event.Hash
 	// legacy is nil if no follow-up can go on from the task, even after an undo.
 	legacy                            *legacy
 	inScope, live, stranded, replaced bool
@@ -40,10 +36,9 @@ func (j *Judge) retire(t *task) {
 		return
 	}
 	s := summary{
-		created: t.created, version: t.version, at: t.link.At, submitter: t.submitter(), directive: t.directive, workspace: t.workspace,
-		merged: t.mergedHash(), birth: t.birth, stranded: t.stranded, replaced: t.replaced,
+		birth: t.birth, version: t.version, directive: t.directive, workspace: t.workspace,
+		merged: t.mergedHash(), stranded: t.stranded, replaced: t.replaced,
 	}
-	s.fingerprint, _ = t.fingerprint.Sum()
 	if t.change != nil {
 		s.change, _ = t.change.Change.Sum()
 		s.inScope = t.change.scoped && !t.change.denied
@@ -68,10 +63,10 @@ func (j *Judge) task(id string) *task {
 		return nil
 	}
 	t := &task{
-		created: s.created, version: s.version, fingerprint: event.HashOf(s.fingerprint), birth: s.birth, resolution: s.birth,
-		link: grant.Link{By: s.submitter, At: s.at}, directive: s.directive, workspace: s.workspace,
+		birth: s.birth, resolution: s.birth, version: s.version, directive: s.directive, workspace: s.workspace,
 		ended: true, stranded: s.stranded, replaced: s.replaced,
 	}
+	j.recall(t)
 	if s.change != (event.Sum{}) {
 		t.change = &change{Transition: event.Transition{Change: event.HashOf(s.change)}, merged: s.merged, scoped: s.inScope}
 	}
@@ -97,16 +92,20 @@ func (j *Judge) reread(m blob.Mark) *event.Event {
 	return e
 }
 
-// recall gives a task that was rebuilt from its summary what it was created with.
+// recall gives a task back what it was created with.
 func (j *Judge) recall(t *task) {
-	if t.asker != "" {
+	e := j.reread(t.birth)
+	d, ok := e.Data.(*event.TaskCreated)
+	if !ok {
 		return
 	}
-	e := j.reread(t.birth)
-	if d, ok := e.Data.(*event.TaskCreated); ok {
-		t.asker, t.input, t.checks, t.origin = e.Actor, d.Input, d.Checks, d.Origin
-		t.state(d.Spec, t.submitter(), d.At)
+	t.created, t.asker, t.fingerprint = e.Seq, e.Actor, d.Fingerprint
+	t.input, t.checks, t.origin = d.Input, d.Checks, d.Origin
+	submitter := e.Actor
+	if d.Origin != nil {
+		submitter = d.Origin.Submitter
 	}
+	t.state(d.Spec, submitter, d.At)
 }
 
 // recorded returns the task's authority as it was last recorded, which after the task's end stays as it was.

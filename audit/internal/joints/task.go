@@ -18,7 +18,7 @@ type task struct {
 	// birth is the line that created it, and resolution the last that recorded its grant.
 	birth, resolution blob.Mark
 
-	// asker sent it, which for a follow-up need not be its submitter. It is empty until a finished task is recalled.
+	// asker sent it, which for a follow-up need not be its submitter.
 	asker       string
 	origin      *event.Origin
 	spec        event.TaskSpec
