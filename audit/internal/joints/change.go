@@ -8,6 +8,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/audit/internal/event"
 	"github.com/tenon-runtime/tenon/audit/internal/finding"
+	"github.com/tenon-runtime/tenon/audit/internal/grant"
 	"github.com/tenon-runtime/tenon/audit/internal/state"
 )
 
@@ -199,5 +200,6 @@ func (j *Judge) scopeResolved(t *task, d *event.ScopeResolved) {
 	j.need(!t.change.scoped, finding.Scope, "the change has been held against this grant already")
 	if t.change.scoped, t.change.denied = true, d.Denied != nil; d.Denied == nil {
 		j.unless(finding.Scope, j.outOfScope(j.grantFor(t), t.change))
+		j.need(d.Merged == "" || j.grantFor(t).Merge != grant.MergeNever, finding.Merge, "it lets a merged change through, and the grant has merge: never")
 	}
 }

@@ -84,7 +84,10 @@ func (j *Judge) takeOver(from, t *task, at time.Time) {
 	}
 	spec := t.spec
 	if t.directive = cmp.Or(under, from.directive); t.directive != from.directive {
-		spec.Grant = inherit.Restated(spec.Grant, &j.recorded(from).Grant)
+		had := &j.recorded(from).Grant
+		spec.Grant = inherit.Restated(spec.Grant, had)
+		j.need(asked.Write != nil || j.paths.Wider(had, &grant.Link{Grant: event.Grant{Write: spec.Write}}) == "", finding.FollowUp,
+			"the write list that it inherits allows more than its origin's lists did together")
 	}
 	spec.Directive, spec.Expires = t.directive.id(), ""
 	t.state(inherit.Overlaid(spec, asked), who, at)

@@ -59,6 +59,9 @@ func TestCorruptionsOfFollowUps(t *testing.T) {
 		{"a dropped frozen check", "check", "frozen checks", created("revised", "data.checks.1", "")},
 		{"a directive's check that is dropped under another", "check", "frozen checks", created("own", "data.checks.0", "")},
 		{"a limit that is dropped under another directive", "follow_up", "its protect", created("own", "data.spec.protect", "", "data.grant.protect", "")},
+		{"a write list that holds more under another directive", "follow_up", "allows more", func(f *forger) {
+			f.edit(f.of("revised", "grant.resolved"), "data.grant.write", `[["src/half.txt"],["src"]]`)
+		}},
 		{"a follow-up under a revoked grant", "grant", "revoked", func(f *forger) { f.letThrough("revoked", "revised") }},
 		{"a follow-up under a grant that has expired", "grant", "task.created: the grant expired", func(f *forger) {
 			f.replace(`"3650d"`, f.of("merged", "action.completed").at("time").value)

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -111,10 +110,8 @@ func TestCorruptionsOfMerges(t *testing.T) {
 		{"a merge of files", "merge", "change.rebased: it is a merge of files", rewrite(`,"merge":"lines"`, "")},
 		{"a merge of files in their undo", "merge", "action.started: it is a merge of files", rewrite(`,"merge":"lines"`, "")},
 		{"a merge of files in their retry", "merge", "change.observed: it is a merge of files", rewrite(`,"merge":"lines"`, "")},
-		{"merge: lines under merge: never", "grant", "more in merge", func(f *forger) {
-			f.drop(slices.Clone(f.events[slices.Index(f.events, f.of("merged", "task.created"))+1:])...)
-			never(f)
-		}},
+		{"merge: lines under merge: never", "grant", "more in merge", never},
+		{"a merged change that is let through under merge: never", "merge", "lets a merged change through", never},
 		{"a landing that follows a rename out of scope", "scope", "scope.resolved: the change touches \"src/second.txt\"", rewrite("src/locked.txt", "src/second.txt")},
 		{"an undo that follows a rename out of scope", "scope", "follows a rename", rewrite("src/locked.txt", "src/third.txt")},
 		{"a merged change that is not held against the grant", "scope", "has not been held", func(f *forger) {

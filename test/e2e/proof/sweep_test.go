@@ -143,13 +143,13 @@ var harmlessCases = []harmless{
 	{`^(drop decision.recorded/(waiting|unresolved)|alter decision.recorded/waiting data.operation)$`, "advice to a client or a person, which no step cites"},
 	{`^alter request for action.replayed data.body.decision$`, "a repeat is answered from the record, and follows no decision"},
 	{`^alter .* data\.inline$`, "an earlier event holds the same blob"},
-	{`^alter (check.completed/error|state.observed) data.state$`, "a reading that nothing rests on"},
+	{`^alter (check.completed/error|state.observed) data.state$|^alter change.observed data.place.folder$`, "a reading that nothing rests on"},
 	{`^alter (context.compiled|model.requested|model.completed) data\.(tokens|usage\.\w+|api)$`, "a worker's measurement, which stays within the budget"},
 }
 
 var harmlessInThreads = []harmless{
 	{`^alter \w+\.resolved data\.denied\.|^alter call.completed data\.(problem\.status|report|observation)$`, "a denial or a failure is put otherwise, and stays one"},
-	{`^alter (call.started data.command|call.completed data.exit|change.observed data.place.folder|change.rebased data.moved|action.completed/observed data.after)$`,
+	{`^alter (call.started data.command|call.completed data.exit|change.rebased data.moved|action.completed/observed data.after)$`,
 		"what a worker ran or read, where no later event rests on it"},
 	{`^alter (decision.recorded/waiting data.rest|request for (directive.revoked|task.dismissed) data.body.reason)$`, "a duration, or words for people"},
 	{`^(drop|double) action.authorized$`, "the authorisation of an action that its worker then refused"},

@@ -123,6 +123,11 @@ func TestTheAuditAgreesOnRareFollowUps(t *testing.T) {
 	task = follow("owner", waits, task, `,"directive":"team","comment":"Again.","agent":["sh","-c","echo newer >src/new.txt"]`)
 	follow("owner", "", task, `,"directive":"root","also_allow":["accept_own"],"accept":["auto"]`)
 
+	task = p.send("bot", protocol.VerbTaskRun, protocol.ReasonStepNeeded, `{"drive":"manual","tries":2,"checks":[{"run":"false"}]}`)
+	p.send("bot", protocol.VerbCallRequest, protocol.ReasonStepNeeded, `{"task":%q,"agent":["touch","src/kept.txt"]}`, task.Task)
+	p.send("lead", protocol.VerbCallRequest, protocol.ReasonNoChange, `{"task":%q,"agent":["true"]}`, task.Task)
+	follow("reviewer", protocol.ReasonCheckFailed, task, "")
+
 	early := p.send("lead", protocol.VerbTaskRun, waits, `{"directive":"team","land":"before-accept","agent":["sed","-i","s/a/A/","src/list.txt"]}`)
 	harness.WriteFiles(t, dir, map[string]string{"src/list.txt": linesOf("A b c d E")})
 	p.send("reviewer", protocol.VerbTaskReject, protocol.ReasonRejected, `{"task":%q,"reason":"its rollback is merged"}`, early.Task)
