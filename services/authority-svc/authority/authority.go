@@ -3,7 +3,8 @@
 //
 // A grant is resolved in chain.go and narrow.go, and one that asks for more is refused in widen.go. A task begins in
 // submit.go. What it then needs unasked is in resolve.go, which leads to scope.go and action.go. Requests to cancel,
-// undo and reconcile are in oversee.go, and a manual task's steps in step.go.
+// undo, reconcile and resume are in oversee.go, and a manual task's steps in step.go. A follow-up begins in follow.go,
+// and takes over what inherit.go says.
 package authority
 
 import (
@@ -54,10 +55,14 @@ func (f facts) answer(request protocol.Request) []work.Proposal {
 	case *protocol.RevokeRequest:
 		return f.revoke(*r)
 	case *protocol.TaskRequest:
-		if f.Request.Verb == protocol.VerbTaskUndo {
+		switch f.Request.Verb {
+		case protocol.VerbTaskUndo:
 			return f.undo()
+		case protocol.VerbTaskCancel:
+			return f.cancel(*r)
+		default:
+			return f.refuseVerb()
 		}
-		return f.cancel(*r)
 	case *protocol.ReconcileRequest:
 		return f.reconcile(*r)
 	case *protocol.CallRequest:
@@ -76,6 +81,11 @@ func (f facts) answer(request protocol.Request) []work.Proposal {
 func (f facts) refuse(p *protocol.Problem, chain []string) []work.Proposal {
 	verb := f.Request.Verb
 	return propose(record.RefusalKind(verb, p.Reason), &protocol.Refused{Problem: *p, Verb: verb, Chain: chain})
+}
+
+// refuseVerb answers a verb that has no rule here, so that it never takes the rule of another with the same type.
+func (f facts) refuseVerb() []work.Proposal {
+	return f.refuse(protocol.Problemf(protocol.ReasonBadRequest, "authority-svc does not answer %s", f.Request.Verb), nil)
 }
 
 func propose(kind protocol.Kind, data protocol.Data) []work.Proposal {

@@ -123,6 +123,6 @@ func (f facts) register(request protocol.Request) []work.Proposal {
 	case *protocol.Worker:
 		return propose(protocol.KindWorkerAdded, &protocol.WorkerAdded{Worker: *r})
 	default:
-		return f.refuse(protocol.Problemf(protocol.ReasonBadRequest, "authority-svc does not answer %s", f.Request.Verb), nil)
+		return f.refuseVerb()
 	}
 }

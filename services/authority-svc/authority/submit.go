@@ -11,7 +11,7 @@ import (
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
-// submit answers task.submit and task.run. Item.Task is the task that the key already stands for, if there is one.
+// submit answers task.submit and task.run. f.Task is the task that the key already stands for, if there is one.
 // The order is fixed: present authority, then the fingerprint, then the record.
 func (f facts) submit(spec protocol.TaskSpec) []work.Proposal {
 	actor, fingerprint := f.Request.Actor, taskFingerprint(spec, f.Request.Input)

@@ -231,10 +231,12 @@ func (l *ledger) readRegistry(c *call) {
 		if l.operator(c) {
 			l.reply(c, view.Actors(s))
 		}
-	default: // ledger.export
+	case protocol.VerbLedgerExport:
 		if l.operator(c) {
 			l.then(func() { go l.export(c, l.writer.frontier.Clone()) }) // then runs on the writing goroutine
 		}
+	default:
+		l.reply(c, refusal(protocol.Problemf(protocol.ReasonBadRequest, "ledger-svc does not answer %s", c.Verb)))
 	}
 }
 

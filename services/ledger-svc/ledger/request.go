@@ -180,8 +180,8 @@ func (l *ledger) unanswered(seq protocol.Seq) any {
 	}
 }
 
-// awaitTask replies with a task's result when it is no longer running. A submission only waits for a manual task,
-// which has no next operation before that.
+// awaitTask replies with a task's result when it is no longer running, or at the call's deadline. task.get is answered
+// at once. So is task.submit, unless the task is manual: its client needs the next operation, which is not yet chosen.
 func (l *ledger) awaitTask(c *call, a view.Answered) {
 	l.hold(topic{task: a.Task}, c.deadline, func(last bool) bool {
 		t, err := l.core.State.Task(a.Task)
