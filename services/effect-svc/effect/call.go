@@ -87,7 +87,7 @@ func (c *call) interrupted() error {
 
 func (c *call) make(ctx context.Context) error {
 	switch {
-	case c.asked.Nonce != "":
+	case c.asked.Nonce != "": // an earlier worker started it, and a call never runs twice
 		return c.interrupted()
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -139,14 +139,22 @@ func (c *call) answer() []work.Proposal {
 	return events
 }
 
+// supplied returns the patch or files that a request came with.
+func (j job) supplied(input protocol.Hash) (given protocol.Proposer, err error) {
+	blob, err := j.Fetch(input)
+	if err != nil {
+		return given, err
+	}
+	if err := work.Decode(blob, &given); err != nil {
+		return given, fmt.Errorf("the supplied change cannot be read: %w", err)
+	}
+	return given, nil
+}
+
 func (c *call) takeSupplied(ctx context.Context) error {
-	input, err := c.Fetch(c.asked.Input)
+	given, err := c.supplied(c.asked.Input)
 	if err != nil {
 		return err
-	}
-	var given protocol.Proposer
-	if err := work.Decode(input, &given); err != nil {
-		return fmt.Errorf("the supplied change cannot be read: %w", err)
 	}
 	supplied := edits{files: map[string][]byte{}, patch: append([]byte(given.Patch), given.PatchBase64...)}
 	for name, text := range given.Files {
@@ -181,17 +189,21 @@ func (c *call) take(ctx context.Context, s start, e edits) error {
 	return c.keep(made, nil)
 }
 
-// addsNothing reports whether a proposer has left its start as it was, or has left nothing of it. Leaving it is a way to
-// settle a conflict that has no markers.
+// addsNothing reports whether a proposer's change is empty, or is just the one that it started from. The latter does
+// count after a conflict, since to leave the files as they are settles one that has no markers.
 func addsNothing(s start, made change.Change) bool {
-	return len(made) == 0 || len(s.over.Conflicts) == 0 && len(s.over.Change) > 0 && made.Hash() == s.over.Change.Hash()
+	if len(made) == 0 {
+		return true
+	}
+	asStarted := len(s.over.Change) > 0 && made.Hash() == s.over.Change.Hash()
+	return asStarted && len(s.over.Conflicts) == 0
 }
 
 // keep records a change. It returns the call's failure, with which the work of an agent or a model is kept as unfinished.
 func (c *call) keep(made evidence, failure error) (err error) {
 	c.done.Observation = protocol.ObservationChanged
 	if failure == nil && c.asked.Origin != nil {
-		failure = leftMarkers(made)
+		failure = refuseMarkers(made)
 	}
 	if failure == nil || record.Generated(c.asked.Source) {
 		c.seen, err = c.record(made)

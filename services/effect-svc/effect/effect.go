@@ -1,6 +1,8 @@
 // Package effect is effect-svc: all that touches the world. It runs agents and model calls, applies changes, runs live
 // commands and makes commits, and publishes what it observed. The rules are in observation.go.
 // A call, which makes a change, begins in call.go. An action, which touches the workspace, begins in action.go.
+// A follow-up's call starts as start.go says. A waiting change is held against a moved workspace in rebase.go, and the
+// cause of a wait is looked at in watch.go.
 //
 // Nothing runs before the ledger shows its start, with a nonce that is made for that one handling of the item and is
 // kept nowhere. Work that arrives already started is therefore never this worker's to do: it can only be reconciled.

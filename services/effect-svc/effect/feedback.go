@@ -11,7 +11,7 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
-// An agent's feedback goes into its prompt, so it holds only the end of each output, and the latest failures.
+// An agent's feedback goes into its prompt, so it holds only the start and the end of a long output, and the latest failures.
 const (
 	maxFailureBytes  = 16 << 10
 	maxFeedbackBytes = 64 << 10
@@ -37,7 +37,8 @@ func (c *call) failures() (failures []prompt.Failure) {
 func feedbackFor(objective string, failures []prompt.Failure) (told string, shown *protocol.ContextCompiled) {
 	shown = &protocol.ContextCompiled{}
 	add := func(item protocol.ContextItem, text string) {
-		if item.Tokens = int(modelapi.Tokens(int64(len(text)))); item.Included {
+		item.Tokens = int(modelapi.Tokens(int64(len(text))))
+		if item.Included {
 			shown.Tokens += item.Tokens
 		}
 		shown.Items = append(shown.Items, item)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
-	"github.com/tenon-runtime/tenon/shared/rules/work"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
 	"github.com/tenon-runtime/tenon/shared/workspace/merge"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
@@ -18,15 +17,11 @@ func (j job) mayMerge(input protocol.Hash) (bool, error) {
 	case input == "" || j.Spec.Merge == protocol.MergeLines:
 		return true, nil
 	}
-	blob, err := j.Fetch(input)
+	given, err := j.supplied(input)
 	if err != nil {
 		return false, err
 	}
-	var given protocol.Proposer
-	if err := work.Decode(blob, &given); err != nil {
-		return false, fmt.Errorf("the supplied change cannot be read: %w", err)
-	}
-	// Files promise each path's whole text.
+	// Files promise each path's whole text, which a merge would alter.
 	return len(given.Files) == 0, nil
 }
 

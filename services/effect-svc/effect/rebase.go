@@ -38,7 +38,7 @@ func (j job) rebase() (*protocol.ChangeRebased, error) {
 		return nil, err
 	}
 	rebased := &protocol.ChangeRebased{Before: now.Hash(), Candidate: now.Hash()}
-	if j.Made == nil {
+	if j.Made == nil { // a live command that a person said took effect, and whose change nobody saw
 		rebased.Change, err = j.Cite(rebased, change.Change{}.Encode())
 		return rebased, err
 	}
@@ -98,7 +98,8 @@ func (j job) fit(now *tree.Snapshot, c change.Change) (merge.Merged, error) {
 	return merged, nil
 }
 
-// unfit is for a change that could land when it was made. If it no longer can, then the workspace has moved.
+// unfit blames the workspace for a path that is no longer observed. The change could land when it was made, so it is
+// stale, and not out of scope.
 func unfit(err error) error {
 	if unobserved, ok := errors.AsType[*tree.UnobservedError](err); ok {
 		return protocol.Problemf(protocol.ReasonWorkspaceMoved, "the workspace has changed: %v", unobserved).On(unobserved.Paths)

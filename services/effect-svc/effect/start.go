@@ -19,9 +19,10 @@ type start struct {
 	// readBase reads a file of base, however the workspace has moved since.
 	readBase func(path string) ([]byte, error)
 
-	// state is base with the change of over.
+	// over is the origin's change, merged onto base. It is empty unless the task is a follow-up.
+	over merge.Merged
+	// state is base with that change made.
 	state *tree.Snapshot
-	over  merge.Merged
 }
 
 func startAt(base *tree.Snapshot) start { return start{base: base, readBase: base.Read, state: base} }
@@ -102,14 +103,21 @@ func (c *call) offerMerged(s start) error {
 		return nil
 	}
 	taken, err := c.taken()
+	if err != nil {
+		return err
+	}
 	merged := map[protocol.Hash][]byte{}
 	for _, f := range s.over.Change {
-		if was, _ := taken.Find(f.Path); err == nil && f.After != nil && !f.After.Equal(was.After) {
-			merged[f.After.Hash], err = f.After.Content(s.over.Contents)
+		recorded, _ := taken.Find(f.Path)
+		if f.After == nil || f.After.Equal(recorded.After) {
+			continue
+		}
+		if merged[f.After.Hash], err = f.After.Content(s.over.Contents); err != nil {
+			return err
 		}
 	}
 	c.Offer(merged)
-	return err
+	return nil
 }
 
 // retry makes the origin's change the call's own, as it fits the workspace now.
@@ -151,8 +159,9 @@ func (c *call) refuseMerge(s start, taken change.Change) error {
 	return nil
 }
 
-// leftMarkers refuses a follow-up's change that still holds the markers of a conflict.
-func leftMarkers(made evidence) error {
+// refuseMarkers refuses a follow-up's change that still holds the markers of a conflict. In a file that had markers
+// before the change, they are text.
+func refuseMarkers(made evidence) error {
 	for _, f := range made.change {
 		line, err := markerLine(f.After, made.contents)
 		if err != nil {

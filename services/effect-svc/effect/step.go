@@ -112,11 +112,12 @@ func (a *action) takeBack(now *tree.Snapshot, reverse change.Change, started *pr
 	case a.NeedsEnvironment() != nil:
 		return nil, refusal(moved.Paths, ": a merge would record that text, and the worker no longer holds the task's variables to search it for")
 	}
-	followed := slices.DeleteFunc(slices.Clone(merged.Change), func(step change.File) bool {
+	// A merge follows renames, and so can write paths that the grant was never held against.
+	renamed := slices.DeleteFunc(slices.Clone(merged.Change), func(step change.File) bool {
 		_, written := reverse.Find(step.Path)
 		return written
 	})
-	if denied := grant.Scope(a.Grant, followed); denied != nil {
+	if denied := grant.Scope(a.Grant, renamed); denied != nil {
 		return nil, refusal(moved.Paths, ": a file has been renamed, and under its new name "+denied.Message)
 	}
 	blobs, err := a.store(started, evidence{base: now, change: merged.Change, contents: merged.Contents, from: reverse, derivation: merged.Derivation})

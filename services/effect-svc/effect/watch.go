@@ -49,6 +49,7 @@ type resting struct {
 	since, looked time.Time
 }
 
+// restedFor returns how long the workspace has been seen unchanged.
 func (j job) restedFor(ctx context.Context) time.Duration {
 	found, _ := j.folders.resting.LoadOrStore(j.Workspace.Name, new(resting))
 	r := found.(*resting)
@@ -78,12 +79,16 @@ func (j job) hasRoom() bool {
 		return true
 	}
 	c, err := j.Change(j.ChangeHash)
+	if err != nil {
+		return false
+	}
 	var blocks uint64
 	for _, f := range c {
 		if f.After != nil {
 			blocks += uint64(f.After.Size)/uint64(disk.Bsize) + 1
 		}
 	}
-	hasInodes := disk.Files == 0 || disk.Ffree > uint64(len(c))
-	return err == nil && disk.Bavail >= blocks && hasInodes && !errors.Is(unix.Access(folder, unix.W_OK), unix.EROFS)
+	hasInodes := disk.Files == 0 || disk.Ffree > uint64(len(c)) // some file systems count none
+	readOnly := errors.Is(unix.Access(folder, unix.W_OK), unix.EROFS)
+	return disk.Bavail >= blocks && hasInodes && !readOnly
 }

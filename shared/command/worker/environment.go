@@ -31,14 +31,18 @@ func (j *Job) chooseEnvironment() (environ, lost []string) {
 		if handle == "" {
 			continue
 		}
-		if environ, held := j.host.env.Shell(handle); held && handle == j.Shell && !j.FollowUp {
-			return environ, nil
-		} else if held {
-			offered = append(offered, environ)
+		environ, held := j.host.env.Shell(handle)
+		if !held {
+			continue
 		}
+		original := handle == j.Shell && !j.FollowUp
+		if original {
+			return environ, nil
+		}
+		offered = append(offered, environ)
 	}
 	if j.Shell == "" && !j.FollowUp {
-		return os.Environ(), nil
+		return os.Environ(), nil // it came with none, and so has always had the worker's own
 	}
 	best := slices.MinFunc(append(offered, os.Environ()), func(a, b []string) int { return len(j.lacking(a)) - len(j.lacking(b)) })
 	return best, j.lacking(best)

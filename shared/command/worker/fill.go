@@ -33,9 +33,14 @@ func (c *Cache) FillAhead(ctx context.Context) {
 	if c.folder == "" {
 		return
 	}
-	// Whether a check's cache is worth filling again shows only when the next check finds the workspace at rest.
 	h := c.job.host.caches.read(c.folder)
-	if !h.Wanted || !c.agent && (h.State != "" || c.job.Grant.Allows(protocol.CapRemote)) {
+	if !h.Wanted {
+		return
+	}
+	// Whether a check's cache is worth filling again shows only when the next check finds the workspace at rest.
+	filledBefore := h.State != ""
+	mayNeedNetwork := c.job.Grant.Allows(protocol.CapRemote)
+	if !c.agent && (filledBefore || mayNeedNetwork) {
 		return
 	}
 	c.warn(c.job.Guard(func() error {

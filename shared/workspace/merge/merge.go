@@ -1,4 +1,5 @@
-// Package merge merges two edits of one file by lines, and finds renames.
+// Package merge merges a change onto a workspace that has moved. Start at [Onto], which follows renames and has
+// [Lines] merge each file. [VerifyDerivation] checks the result.
 //
 // An approval stands only where git cherry-pick would take the change cleanly.
 // Which edits collide depends on which of several valid diffs is chosen, so this
@@ -6,7 +7,7 @@
 // It follows git 2.39 with no configuration or attributes. Git 2.56 also diffs a
 // hunk again after sliding it, and so takes a rare merge that is a conflict here.
 //
-// A line ends at "\n" and is otherwise only bytes. Nothing here touches the disk
+// A line ends at "\n" and is otherwise only bytes. Nothing here writes to the disk
 // or runs git. The package is not public API.
 package merge
 

@@ -133,6 +133,7 @@ func (o *onto) mergeExisting(step change.File) error {
 func (o *onto) mergeRemovedByUs(file derived, v versions) {
 	switch {
 	case file.target == "":
+		// The change removes it too.
 	case file.target == file.source:
 		o.results[file.source] = v.theirs
 		o.conflict(file.source, "the change edits it, and the workspace has removed it", leftTheirs)

@@ -99,7 +99,8 @@ func (a *Amendment) read(ctx context.Context, conn *connection.Conn, r protocol.
 	if err != nil {
 		return err
 	}
-	switch a.Patch = patch.Render(changes); {
+	a.Patch = patch.Render(changes)
+	switch {
 	case len(a.Patch) == 0:
 		return failure.WithNext(failure.Invalid("dir", "the workspace has since got all that was altered in %s; use retry", a.dir), "tenon retry "+string(r.Task))
 	case len(a.Patch) > maxPatchBytes:
@@ -128,7 +129,8 @@ func (a *Amendment) altered(now *tree.Snapshot) (edits []patch.Change, err error
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		entry := now.Lookup(name)
-		if sameEntry(a.base.entry(name), entry) || entry == nil && unobserved(now, name) {
+		hidden := entry == nil && unobserved(now, name)
+		if hidden || sameEntry(a.base.entry(name), entry) {
 			continue
 		}
 		before, err := a.base.read(name)
@@ -221,7 +223,8 @@ func (a *Amendment) onto(r protocol.Result, c *candidate) (changes []patch.Chang
 	for _, conflict := range c.conflicts {
 		told := slices.Contains(a.base.Conflicts, conflict.id)
 		asShown := sameEntry(a.base.entry(conflict.Path), c.state.Lookup(conflict.Path))
-		if !told || !asShown && !resolves(changes, conflict.Path) {
+		settled := told && (asShown || resolves(changes, conflict.Path))
+		if !settled {
 			disputed = append(disputed, conflict.Path)
 		}
 	}

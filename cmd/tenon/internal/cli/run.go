@@ -56,7 +56,7 @@ func (a *app) addRunFlags(cmd *cobra.Command, f *taskspec.Flags, except ...strin
 	})
 }
 
-// run submits a task, shows it while it runs, and offers its change for review.
+// run submits a task, shows it while it runs, and offers its change for review. A first task starts as a follow-up does.
 func (a *app) run(ctx context.Context, conn *connection.Conn, d taskspec.Draft) error {
 	result, err := followup.Start(ctx, conn, a.out, d)
 	if err != nil {

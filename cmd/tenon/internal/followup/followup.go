@@ -1,4 +1,5 @@
-// Package followup takes a task further: it starts a follow-up and watches it, ends a wait, or accepts part of a change.
+// Package followup sets a task going: it starts a first task or a follow-up and watches it, ends a wait, or accepts
+// part of a change.
 package followup
 
 import (

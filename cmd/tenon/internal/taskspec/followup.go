@@ -39,7 +39,8 @@ func (f *Flags) ForFollowUp(flags *pflag.FlagSet, conn *connection.Conn, from pr
 
 // CheckOnly refuses a pattern in only that keeps none of a task's files. A slip there would drop a file in silence.
 func (d *Draft) CheckOnly(from protocol.Result) error {
-	if allListed := len(from.Changed) == from.Files; !allListed || from.Files == 0 {
+	allListed := len(from.Changed) == from.Files // a result lists only the first files of a large change
+	if !allListed || from.Files == 0 {
 		return nil
 	}
 	for i, only := range d.Spec.Only {
