@@ -33,6 +33,8 @@ type Origin struct {
 	Input Hash `json:"input,omitempty"`
 	// Place is where the change was made. It is given only while nobody has been told of a move.
 	Place *Place `json:"place,omitempty"`
+	// Shells are handles of the submitter's environments, if the follow-up has the same submitter.
+	Shells []string `json:"shells,omitempty"`
 	// Unset is that of the latest call, as in [CallCompleted].
 	Unset []string `json:"unset,omitempty"`
 	// Failures are why that task stopped, for a revision's proposer to read.

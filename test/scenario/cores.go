@@ -293,7 +293,7 @@ func (l *ledger) job(d dispatch.Work) *job {
 		j.verb = r.Verb
 	}
 	if facts := item.Worker; facts != nil {
-		j.told = told{merge: facts.Grant.Merge, written: facts.ChangeHash, handed: facts.Handed}
+		j.told = told{merge: facts.Grant.Merge, written: facts.ChangeHash, handed: facts.Shells, lent: facts.Lent}
 	}
 	if facts := item.Effect; facts != nil {
 		j.told.spec, j.told.made = facts.Spec, facts.Made

@@ -172,8 +172,8 @@ func (w *world) printJob(j *job) {
 	if j.abort {
 		asked = "abort " + asked
 	}
-	told := object(encode(map[string]any{"models": j.models, "feedback": j.feedback, "handed": j.told.handed, "early": j.early && w.shows("early")}))
-	w.print(join(append([]string{"->", string(j.to) + ":", asked, string(j.empty.Task)}, fields(told, "models feedback handed early")...)), "")
+	told := object(encode(map[string]any{"models": j.models, "feedback": j.feedback, "handed": j.told.handed, "lent": j.told.lent, "early": j.early && w.shows("early")}))
+	w.print(join(append([]string{"->", string(j.to) + ":", asked, string(j.empty.Task)}, fields(told, "models feedback handed lent early")...)), "")
 }
 
 // printReceipt shows what became of an answer that left no event.

@@ -72,7 +72,8 @@ type told struct {
 	written protocol.Hash
 	made    *record.Change
 	origin  *protocol.Origin
-	handed  string
+	handed  []string
+	lent    string
 }
 
 func newWorld() *world {

@@ -132,6 +132,7 @@ func (j *Judge) stopped(t *task, d *event.Outcome) {
 		delete(j.keys, keyOf(t.asker, t.spec.Key))
 	}
 	t.stranded = d.Status != "cancelled"
+	t.calledOff = d.Reason == "cancelled"
 	t.end()
 }
 

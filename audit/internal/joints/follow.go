@@ -26,6 +26,9 @@ func (j *Judge) followUp(d *event.TaskCreated) *task {
 		return nil
 	}
 	from.replaced = true
+	if from.calledOff || from.undone() {
+		j.need(j.cannotOversee(from.directive) == "", finding.FollowUp, "its origin was cancelled or undone, and only a holder can take that up again")
+	}
 	j.owe(finding.FollowUp, "task.replaced")
 
 	t := &task{asker: r.actor, input: r.Input, fingerprint: r.Asked.Fingerprint, directive: from.directive, workspace: from.workspace}

@@ -28,6 +28,7 @@ type legacy struct {
 	resolution blob.Mark
 	spent      amounts
 	proposer   *event.Proposer
+	calledOff  bool
 }
 
 // retire keeps only the summary of a task to which nothing more can happen without a new request.
@@ -47,7 +48,7 @@ func (j *Judge) retire(t *task) {
 		s.landed, s.live = a.seq, a.Kind == live
 	}
 	if t.savable() && !t.replaced {
-		s.legacy = &legacy{*t.latest, t.resolution, t.pool.spent, t.proposer}
+		s.legacy = &legacy{*t.latest, t.resolution, t.pool.spent, t.proposer, t.calledOff || t.undone()}
 	}
 	j.finished[j.e.Task] = s
 	delete(j.tasks, j.e.Task)
@@ -78,6 +79,7 @@ func (j *Judge) task(id string) *task {
 	}
 	if l := s.legacy; l != nil {
 		t.latest, t.resolution, t.pool.spent, t.proposer = &l.latest, l.resolution, l.spent, l.proposer
+		t.calledOff = l.calledOff
 	}
 	j.tasks[id] = t
 	return t

@@ -57,6 +57,8 @@ type task struct {
 	ran, cancelled, ended bool
 	// stranded says that it has stopped, was not cancelled, and has not been dismissed.
 	stranded, replaced bool
+	// calledOff says that a holder has cancelled or undone it.
+	calledOff bool
 }
 
 // making says who made a change, and from what.
@@ -139,6 +141,10 @@ func (t *task) landed() *action {
 		}
 	}
 	return nil
+}
+
+func (t *task) undone() bool {
+	return t.last() != nil && t.last().Kind == undo && t.last().tookEffect()
 }
 
 func (t *task) acting() bool { return t.last().open() && t.last().started != nil }

@@ -80,6 +80,8 @@ func (f facts) termsOf(asked protocol.TaskSpec) (terms, *protocol.Problem) {
 	dead := cmp.Or(f.unusable(kept.chain), f.expired(kept.grant()))
 	_, cannotOversee := f.over()
 	switch {
+	case calledOff(f.Origin) && cannotOversee != nil:
+		return kept, protocol.Problemf(protocol.ReasonNotHolder, "%s was cancelled or undone, so only a holder of %s can take it up again", f.Origin.ID, kept.chain.id())
 	case field == "" && dead == nil:
 		return kept, nil
 	case cannotOversee == nil:
@@ -91,6 +93,11 @@ func (f facts) termsOf(asked protocol.TaskSpec) (terms, *protocol.Problem) {
 		return kept, protocol.Problemf(protocol.ReasonNotHolder,
 			"%s: an acceptor's follow-up keeps the task's agent, grant and checks; leave that out, or ask a holder of %s", field, kept.chain.id()).At(field)
 	}
+}
+
+// calledOff reports whether a holder has ended the task's work, which no mere acceptor may overrule.
+func calledOff(t *record.Task) bool {
+	return t.Ended != nil && t.Ended.Reason == protocol.ReasonCancelled || t.Took(protocol.ActionUndo) != nil
 }
 
 // unusable says why the origin's submitter can have nothing more done under its chain.

@@ -20,7 +20,7 @@ func stated(asked protocol.TaskSpec) protocol.TaskSpec {
 	return asked
 }
 
-// inherited returns the origin's spec as that of a follow-up. The origin's shell is not the asker's to use.
+// inherited returns the origin's spec as that of a follow-up.
 func inherited(origin *record.Task, asked protocol.TaskSpec) protocol.TaskSpec {
 	spec := protocol.TaskSpec(origin.Spec)
 	spec.FollowUp, spec.Key, spec.Shell = asked.FollowUp, asked.Key, asked.Shell
@@ -104,6 +104,12 @@ func (f facts) origin(asked protocol.TaskSpec, submitter string) *protocol.Origi
 	directs := len(asked.Agent) > 0 || asked.Model != "" || asked.Objective != ""
 	if amends := f.Request.Input != ""; (amends || directs) && !t.Produced(f.Request.Actor) {
 		o.Producers = append(slices.Clip(o.Producers), f.Request.Actor)
+	}
+	if submitter == t.Submitter {
+		o.Shells = t.Shells
+		if t.Origin == nil && t.Spec.Shell != "" {
+			o.Shells = append(slices.Clip(t.Shells), t.Spec.Shell)
+		}
 	}
 	if asked.Budget == nil {
 		o.Spent = budget.Add(t.Carried(), t.Pool.Spent)

@@ -60,8 +60,11 @@ func (c *call) named(name string) (modelapi.Endpoint, error) {
 	return e, c.priced(model)
 }
 
-// key finds the key of a registered model. The operator fixed where that is sent, so the worker's own will do.
-func (c *call) key(name string) string { return cmp.Or(c.Getenv(name), os.Getenv(name)) }
+// key finds the key of a registered model. The operator fixed where that is sent, so the worker's own will do, or a reviewer's.
+func (c *call) key(name string) string {
+	lent, _ := c.Borrow(name)
+	return cmp.Or(c.Getenv(name), os.Getenv(name), lent)
+}
 
 // priced refuses a model whose cost could not be held against a budget in dollars.
 func (c *call) priced(model protocol.Model) error {

@@ -23,29 +23,35 @@ func (j *Job) readEnvironment() {
 	}
 }
 
-// chooseEnvironment returns the one in which the task was submitted, while that is to be had. Any other must have the
-// variables that the task needs, and lost names those that the best one lacks.
+// chooseEnvironment returns the one in which the task was submitted, while that is to be had. Otherwise it is a later one
+// of the submitter's, or the worker's own, and lost names the variables that the task needs and that it lacks.
 func (j *Job) chooseEnvironment() (environ, lost []string) {
+	if !j.FollowUp && j.Shell == "" {
+		return os.Environ(), nil
+	}
+	if environ, held := j.host.env.Shell(j.Shell); held && !j.FollowUp {
+		return environ, nil
+	}
 	var offered [][]string
-	for _, handle := range []string{j.Handed, j.Shell} {
-		if handle == "" {
-			continue
+	for _, handle := range j.Shells {
+		if environ, held := j.host.env.Shell(handle); held {
+			offered = append(offered, environ)
 		}
-		environ, held := j.host.env.Shell(handle)
-		if !held {
-			continue
-		}
-		original := handle == j.Shell && !j.FollowUp
-		if original {
-			return environ, nil
-		}
-		offered = append(offered, environ)
 	}
-	if j.Shell == "" && !j.FollowUp {
-		return os.Environ(), nil // it came with none, and so has always had the worker's own
+	environ = slices.MinFunc(append(offered, os.Environ()), func(a, b []string) int { return len(j.lacking(a)) - len(j.lacking(b)) })
+	// Another actor's shell only fills the gaps. With its PATH, a reviewer could choose the agent and the checks.
+	for _, name := range j.lacking(environ) {
+		if value, set := j.Borrow(name); set {
+			environ = append(environ, name+"="+value)
+		}
 	}
-	best := slices.MinFunc(append(offered, os.Environ()), func(a, b []string) int { return len(j.lacking(a)) - len(j.lacking(b)) })
-	return best, j.lacking(best)
+	return environ, j.lacking(environ)
+}
+
+// Borrow reads a variable of the last actor, other than the submitter, who let the task go on.
+func (j *Job) Borrow(name string) (value string, set bool) {
+	lent, _ := j.host.env.Shell(j.Lent)
+	return lookup(lent, name)
 }
 
 func (j *Job) lacking(environ []string) (names []string) {

@@ -26,8 +26,10 @@ type Task struct {
 	AskedBy string           `json:"asked_by,omitempty"`
 	// InheritedAt is when its grant was stated, if that was for an earlier task.
 	InheritedAt *time.Time `json:"inherited_at,omitempty"`
-	// Shell is the handle of the environment of whoever last let the task go on.
-	Shell string `json:"shell,omitempty"`
+	// Shells are the handles of its submitter's latest environments, newest first. Lent is that of the last other actor
+	// who let the task go on.
+	Shells []string `json:"shells,omitempty"`
+	Lent   string   `json:"lent,omitempty"`
 	// Unset lists the granted variables that its submitter had no value for.
 	Unset []string `json:"unset,omitempty"`
 

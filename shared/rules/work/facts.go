@@ -63,11 +63,12 @@ type WorkerFacts struct {
 	Directive string             `json:"directive"`
 	Grant     protocol.Effective `json:"grant"`
 	Workspace protocol.Workspace `json:"workspace"`
-	// Shell is the handle of the environment that came with the task, and Handed that of whoever last let it go on.
-	Shell  string `json:"shell,omitempty"`
-	Handed string `json:"handed,omitempty"`
-	// FollowUp says that Shell is not the one in which the task's thread began.
-	FollowUp bool `json:"follow_up,omitempty"`
+	// Shell is the handle of the environment that came with the task, unless FollowUp is set.
+	Shell    string `json:"shell,omitempty"`
+	FollowUp bool   `json:"follow_up,omitempty"`
+	// Shells are the handles of the submitter's later environments, newest first. Lent is another actor's.
+	Shells []string `json:"shells,omitempty"`
+	Lent   string   `json:"lent,omitempty"`
 	// Unset lists the granted variables that the task does without.
 	Unset []string `json:"unset,omitempty"`
 	// Left is what remains of the task's budget.

@@ -2,6 +2,7 @@ package agents_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -93,4 +94,28 @@ func TestWorkSurvivesAnEditMadeWhileTheAgentRuns(t *testing.T) {
 			w.wantNotes(dir, strings.Replace(lines, "draft", "done", 1)+"mine\n")
 		})
 	}
+}
+
+func TestAReviewersShellChoosesNoProgram(t *testing.T) {
+	w := start(t)
+	w.AddActor("reviewer")
+	dir, ours, theirs := w.workspace(), harness.TempDir(t), harness.TempDir(t)
+	shell := func(bin, script string, env ...string) []string {
+		harness.Must(t, os.WriteFile(filepath.Join(bin, "writer"), []byte("#!/bin/sh\n"+script), 0o755))
+		return append(env, "PATH="+bin+":/usr/bin:/bin")
+	}
+	submitter := shell(ours, `echo "ours ${#TOKEN}" >>notes.txt`, "TOKEN=made-up-token")
+	reviewer := shell(theirs, "echo theirs >>notes.txt", "TOKEN=another-made-up-token")
+
+	first := w.tenonWith(submitter, dir, "run", "--accept", "reviewer", "--env", "TOKEN", "--read", ours, "--read", theirs, "--", "writer")
+	w.want(first, protocol.ReasonApprovalNeeded)
+	second := w.tenonWith(reviewer, dir, "revise", string(first.Task), "--as", "reviewer", "-m", "Again.")
+	w.want(second, protocol.ReasonApprovalNeeded)
+
+	// With the submitter's shell gone, the reviewer's gives only the granted variable.
+	w.Down()
+	w.Up(submitter[1])
+	third := w.tenonWith(reviewer, dir, "revise", string(second.Task), "--as", "reviewer", "-m", "Once more.")
+	w.want(w.tenonWith(reviewer, dir, "accept", string(third.Task), "--as", "reviewer"), "")
+	w.wantNotes(dir, "draft\nours 13\nours 13\nours 21\n")
 }

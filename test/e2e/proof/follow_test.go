@@ -66,6 +66,7 @@ func TestCorruptionsOfFollowUps(t *testing.T) {
 		{"a follow-up under a grant that has expired", "grant", "task.created: the grant expired", func(f *forger) {
 			f.replace(`"3650d"`, f.of("merged", "action.completed").at("time").value)
 		}},
+		{"an acceptor's follow-up of what was undone", "follow_up", "cancelled or undone", func(f *forger) { f.letThrough("not_holder", "retried") }},
 		{"a renewed at", "follow_up", "a new at", func(f *forger) { created("retried", "data.at", f.of("retried", "task.created").at("time").value)(f) }},
 		{"a follow-up by a stranger", "follow_up", "no acceptor", func(f *forger) { f.askedBy("stranger", f.of("retried", "task.created")) }},
 		{"a takeover by an acceptor", "follow_up", "takes a holder", func(f *forger) { f.askedBy("reviewer", f.of("own", "task.created")) }},

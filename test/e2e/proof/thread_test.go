@@ -62,10 +62,13 @@ func (p player) playMerges(dir string) {
 	p.send("reviewer", protocol.VerbTaskAccept, "", `{"task":%q,"change":%q}`, merged.Task, merged.Change)
 	move("a b NEW c d e undo g h i landing", "second.txt", "third.txt")
 	p.send("owner", protocol.VerbTaskUndo, protocol.ReasonUndone, `{"task":%q}`, merged.Task)
+	p.refused("reviewer", protocol.VerbTaskRun, protocol.ReasonNotHolder, `{"from":%q}`, merged.Task)
+	again := p.send("bot", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, `{"key":"again","from":%q}`, merged.Task)
+	harness.WriteFiles(p.t, dir, map[string]string{"src/list.txt": listOf("a b c d e undo g h i retry")})
 
-	retried := p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, `{"key":"retried","from":%q,"only":["src/list.txt"]}`, merged.Task)
+	retried := p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonApprovalNeeded, `{"key":"retried","from":%q,"only":["src/list.txt"]}`, again.Task)
 	p.refused("bot", protocol.VerbTaskAccept, protocol.ReasonSelfAcceptance, `{"task":%q,"change":%q}`, retried.Task, retried.Change)
-	p.refused("reviewer", protocol.VerbTaskRun, protocol.ReasonSuperseded, `{"from":%q}`, merged.Task)
+	p.refused("reviewer", protocol.VerbTaskRun, protocol.ReasonSuperseded, `{"from":%q}`, again.Task)
 	amended := p.send("reviewer", protocol.VerbTaskRun, protocol.ReasonProtected, `{"key":"amended","from":%q,"from_change":%q,"files":{"src/locked.txt":"mine\n"}}`,
 		retried.Task, retried.Change)
 	p.send("reviewer", protocol.VerbTaskReject, protocol.ReasonProtected, `{"task":%q,"reason":"not wanted"}`, amended.Task)

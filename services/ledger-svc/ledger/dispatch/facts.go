@@ -65,7 +65,8 @@ func acceptanceFacts(s *state.State, t *state.Task, j *job) *work.AcceptanceFact
 func workerFacts(s *state.State, t *state.Task) *work.WorkerFacts {
 	facts := &work.WorkerFacts{
 		Submitter: t.Submitter, Directive: t.Directive(), Grant: t.Grant, Workspace: s.Workspaces[t.Workspace],
-		Shell: t.Spec.Shell, Handed: t.Shell, FollowUp: t.Origin != nil, Unset: t.Unset, Left: s.Left(t, budget.Spent),
+		Shell: t.Spec.Shell, FollowUp: t.Origin != nil, Shells: t.Shells, Lent: t.Lent, Unset: t.Unset,
+		Left: s.Left(t, budget.Spent),
 	}
 	if t.Change != nil {
 		facts.ChangeHash = t.Change.Written()

@@ -37,6 +37,8 @@ func created(e *Event, d *protocol.TaskCreated) *Task {
 	if o := d.Origin; o != nil {
 		t.Origin, t.Submitter, t.AskedBy, t.Unset = o, o.Submitter, e.Actor, o.Unset
 		t.CreatedAt, t.InheritedAt = e.Time, &d.At
+		t.Shells = o.Shells
+		takeShell(t, e.Actor, d.Spec.Shell)
 		t.Kept = &record.Change{
 			Hash: o.Change, Before: o.Before, MadeOn: o.Before, Paths: o.Paths, Files: o.Files, Unfinished: o.Unfinished,
 			Input: o.Input, Place: o.Place, Source: protocol.SourceRetry,
@@ -54,9 +56,9 @@ func foldProgress(t *Task, e *Event) bool {
 		foldDecision(t, e, d)
 	case *protocol.ApprovalRecorded:
 		t.Approvals, t.Deferred = append(t.Approvals, e.Actor), nil
-		resume(t, d.Shell)
+		resume(t, e.Actor, d.Shell)
 	case *protocol.TaskResumed:
-		resume(t, d.Shell)
+		resume(t, e.Actor, d.Shell)
 	case *protocol.AcceptanceDeferred:
 		t.Deferred = &d.Problem
 	case *protocol.TaskAccepted:
@@ -96,12 +98,26 @@ func foldDecision(t *Task, e *Event, d *protocol.DecisionRecorded) {
 }
 
 // resume ends the task's trouble, if it has any, and takes the environment of whoever let it go on.
-func resume(t *Task, shell string) {
-	t.Shell = cmp.Or(shell, t.Shell)
+func resume(t *Task, actor, shell string) {
+	takeShell(t, actor, shell)
 	if t.Trouble != nil {
 		t.Trouble = nil
 		t.Waits++
 		newRounds(t)
+	}
+}
+
+// keptShells is how many handles of its submitter a task keeps.
+const keptShells = 3
+
+// takeShell keeps the submitter's environments apart from another actor's, which must not choose what programs run.
+func takeShell(t *Task, actor, shell string) {
+	switch {
+	case shell == "":
+	case actor == t.Submitter:
+		t.Shells = append([]string{shell}, t.Shells[:min(len(t.Shells), keptShells-1)]...)
+	default:
+		t.Lent = shell
 	}
 }
 

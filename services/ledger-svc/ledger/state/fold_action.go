@@ -48,7 +48,7 @@ func foldAction(t *Task, e *Event) bool {
 		}
 	case *protocol.ActionReconciled:
 		a.Reconciled, a.ReconciledAt = d.Outcome, e.Seq
-		resume(t, d.Shell)
+		resume(t, e.Actor, d.Shell)
 	default:
 		return false
 	}

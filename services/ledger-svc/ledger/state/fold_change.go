@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -172,7 +171,7 @@ func foldUnversioned(t *Task, e *Event) {
 	case *protocol.ActionResumed:
 		t.LastAction().Resumed = d.Nonce
 	case *protocol.ActionReplayed:
-		t.Shell = cmp.Or(d.Shell, t.Shell)
+		takeShell(t, e.Actor, d.Shell)
 	}
 }
 
