@@ -27,8 +27,10 @@ func (f facts) question(item *work.Item, request protocol.Request) work.Answer {
 		if c, answer.Refusal = f.named(r.ID, "id"); answer.Refusal == nil {
 			reply = f.describe(c)
 		}
-	default:
+	case *protocol.DirectiveListRequest:
 		reply = f.list()
+	default:
+		answer.Refusal = protocol.Problemf(protocol.ReasonBadRequest, "authority-svc does not answer %s", f.Request.Verb)
 	}
 	if answer.Refusal == nil {
 		answer.Reply = []byte(canonical(reply))

@@ -1,13 +1,8 @@
 package authority
 
 import (
-	"path"
-	"regexp"
-	"strings"
-
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/grant"
-	"github.com/tenon-runtime/tenon/shared/rules/pattern"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
 )
@@ -35,13 +30,4 @@ func (f facts) storedChange(hash protocol.Hash) (change.Change, *protocol.Proble
 		return nil, protocol.Problemf(protocol.ReasonWorkerError, "the change %s is missing from the record, or damaged; submit the task again", hash.Short())
 	}
 	return c, nil
-}
-
-var firstChoice = regexp.MustCompile(`\{([^,{}]*)[^{}]*\}`)
-
-// witness returns a path that glob allows and that no other pattern is likely to name by chance.
-func witness(glob string) (string, bool) {
-	plain := firstChoice.ReplaceAllString(path.Clean(glob), "$1")
-	file := path.Join(strings.NewReplacer("**", "\x01/\x01", "*", "\x01", "?", "\x01").Replace(plain), "\x01")
-	return file, !strings.ContainsAny(plain, `[\{`) && pattern.Matches(glob, file)
 }

@@ -24,12 +24,16 @@ func (f facts) submit(spec protocol.TaskSpec) []work.Proposal {
 	if p != nil {
 		return f.refuse(p, c.ids())
 	}
-	above, l := c.grant(), c.taskLink(spec, actor, at)
-	g := narrow(above, l)
-	if p = widening(above, c.id(), l); p == nil && workspace == "" {
+	above, own := c.grant(), c.taskLink(spec, actor, at)
+	if p := widening(above, c.id(), own); p != nil {
+		return f.refuse(p, c.ids())
+	}
+	g := narrow(above, own)
+	if workspace == "" {
 		workspace, p = f.onlyWorkspace(g)
 	}
-	if p = cmp.Or(p, needs(g, g.Checks, spec, f.Request.Input, workspace), f.unregistered(workspace), tooMany(g)); p != nil {
+	p = cmp.Or(p, needs(g, g.Checks, spec, f.Request.Input, workspace), f.unregistered(workspace), tooMany(g))
+	if p != nil {
 		return f.refuse(p, c.ids())
 	}
 	switch {

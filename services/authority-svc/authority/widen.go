@@ -2,11 +2,15 @@ package authority
 
 import (
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/grant"
+	"github.com/tenon-runtime/tenon/shared/rules/pattern"
 )
 
 // widening names the first field in which l asks for more than its parent, called name, has.
@@ -80,4 +84,13 @@ func overBudget(parent, own *protocol.Budget) (string, *protocol.Amount) {
 		return "turns", parent.Turns
 	}
 	return "", nil
+}
+
+var firstChoice = regexp.MustCompile(`\{([^,{}]*)[^{}]*\}`)
+
+// witness returns a path that glob allows and that no other pattern is likely to name by chance.
+func witness(glob string) (string, bool) {
+	plain := firstChoice.ReplaceAllString(path.Clean(glob), "$1")
+	file := path.Join(strings.NewReplacer("**", "\x01/\x01", "*", "\x01", "?", "\x01").Replace(plain), "\x01")
+	return file, !strings.ContainsAny(plain, `[\{`) && pattern.Matches(glob, file)
 }

@@ -189,8 +189,8 @@ func (l *ledger) awaitTask(c *call, a view.Answered) {
 			return true
 		}
 		task := l.core.Dispatch.View(t, l.now)
-		prompt := c.Verb == protocol.VerbTaskGet || c.Verb == protocol.VerbTaskSubmit && !task.Manual()
-		if !last && !prompt && task.Status() == protocol.StatusRunning {
+		atOnce := c.Verb == protocol.VerbTaskGet || c.Verb == protocol.VerbTaskSubmit && !task.Manual()
+		if !last && !atOnce && task.Status() == protocol.StatusRunning {
 			return false
 		}
 		l.then(func() {

@@ -89,16 +89,22 @@ func afterDenial(t *record.Task, left budget.Left) step {
 // afterAction deals with an apply or a live command that did not take effect, unless the task has moved on since.
 func afterAction(t *record.Task) step {
 	a := t.LastAction()
-	if a == nil || a.Problem() == nil || t.Call != nil && t.Call.Seq > a.Seq {
+	if a == nil || a.Problem() == nil {
 		return step{}
 	}
-	p := a.Problem()
-	switch {
-	case a.Kind == protocol.ActionApply && t.Change.Seq > a.Seq, a.Denied && t.Manual():
+	p, apply := a.Problem(), a.Kind == protocol.ActionApply
+	calledSince := t.Call != nil && t.Call.Seq > a.Seq
+	if calledSince {
 		return step{}
-	case a.Kind == protocol.ActionApply && p.Status == protocol.StatusStale:
+	}
+	rebasedSince := apply && t.Change.Seq > a.Seq
+	leftToClient := a.Denied && t.Manual()
+	switch {
+	case rebasedSince, leftToClient:
+		return step{}
+	case apply && p.Status == protocol.StatusStale:
 		return rebase(t, p)
-	case a.Kind == protocol.ActionApply && again(t, a), record.Passing(p.Reason) && a.Started == nil:
+	case apply && again(t, a), record.Passing(p.Reason) && a.Started == nil:
 		return step{}
 	case record.Passing(p.Reason):
 		return stop(protocol.Problemf(protocol.ReasonWorkerError, "the command did not run, and a task starts one only once: %s", p.Message))

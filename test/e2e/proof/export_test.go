@@ -155,7 +155,7 @@ func TestRestoreKeepsMergesAndFollowUps(t *testing.T) {
 
 	rebased := f.of("merged", "change.rebased")
 	shown := restored("show", rebased.text("task")).Result()
-	if string(shown.Merged) != rebased.text("data.merged") || string(shown.ReplacedBy) != f.of("retried", "task.created").text("task") {
+	if string(shown.Merged) != rebased.text("data.merged") || string(shown.ReplacedBy) != f.of("again", "task.created").text("task") {
 		t.Errorf("the merged task is now %+v", shown)
 	}
 	restored("export", "new").Want(0)

@@ -81,7 +81,7 @@ func TestCorruptionsOfFollowUps(t *testing.T) {
 		{"two follow-ups of one task", "follow_up", "followed up already", func(f *forger) { f.letThrough("superseded", "retried") }},
 		{"a follow-up of a change that has landed", "follow_up", "in the workspace", func(f *forger) {
 			at := slices.Index(f.events, f.request(f.of("merged", "action.requested", "data.kind", "undo")))
-			f.drop(slices.Clone(f.events[at:slices.Index(f.events, f.request(f.of("retried", "task.created")))])...)
+			f.drop(slices.Clone(f.events[at:slices.Index(f.events, f.request(f.of("again", "task.created")))])...)
 		}},
 		{"a follow-up that replaces nothing", "follow_up", "not followed by", func(f *forger) { f.drop(f.of("retried", "task.replaced")) }},
 		{"a replacement with no follow-up", "follow_up", "right behind", func(f *forger) {
