@@ -13,7 +13,7 @@ import (
 	"github.com/tenon-runtime/tenon/shared/platform/bus"
 )
 
-// Attempt is how long one request to JetStream may take before it is made again.
+// Attempt is how long a request to JetStream may take at first, before it is made again.
 const Attempt = 2 * time.Second
 
 // patience is how long a read waits for JetStream to come back.
@@ -96,7 +96,9 @@ func passing(err error) bool {
 func Ask[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
 	var pause bus.Backoff
 	for began := time.Now(); ; {
-		attempt, cancel := context.WithTimeout(ctx, Attempt)
+		// Later tries wait longer, or a server that is only slow would never be in time, and each try would add to its load.
+		spent := time.Since(began)
+		attempt, cancel := context.WithTimeout(ctx, max(Attempt, min(spent/2, patience-spent)))
 		v, err := request(attempt)
 		cancel()
 		if !passing(err) {
