@@ -11,6 +11,12 @@ import (
 
 var paths = []string{"src/a", "src/b", "src/c", "src/d", "src/e", "src/f", "src/g", "src/h", "src/i", "docs/a", "src/a_test"}
 
+// busyPaths are in each workspace from the start.
+var busyPaths = []string{"src/d", "src/e"}
+
+// stranger is an actor who holds no directive, and accepts nothing.
+const stranger = "stranger"
+
 type people struct {
 	// directives are those that the actor bot has been given.
 	directives []string
@@ -30,9 +36,11 @@ func (w *world) setUp() {
 	if err != nil {
 		w.Fatal(err)
 	}
-	w.folders, w.effects, w.handling = map[string]*tree.Snapshot{"a": empty, "b": empty}, map[protocol.Seq]int{}, map[string]bool{}
+	w.states, w.restless = map[protocol.Hash]*tree.Snapshot{}, pick(w, "", "", "b")
+	first := w.edit(w.edit(empty, busyPaths[0]), busyPaths[1])
+	w.folders, w.effects, w.handling = map[string]*tree.Snapshot{"a": first, "b": first}, map[protocol.Seq]int{}, map[string]bool{}
 	w.must(w.core.Open(w.now, w.keeper.Key(), w.newKey()))
-	for _, name := range []string{"bot", "first", "second"} {
+	for _, name := range []string{"bot", "first", "second", stranger} {
 		w.request(protocol.Operator, protocol.VerbActorAdd, &protocol.ActorKey{Name: name, Key: w.newKey()})
 	}
 	for _, name := range []string{"a", "b"} {
@@ -49,7 +57,8 @@ func (w *world) grant() protocol.Grant {
 		Write: pick(w, nil, []string{"src"}, []string{"src", "docs"}), Protect: pick(w, nil, []string{"**/*_test"}),
 		ProtectExisting: pick(w, nil, []string{"src/[a-c]"}),
 		Checks:          []protocol.Check{{Run: "test"}}, Expires: pick(w, "", "", "", "40s"),
-		Accept: pick(w, []string{"auto"}, []string{"auto", "first"}, []string{"first", "second"}, []string{"first"}),
+		Accept: pick(w, []string{"auto"}, []string{"auto", "first"}, []string{"first", "second"}, []string{"first"}, []string{"bot", "first", "second"}),
+		Merge:  pick(w, "", "", "", "", protocol.MergeNever),
 		Budget: pick(w, nil, nil, &protocol.Budget{Tokens: new(protocol.Amount(1000))}, &protocol.Budget{Turns: new(protocol.Amount(8))}),
 	}
 	if len(g.Accept) == 2 && w.chance(30) {
@@ -79,8 +88,10 @@ func (w *world) act() {
 		w.openDirective()
 	case n < 11 && w.chance(30):
 		w.request(protocol.Operator, protocol.VerbActorDisable, &protocol.ActorRef{Name: "second"})
-	case n < 42 || len(w.tasks) == 0:
+	case n < 36 || len(w.tasks) == 0:
 		w.submit()
+	case n < 52:
+		w.followUp()
 	default:
 		w.attend()
 	}
@@ -94,16 +105,54 @@ func (w *world) submit() {
 	switch n := w.rng.IntN(10); {
 	case n < 1:
 		spec.Command, spec.Tries = []string{"deploy"}, 0
-	case n < 5:
+	case n < 6:
 		spec.Agent = []string{"agent"}
 	default:
-		spec.Files = map[string]string{pick(w, paths...): w.nonce()}
+		spec.Files, spec.Merge = w.files(spec.Workspace), pick(w, "", protocol.MergeLines)
 	}
 	if w.chance(15) {
 		spec.Drive = protocol.DriveManual
 	}
 	for range pick(w, 1, 1, 1, 3) {
 		w.request("bot", protocol.VerbTaskSubmit, new(spec))
+	}
+}
+
+func (w *world) files(workspace string) map[string]string {
+	path := w.path()
+	return map[string]string{path: w.edited(w.folders[workspace], path)}
+}
+
+// followUp mostly goes on from a task that can be followed up, or dismisses it. Anyone may ask, and two may at once.
+func (w *world) followUp() {
+	r := w.task(pick(w, w.tasks...)).Result()
+	for tries := 0; tries < 20 && !r.Stranded && r.Status != protocol.StatusWaiting && w.chance(90); tries++ {
+		r = w.task(pick(w, w.tasks...)).Result()
+	}
+	asker := func() string {
+		return pick(w, "first", "first", "second", "bot", protocol.Operator, protocol.Operator, stranger)
+	}
+	if r.Stranded && w.chance(15) {
+		w.request(asker(), protocol.VerbTaskReject, &protocol.RejectRequest{Task: r.Task, Reason: "not worth saving"})
+	}
+	for range pick(w, 1, 1, 2) {
+		spec := protocol.TaskSpec{Key: pick(w, "", "after "+string(r.Task))}
+		spec.From, spec.FromChange = r.Task, pick(w, "", r.Change)
+		switch n := w.rng.IntN(10); {
+		case n < 3:
+			spec.Comment, spec.Agent = "once more", pick(w, nil, nil, []string{"another"})
+		case n < 5:
+			spec.Files = w.files(r.Workspace)
+		case n < 6:
+			spec.Tries, spec.Checks = 2, pick(w, nil, []protocol.Check{{Run: "vet"}})
+		}
+		if len(r.Changed) > 1 && w.chance(40) {
+			spec.Only = []string{pick(w, r.Changed...)}
+		}
+		actor := asker()
+		for range pick(w, 1, 1, 1, 2) {
+			w.request(actor, protocol.VerbTaskSubmit, new(spec))
+		}
 	}
 }
 
@@ -127,6 +176,8 @@ func (w *world) attend() {
 		w.request("bot", protocol.VerbCheckRequest, &protocol.CheckRequest{Task: r.Task, Decision: cited})
 	case r.Operation != "":
 		w.request("bot", protocol.VerbActionRequest, &protocol.ActionRequest{Task: r.Task, Decision: cited, Key: pick(w, "", "act")})
+	case r.Reason == protocol.ReasonEnvironmentNeeded && w.chance(70):
+		w.request(pick(w, "bot", "first", stranger), protocol.VerbTaskResume, &protocol.ResumeRequest{Task: r.Task, Shell: pick(w, "", "shell")})
 	case r.Status == protocol.StatusCompleted:
 		w.request(pick(w, "bot", protocol.Operator), protocol.VerbTaskUndo, &protocol.TaskRequest{Task: r.Task})
 	case r.Change == "" || w.chance(15):

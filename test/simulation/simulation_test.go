@@ -1,6 +1,7 @@
 // Package simulation runs the services' cores against each other over a network that loses, doubles, delays and
 // reorders, while the ledger and the workers crash. The cores of the ledger, authority, scheduler and acceptance are
-// the real ones. The two workers are modelled over workspaces in memory, with the real states and the real effect rule.
+// the real ones. The two workers are modelled over workspaces in memory, with the real states,
+// merges and effect rule.
 package simulation
 
 import (
@@ -55,7 +56,7 @@ func TestEveryRunConvergesAndPassesTheAudit(t *testing.T) {
 		chosen = append(chosen, *firstSeed+n)
 	}
 	if *seeds > 1 {
-		chosen = append(chosen, 807) // An action is refused while the replay of its key is under way.
+		chosen = append(chosen, 44) // A follow-up inherits an acceptor whom no directive names any more.
 	}
 	for _, seed := range chosen {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
@@ -68,6 +69,7 @@ func TestEveryRunConvergesAndPassesTheAudit(t *testing.T) {
 			w.faulty = false
 			w.settle()
 			w.checkAtRest(seen)
+			w.checkThreads(seen)
 			w.checkReplay()
 			w.checkAudit()
 		})
@@ -79,6 +81,9 @@ func TestEveryRunConvergesAndPassesTheAudit(t *testing.T) {
 	for _, outcome := range []string{
 		"completed", "waiting", "denied", "failed", "stale", "error", "unresolved", "cancelled", "undone", "budget", "revoked", "expired",
 		"action.resumed", "action.replayed", "action.reconciled", "change.rebased", "grant.resolved", "model.completed", "rollback",
+		"merged apply", "merged undo", "merged rollback", "merged retry", "unfinished", "revision", "amendment", "only",
+		"follow-up by an acceptor", "follow-up under another directive", "replaced", "task.dismissed", "task.resumed",
+		"environment_needed", "workspace_unavailable", "workspace_moving",
 	} {
 		if seen[outcome] == 0 {
 			t.Errorf("no run came to %s, so the simulation is too tame", outcome)

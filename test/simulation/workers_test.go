@@ -8,13 +8,17 @@ import (
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/merge"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 type workers struct {
 	folders map[string]*tree.Snapshot
+	// states holds all that a workspace has been, or might have become.
+	states map[protocol.Hash]*tree.Snapshot
 	// effects counts what really happened, by the event that asked for it.
-	effects map[protocol.Seq]int
+	effects  map[protocol.Seq]int
+	restless string
 	// handling and proposals are lost in a crash.
 	handling  map[string]bool
 	proposals []*proposal
@@ -41,21 +45,6 @@ func (w *world) nonce() string {
 	return fmt.Sprint("nonce", w.nonces)
 }
 
-// write returns the change that gives a path new text.
-func (w *world) write(base *tree.Snapshot, path, text string) change.Change {
-	w.blobs[protocol.HashOf([]byte(text))] = []byte(text)
-	c, err := change.New(change.File{Path: path, Before: base.Lookup(path), After: change.FileEntry([]byte(text), 0o644)})
-	if err != nil {
-		w.Fatal(err)
-	}
-	return c
-}
-
-func (w *world) editByHand() {
-	name := pick(w, "a", "b")
-	w.folders[name], _ = w.folders[name].Apply(w.write(w.folders[name], pick(w, paths...), w.nonce()))
-}
-
 func (w *world) work(as work.Principal, item *work.Item) {
 	if w.handling[item.ID] {
 		return
@@ -68,6 +57,10 @@ func (w *world) work(as work.Principal, item *work.Item) {
 		j.check()
 	case work.OpRebase:
 		j.rebase()
+	case work.OpWatch:
+		if !j.faulty || j.chance(40) {
+			j.reply(event(protocol.KindTaskResumed, &protocol.TaskResumed{}))
+		}
 	case work.OpLook:
 		j.reply(event(protocol.KindStateObserved, &protocol.StateObserved{Action: item.Effect.Action.Seq, State: j.folder().Hash()}))
 	default:
@@ -101,67 +94,87 @@ func (j job) propose(then func(*protocol.Problem), events ...work.Proposal) {
 
 func (j job) conclude(events ...work.Proposal) { j.propose(func(*protocol.Problem) {}, events...) }
 
-func (j job) stored(hash protocol.Hash) change.Change {
-	c, err := change.Decode(j.blobs[hash])
-	if err != nil {
-		j.Fatal(err)
+// trouble now and then returns a problem that passes.
+func (j job) trouble() *protocol.Problem {
+	if !j.faulty || !j.chance(3) {
+		return nil
 	}
+	return protocol.Problemf(pick(j.world, protocol.ReasonWorkspaceUnavailable, protocol.ReasonEnvironmentNeeded), "it has to wait")
+}
+
+func (w *world) change(hash protocol.Hash) change.Change {
+	c, err := change.Decode(w.blobs[hash])
+	w.must(err)
 	return c
 }
 
-func (j job) observed(base *tree.Snapshot, c change.Change) *protocol.ChangeObserved {
-	candidate, _ := base.Apply(c)
-	seen := &protocol.ChangeObserved{Before: base.Hash(), Candidate: candidate.Hash(), Paths: c.Paths(), Files: len(c)}
-	seen.Change, seen.Proof = work.Attach(seen, c.Encode()), work.Attach(seen, base.Proof(c))
-	j.blobs[seen.Change] = c.Encode()
-	for _, f := range c {
-		for _, side := range []*change.Entry{f.Before, f.After} {
-			if side != nil {
-				work.Attach(seen, j.blobs[side.Hash])
-			}
-		}
-	}
+func (j job) observed(base *tree.Snapshot, from change.Change, made merge.Merged) *protocol.ChangeObserved {
+	c := made.Change
+	seen := &protocol.ChangeObserved{Before: base.Hash(), Candidate: j.apply(base, c).Hash(), Paths: c.Paths(), Files: len(c)}
+	seen.Change, seen.Derivation, seen.Proof = j.cite(seen, base, from, made)
 	return seen
 }
 
 func (j job) call() {
 	call, base := j.Effect.Call, j.folder()
-	end := func(report protocol.Report, reason protocol.Reason) {
-		j.conclude(event(protocol.KindCallCompleted, &protocol.CallCompleted{
-			Call: call.Seq, Report: report, Observation: protocol.ObservationUnavailable, Problem: protocol.Problemf(reason, "it ended"),
-		}))
+	// A follow-up's proposer begins with the origin's change, conflicts and all.
+	start := base
+	if call.Origin != nil {
+		start = j.apply(base, j.merge(j.taken(), call.Origin.Before).Change)
 	}
-	give := func(path, text string) {
-		c := j.write(base, path, text)
-		if len(c) == 0 {
-			end(protocol.ReportSucceeded, protocol.ReasonNoChange)
-			return
-		}
-		seen := j.observed(base, c)
-		seen.Call = call.Seq
-		done := &protocol.CallCompleted{Call: call.Seq, Report: protocol.ReportSucceeded, Observation: protocol.ObservationChanged, State: base.Hash()}
-		j.conclude(event(protocol.KindCallCompleted, done), event(protocol.KindChangeObserved, seen))
+	leaves := func(after *tree.Snapshot, p *protocol.Problem) {
+		j.endCall(base, nil, merge.Merged{Change: tree.Diff(base, after)}, p)
 	}
-	switch {
+	switch trouble := j.trouble(); {
 	case call.Nonce != "":
-		end(protocol.ReportNone, protocol.ReasonInterrupted)
+		j.failCall(protocol.ReportNone, protocol.Problemf(protocol.ReasonInterrupted, "it was cut off"))
+	case trouble != nil:
+		j.failCall(protocol.ReportNotStarted, trouble)
+	case call.Source == protocol.SourceRetry:
+		if made, p := j.fit(j.taken(), call.Origin.Before, call.Origin.Input); p != nil {
+			j.failCall(protocol.ReportFailed, p)
+		} else {
+			j.endCall(base, j.taken(), made, nil)
+		}
 	case call.Source == protocol.SourceSupplied:
 		var supplied protocol.Proposer
-		if err := work.Decode(j.blobs[call.Input], &supplied); err != nil {
-			j.Fatal(err)
-		}
+		j.must(work.Decode(j.blobs[call.Input], &supplied))
 		for path, text := range supplied.Files {
-			give(path, text)
+			leaves(j.apply(start, j.write(start, path, text)), nil)
 		}
 	default:
 		j.runAgent(base, func(p *protocol.Problem) {
-			if p != nil {
-				end(protocol.ReportFailed, p.Reason)
-			} else {
-				give(pick(j.world, paths...), j.nonce())
+			switch {
+			case p != nil:
+				j.failCall(protocol.ReportFailed, p)
+			case j.chance(12):
+				leaves(j.edit(start, j.path()), protocol.Problemf(protocol.ReasonAgentFailed, "it gave up"))
+			default:
+				leaves(j.edit(j.edit(start, j.path()), pick(j.world, busyPaths...)), nil)
 			}
 		})
 	}
+}
+
+func (j job) failCall(report protocol.Report, p *protocol.Problem) {
+	j.conclude(event(protocol.KindCallCompleted, &protocol.CallCompleted{
+		Call: j.Effect.Call.Seq, Report: report, Observation: protocol.ObservationUnavailable, Problem: p,
+	}))
+}
+
+// endCall gives a change, which is unfinished if it comes with a problem.
+func (j job) endCall(base *tree.Snapshot, from change.Change, made merge.Merged, p *protocol.Problem) {
+	if len(made.Change) == 0 {
+		j.failCall(protocol.ReportSucceeded, protocol.Problemf(protocol.ReasonNoChange, "nothing differs"))
+		return
+	}
+	seen := j.observed(base, from, made)
+	seen.Call, seen.Unfinished = j.Effect.Call.Seq, p != nil
+	done := &protocol.CallCompleted{Call: seen.Call, Report: protocol.ReportSucceeded, Observation: protocol.ObservationChanged, State: base.Hash(), Problem: p}
+	if p != nil {
+		done.Report = protocol.ReportFailed
+	}
+	j.conclude(event(protocol.KindCallCompleted, done), event(protocol.KindChangeObserved, seen))
 }
 
 func (j job) runAgent(base *tree.Snapshot, then func(*protocol.Problem)) {
@@ -189,12 +202,14 @@ func (j job) check() {
 	}
 	run, now := j.Verifier.Run, j.folder()
 	if now.Hash() != run.State && j.Worker.ChangeHash != "" {
-		if candidate, err := now.Apply(j.stored(j.Worker.ChangeHash)); err == nil {
+		if candidate, err := now.Apply(j.change(j.Worker.ChangeHash)); err == nil {
 			now = candidate
 		}
 	}
 	done := &protocol.CheckCompleted{Check: run.Seq, Name: run.Check.Title(), Verdict: protocol.VerdictPass, State: now.Hash()}
-	switch {
+	switch trouble := j.trouble(); {
+	case trouble != nil:
+		done.Verdict, done.Reason, done.Message, done.State = protocol.VerdictError, trouble.Reason, trouble.Message, ""
 	case now.Hash() != run.State:
 		done.Verdict, done.Reason, done.Message = protocol.VerdictError, protocol.ReasonStateMismatch, "the state is gone"
 	case run.Check.File != "":
@@ -206,26 +221,62 @@ func (j job) check() {
 	default:
 		done.Exit = new(0)
 	}
+	// In a restless workspace, something else is written while each check runs.
+	if name := j.Worker.Workspace.Name; j.faulty && j.restless == name {
+		j.folders[name] = j.edit(j.folder(), "log")
+	}
 	j.reply(event(protocol.KindCheckCompleted, done))
 }
 
 func (j job) rebase() {
-	now, rebased := j.folder(), &protocol.ChangeRebased{}
-	if j.Worker.ChangeHash == "" {
+	now, made, rebased := j.folder(), j.Effect.Made, &protocol.ChangeRebased{}
+	if made == nil {
 		j.blobs[change.Change{}.Hash()] = change.Change{}.Encode()
-		rebased.Change = work.Attach(rebased, change.Change{}.Encode())
-	} else {
-		rebased.Change = j.Worker.ChangeHash
+		made = &record.Change{Hash: work.Attach(rebased, change.Change{}.Encode())}
 	}
-	c := j.stored(rebased.Change)
-	if candidate, err := now.Apply(c); j.Effect.Reconciled {
+	rebased.Change = made.Hash
+	c := j.change(made.Hash)
+	merged, p := j.fit(c, made.MadeOn, made.Input)
+	switch trouble := j.trouble(); {
+	case trouble != nil:
+		rebased.Problem = trouble
+	case j.Effect.Reconciled:
 		rebased.Before, rebased.Candidate = now.Hash(), now.Hash()
-	} else if err != nil {
-		rebased.Problem = protocol.Problemf(protocol.ReasonWorkspaceMoved, "%v", err)
-	} else {
-		rebased.Before, rebased.Candidate, rebased.Proof = now.Hash(), candidate.Hash(), work.Attach(rebased, now.Proof(c))
+	case p != nil:
+		rebased.Problem = p
+	case merged.Derivation == nil:
+		rebased.Before, rebased.Candidate, rebased.Proof = now.Hash(), j.apply(now, c).Hash(), work.Attach(rebased, now.Proof(c))
+	default:
+		rebased.Before, rebased.Candidate = now.Hash(), j.apply(now, merged.Change).Hash()
+		rebased.Merged, rebased.Derivation, rebased.Proof = j.cite(rebased, now, c, merged)
 	}
 	j.reply(event(protocol.KindChangeRebased, rebased))
+}
+
+// step returns what an action is to write, or why it cannot start. If that had to be merged, start says so.
+func (j job) step(a *record.Action, start *protocol.ActionStarted) (change.Change, *protocol.Problem) {
+	now := j.folder()
+	if trouble := j.trouble(); trouble != nil && a.Kind != protocol.ActionUndo {
+		return nil, trouble
+	}
+	switch {
+	case a.Kind == protocol.ActionLive:
+		return tree.Diff(now, j.edit(now, j.path())), nil
+	case a.Kind == protocol.ActionApply && now.Hash() != a.Before:
+		return nil, protocol.Problemf(protocol.ReasonStateMismatch, "it moved")
+	case a.Kind == protocol.ActionApply:
+		return j.change(a.Written()), nil
+	}
+	// Without the state that it landed as, a merge follows no rename.
+	reverse := j.change(a.Written()).Reverse()
+	merged, p := j.fit(reverse, "", j.Effect.Made.Input)
+	if p != nil {
+		return nil, protocol.Problemf(protocol.ReasonWorkspaceMoved, "%s", p.Message)
+	}
+	if merged.Derivation != nil {
+		start.Merged, start.Derivation, start.Proof = j.cite(start, now, reverse, merged)
+	}
+	return merged.Change, nil
 }
 
 func (j job) action() {
@@ -234,17 +285,10 @@ func (j job) action() {
 		j.resume(a)
 		return
 	}
-	var c change.Change
-	switch a.Kind {
-	case protocol.ActionLive:
-		c = j.write(before, pick(j.world, paths...), j.nonce())
-	case protocol.ActionApply:
-		c = j.stored(a.Change)
-	default:
-		c = j.stored(a.Change).Reverse()
-	}
-	if _, err := before.Apply(c); err != nil || a.Kind == protocol.ActionApply && before.Hash() != a.Before {
-		j.reply(event(protocol.KindActionRefused, &protocol.Refused{Action: a.Seq, Problem: *protocol.Problemf(protocol.ReasonStateMismatch, "it moved")}))
+	start := &protocol.ActionStarted{Action: a.Seq, Nonce: j.nonce(), State: before.Hash()}
+	c, refusal := j.step(a, start)
+	if refusal != nil {
+		j.reply(event(protocol.KindActionRefused, &protocol.Refused{Action: a.Seq, Problem: *refusal}))
 		return
 	}
 	j.propose(func(p *protocol.Problem) {
@@ -266,13 +310,17 @@ func (j job) action() {
 		j.effects[a.Seq]++
 		if a.Kind != protocol.ActionLive {
 			j.complete(a, protocol.ReportSucceeded, protocol.ObservationChanged, "")
+			// Someone goes on working in the file, so that a rollback or an undo has to be merged.
+			if a.Kind == protocol.ActionApply && j.faulty && j.chance(40) {
+				j.folders[j.Worker.Workspace.Name] = j.edit(after, c[0].Path)
+			}
 			return
 		}
-		seen := j.observed(before, c)
+		seen := j.observed(before, nil, merge.Merged{Change: c})
 		seen.Action = a.Seq
 		j.complete(a, pick(j.world, protocol.ReportSucceeded, protocol.ReportFailed), protocol.ObservationChanged, protocol.ReasonEffectUnknown,
 			event(protocol.KindChangeObserved, seen))
-	}, event(protocol.KindActionStarted, &protocol.ActionStarted{Action: a.Seq, Nonce: j.nonce(), State: before.Hash()}))
+	}, event(protocol.KindActionStarted, start))
 }
 
 // resume can tell what became of a known step, and nothing of a live command.

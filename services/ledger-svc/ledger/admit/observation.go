@@ -114,12 +114,11 @@ func isTokenCount(tokens int64) bool { return tokens >= 0 && tokens < 1<<40 }
 func (a *Admission) admitCallEnd(c *record.Call, d *protocol.CallCompleted) *protocol.Problem {
 	changed := slices.ContainsFunc(a.answer.Events, func(p work.Proposal) bool { return p.Kind == protocol.KindChangeObserved })
 	started := c.Nonce != "" || !record.Generated(c.Source)
-	waits := d.Problem != nil && record.Passing(d.Problem.Reason)
-	return cmp.Or(
-		require((d.Problem != nil || changed) && d.Seconds >= 0 && (started || !changed),
-			"a call ends with either a problem or a change, and gives no change without a start"),
-		require(!waits || c.Nonce == "", "a call that has started cannot wait"),
-	)
+	if d.Problem != nil && record.Passing(d.Problem.Reason) && c.Nonce != "" {
+		return ErrOutdated // a call that has started cannot wait, and this worker has not heard of the start
+	}
+	return require((d.Problem != nil || changed) && d.Seconds >= 0 && (started || !changed),
+		"a call ends with either a problem or a change, and gives no change without a start")
 }
 
 func (a *Admission) admitChange(d *protocol.ChangeObserved) *protocol.Problem {

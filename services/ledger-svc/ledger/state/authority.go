@@ -70,6 +70,7 @@ func (a Authority) AddTask(t *Task) {
 	a.AddChain(t.Directive())
 	a.addActors(t.Submitter)
 	a.addActors(t.Spec.Accept...)
+	a.addActors(t.Grant.Accept...) // its directives may name others by now, and a follow-up can inherit these
 	if action := t.OpenAction(); action != nil {
 		a.AddChain(action.Directive)
 	}
