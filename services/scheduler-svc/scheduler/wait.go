@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
@@ -16,8 +18,9 @@ func wait(trouble *protocol.Problem) step { return step{protocol.OpWait, trouble
 
 // unlessTroubled puts a wait in place of a step that the task's trouble would keep from succeeding.
 func unlessTroubled(t *record.Task, s step) step {
+	comesToRest := slices.Contains([]protocol.Operation{protocol.OpStop, protocol.OpComplete, protocol.OpAskHuman}, s.op)
 	switch {
-	case t.Trouble == nil, s.op == protocol.OpStop, s.op == protocol.OpComplete, s.op == protocol.OpAskHuman:
+	case t.Trouble == nil, comesToRest:
 		return s
 	case s.op == protocol.OpRollback && !t.Stuck():
 		return s
