@@ -25,6 +25,7 @@ const (
 	admit      = "services/ledger-svc/ledger/admit"
 	state      = "services/ledger-svc/ledger/state"
 	verifier   = "services/verifier-svc/verifier"
+	effect     = "services/effect-svc/effect"
 	record     = "shared/rules/record"
 )
 
@@ -40,6 +41,8 @@ type guard struct {
 func guards() []guard {
 	anyState := cut{verifier, "locate", "w, err := e.Scan(ctx); e.done.State = e.run.State; return subject{workspace: w, state: w}, nil, err"}
 	anyVerdict := cut{admit, "admitVerdict", "if r := t.Run(d.Check); r != nil && r.Done == nil { e.Cause = r.Seq; return nil }"}
+	const anyAgent = `if spec := inherited(f.Origin, asked); asked.Agent != nil {
+		spec.Agent = asked.Agent; return terms{f.Origin.Submitter, f.chain(f.Origin.Directive()), spec, f.Origin.StatedAt()}, nil }`
 	return []guard{
 		{"A", "a change needs write", []cut{{authority, "lacks", "if slices.Contains(needed, protocol.CapWrite) { return nil }"}}},
 		{"B", "an approval needs accept", []cut{{"shared/protocol", "Allows", "if c == CapAccept { return true }"}}},
@@ -60,23 +63,34 @@ func guards() []guard {
 		{"H", "an error moves no claim", []cut{{record, "Standing", "if len(t.Runs) > 0 { return protocol.StandingRefuted }"}}},
 		{"I", "an approver's citations are held", []cut{{acceptance, "citedChecks", "return nil"}}},
 		{"I", "an acceptance's citations are held", []cut{{admit, "admitAcceptance", "return nil"}}},
+		{"I", "a follow-up keeps the frozen checks", []cut{{authority, "frozenChecks", "return now"}}},
 		{"J", "a completion needs an acceptance", []cut{{admit, "admitCompletion", "return nil"}}},
+		{"J", "a conflict is not merged", []cut{{effect, "fit", `m, err := j.mergeOnto(now, c, j.Made.MadeOn); m.Derivation = []byte("tenon derivation 1\n"); return m, err`}}},
+		{"J", "a merge has its derivation", []cut{{admit, "admitMerge", "return nil"}}},
 		{"K", "a replay needs a standing grant", []cut{{authority, "revoked", "return nil"}}},
+		{"K", "a follow-up needs a standing grant", []cut{{authority, "unusable", "return nil"}}},
+		{"L", "a task is replaced once", []cut{{record, "CannotFollow", `if t.ReplacedBy != "" { return nil }`}}},
 		{"L", "a decision's basis is current", []cut{
 			{admit, "current", "return nil"}, {admit, "admitDecision", "if e.Kind == protocol.KindDecisionRecorded { return nil }"},
 		}},
 		{"M", "the verifier builds the named state", []cut{anyState}},
 		{"N", "the operator is no acceptor by right", []cut{{record, "Counts", "if actor == protocol.Operator { return true }"}}},
+		{"N", "only a holder names an agent", []cut{{authority, "termsOf", anyAgent}}},
 		{"O", "a child only narrows", []cut{{authority, "widening", "return nil"}}},
 		{"P", "the server writes the sender's name", []cut{{"shared/platform/topology", "call", `inCore = strings.Replace(inCore, "cmd.bot.", "cmd.owner.", 1)`}}},
 		{"P", "a service writes only its own kinds", []cut{{admit, "permitted", "return nil"}}},
 		{"Q", "a producer is barred", []cut{{record, "Barred", "return false"}}},
-		{"R", "a change is held against its scope", []cut{{authority, "scope", "return nil"}}},
+		{"Q", "producers are inherited", []cut{{record, "Producers", "if t.Origin != nil { return []string{t.AskedBy} }"}}},
+		{"Q", "an amender is a producer", []cut{{authority, "origin", `f.AuthorityFacts = new(*f.AuthorityFacts); f.Request = new(*f.Request); f.Request.Input = ""`}}},
+		{"R", "a change is held against its scope", []cut{{"shared/rules/grant", "Scope", "return nil"}}},
+		{"R", "so is its merge", []cut{{authority, "changeScope", `if f.Task.Change.Merged != "" { return nil }`}}},
 		{"S", "a cited action was observed", []cut{{acceptance, "citedAction", "return nil"}}},
 		{"T", "spending is charged to every ancestor", []cut{{state, "charge", "chain = chain[len(chain)-1:]"}}},
+		{"T", "spending is carried along a thread", []cut{{authority, "origin", "asked.Budget = &protocol.Budget{}"}}},
 		{"U", "an action's claims are held", []cut{{authority, "premature", "a = new(*a); a.Claims = nil"}}},
 		{"V", "a list only narrows", []cut{{authority, "covered", "return true"}}},
 		{"V", "a task is seen by its own", []cut{{"shared/rules/access", "CanRead", "return true"}}},
+		{"V", "a task is followed up by its own", []cut{{authority, "notReviewer", "return nil"}}},
 	}
 }
 
