@@ -45,17 +45,23 @@ func startLoad(t *testing.T, s *harness.Stack) *load {
 }
 
 func (l *load) keepBusy(w *site, random *rand.Rand) {
-	kinds := []kind{supplied, supplied, agent, live}
+	plain, merging := []kind{supplied, supplied, agent, live}, []kind{merged, retried, revised, amended}
 	for !l.stop.Load() {
-		j := w.next(kinds[random.IntN(len(kinds))])
-		result, err := w.run(l.t.Context(), j)
+		k, result := plain[random.IntN(len(plain))], protocol.Result{Status: protocol.StatusCompleted}
+		var err error
+		if random.IntN(3) == 0 {
+			k = merging[random.IntN(len(merging))]
+			err = w.runMerged(l.t.Context(), k, func() {})
+		} else {
+			result, err = w.run(l.t.Context(), w.next(k))
+		}
 		if err != nil {
 			l.t.Error(err)
 			return
 		}
 		l.ended.Add(1)
 		l.mu.Lock()
-		l.outcomes[fmt.Sprintf("%s/%s", j.kind, result.Status)]++
+		l.outcomes[fmt.Sprintf("%s/%s", k, result.Status)]++
 		l.mu.Unlock()
 	}
 }

@@ -49,13 +49,17 @@ type job struct {
 }
 
 func newSite(s *harness.Stack, name string, width int) *site {
-	files := map[string]string{"runs": "", "old-0": "old\n"}
+	files := map[string]string{"runs": "", "old-0": "old\n", list: "first\nsecond\nthird\nlast\n"}
 	return &site{name: name, dir: s.Workspace(name, files), client: s.Client(protocol.Operator), files: files, width: width}
 }
 
-func (w *site) next(k kind) *job {
+func (w *site) newKey() string {
 	w.tasks++
-	key := fmt.Sprintf("%s-%d", w.name, w.tasks)
+	return fmt.Sprintf("%s-%d", w.name, w.tasks)
+}
+
+func (w *site) next(k kind) *job {
+	key := w.newKey()
 	j := &job{kind: k, after: maps.Clone(w.files), spec: protocol.TaskSpec{Key: key, Workspace: w.name, Commit: k == committed}}
 	j.spec.Accept, j.spec.Checks = []string{protocol.Auto}, []protocol.Check{{File: "runs"}}
 	switch k {
@@ -207,7 +211,7 @@ func readTree(dir string) (map[string]string, error) {
 }
 
 // wantEachOnce fails unless the ledger holds just the tasks that the sites submitted, each created and ended once,
-// with no action started twice.
+// with no action started twice. The sites follow up only tasks that wait, so that is an end too.
 func wantEachOnce(t *testing.T, s *harness.Stack, sites ...*site) {
 	t.Helper()
 	submitted := 0
@@ -215,7 +219,7 @@ func wantEachOnce(t *testing.T, s *harness.Stack, sites ...*site) {
 		submitted += w.tasks
 	}
 	counts, seen := map[protocol.Kind]int{}, map[string]bool{}
-	for _, e := range s.Events("", protocol.KindTaskCreated, protocol.KindTaskCompleted, protocol.KindTaskStopped, protocol.KindActionStarted) {
+	for _, e := range s.Events("", protocol.KindTaskCreated, protocol.KindTaskCompleted, protocol.KindTaskStopped, protocol.KindTaskReplaced, protocol.KindActionStarted) {
 		counts[e.Kind]++
 		what := fmt.Sprint(e.Task, " ended")
 		switch e.Kind {
@@ -229,7 +233,7 @@ func wantEachOnce(t *testing.T, s *harness.Stack, sites ...*site) {
 		}
 		seen[what] = true
 	}
-	created, ended := counts[protocol.KindTaskCreated], counts[protocol.KindTaskCompleted]+counts[protocol.KindTaskStopped]
+	created, ended := counts[protocol.KindTaskCreated], counts[protocol.KindTaskCompleted]+counts[protocol.KindTaskStopped]+counts[protocol.KindTaskReplaced]
 	if created != submitted || ended != submitted {
 		t.Errorf("%d tasks were submitted, %d created and %d ended", submitted, created, ended)
 	}
