@@ -39,7 +39,7 @@ func checkedOut(folder string) string {
 
 // elsewhere says so if the workspace is not where a change was made: it is on another branch, or it is another folder
 // whose state is not madeOn.
-func (j job) elsewhere(now *tree.Snapshot, made *protocol.Place, madeOn protocol.Hash) *protocol.Problem {
+func (j job) elsewhere(now *tree.Snapshot, made *protocol.Place, madeOn protocol.Hash, remedy string) *protocol.Problem {
 	if made == nil {
 		return nil
 	}
@@ -53,7 +53,12 @@ func (j job) elsewhere(now *tree.Snapshot, made *protocol.Place, madeOn protocol
 	default:
 		return nil
 	}
-	return protocol.Problemf(protocol.ReasonWorkspaceMoved, "%s; tenon retry %s lands it there", happened, j.Task).At("workspace")
+	return protocol.Problemf(protocol.ReasonWorkspaceMoved, "%s; %s", happened, remedy).At("workspace")
+}
+
+// retryThere is the remedy for a task that has a change of its own.
+func (j job) retryThere() string {
+	return "tenon retry " + string(j.Task) + " takes it there, to be checked and approved anew"
 }
 
 // differ reports whether two things are both known, and not the same.

@@ -46,7 +46,7 @@ func (j job) rebase() (*protocol.ChangeRebased, error) {
 	if j.Reconciled {
 		return rebased, nil
 	}
-	if moved := j.elsewhere(now, j.Made.Place, j.Made.Before); moved != nil {
+	if moved := j.elsewhere(now, j.Made.Place, j.Made.Before, j.retryThere()); moved != nil {
 		return nil, moved
 	}
 	c, err := j.Change(j.Made.Hash)

@@ -62,7 +62,7 @@ func (c *call) begin(ctx context.Context) (start, error) {
 	if origin == nil {
 		return s, nil
 	}
-	if p := c.elsewhere(base, origin.Place, origin.Before); p != nil {
+	if p := c.elsewhere(base, origin.Place, origin.Before, "if it belongs there, repeat your follow-up on this task"); p != nil {
 		return s, p
 	}
 	taken, err := c.taken()

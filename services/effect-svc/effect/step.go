@@ -66,7 +66,7 @@ func (a *action) step(ctx context.Context) error {
 
 // fits says why c cannot be applied to the workspace as it is now.
 func (a *action) fits(ctx context.Context, now *tree.Snapshot, c change.Change) error {
-	if moved := a.elsewhere(now, a.Made.Place, a.Made.Before); moved != nil {
+	if moved := a.elsewhere(now, a.Made.Place, a.Made.Before, a.retryThere()); moved != nil {
 		// This leads to a rebase, which ends the task with the same words.
 		return protocol.Problemf(protocol.ReasonStateMismatch, "%s", moved.Message)
 	}

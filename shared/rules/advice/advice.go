@@ -60,9 +60,9 @@ func save(t *record.Task) string {
 	case outside && len(end.Paths) < c.Files:
 		return command("retry", t.ID) + onlyAllowed(c, end.Paths)
 	case end.Reason == protocol.ReasonBudget && !c.Unfinished:
-		return command("retry", t.ID) + " --budget LIMIT"
+		return again(t) + " --budget LIMIT"
 	case !needsWork:
-		return command("retry", t.ID)
+		return again(t)
 	case !record.Generated(record.SourceOf(t.Spec.Proposer, "")):
 		return command("checkout", t.ID) + " DIR"
 	case end.Reason == protocol.ReasonBudget:
@@ -72,18 +72,44 @@ func save(t *record.Task) string {
 	}
 }
 
+// again returns the command that makes the same attempt once more. A follow-up that stopped before it had a change of its
+// own still has its origin's, so a bare retry would lose the edits, the comment or the choice of files.
+func again(t *record.Task) string {
+	retry := command("retry", t.ID)
+	switch {
+	case t.Origin == nil || t.Latest().Seq != 0:
+		return retry
+	case t.Input != "":
+		return command("amend", t.ID) + " DIR"
+	case t.Spec.Comment != "":
+		return command("revise", t.ID) + " -m TEXT"
+	case len(t.Spec.Only) > 0:
+		return retry + only(t.Spec.Only)
+	default:
+		return retry
+	}
+}
+
 // plainPath needs no quotes in a shell, and is neither a pattern nor a flag.
 var plainPath = regexp.MustCompile(`^[\w.][\w./+-]*$`)
 
-// onlyAllowed returns the flags that keep the files which were not denied, as far as a short command can name them.
+// onlyAllowed returns the flags that keep the files which were not denied.
 func onlyAllowed(c *record.Change, denied []string) string {
-	const most = 5
 	allowed := slices.DeleteFunc(slices.Clone(c.Paths), func(path string) bool { return slices.Contains(denied, path) })
+	if c.Files > len(c.Paths) {
+		return only(nil)
+	}
+	return only(allowed)
+}
+
+// only returns the flags that keep these paths, as far as a short command can name them.
+func only(paths []string) string {
+	const most = 5
 	unfit := func(path string) bool { return !plainPath.MatchString(path) }
-	if c.Files > len(c.Paths) || len(allowed) == 0 || len(allowed) > most || slices.ContainsFunc(allowed, unfit) {
+	if len(paths) == 0 || len(paths) > most || slices.ContainsFunc(paths, unfit) {
 		return " --only PATH"
 	}
-	return " --only " + strings.Join(allowed, " --only ")
+	return " --only " + strings.Join(paths, " --only ")
 }
 
 // Why returns the command that explains a task.

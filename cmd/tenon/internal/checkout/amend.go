@@ -15,6 +15,7 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/history"
 	"github.com/tenon-runtime/tenon/shared/command/sandbox/toolchain"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
@@ -70,7 +71,13 @@ func checkOutAgain(r protocol.Result, err error) error {
 }
 
 func (a *Amendment) read(ctx context.Context, conn *connection.Conn, r protocol.Result) error {
+	thread, err := history.Thread(ctx, conn, r)
 	switch {
+	case err != nil:
+		return err
+	case thread.Before(a.base.Task, r.Task):
+		// The task has been followed up since, and the edits go on top of what has come of it.
+		a.base.Task, a.base.Change = r.Task, r.Change
 	case a.base.Task != r.Task:
 		return failure.WithNext(failure.Invalid("dir", "%s is a checkout of %.80s, not of %s", a.dir, a.base.Task, r.Task),
 			"tenon amend "+display.Command(string(a.base.Task), a.dir))
@@ -92,8 +99,7 @@ func (a *Amendment) read(ctx context.Context, conn *connection.Conn, r protocol.
 		return err
 	}
 	if len(a.edits) == 0 {
-		return failure.WithNext(failure.Invalid("dir", "nothing in %s has been altered since the checkout; to try the change as it is, use retry", a.dir),
-			"tenon retry "+string(r.Task))
+		return a.unaltered(r, c)
 	}
 	changes, err := a.onto(r, c)
 	if err != nil {
@@ -108,6 +114,16 @@ func (a *Amendment) read(ctx context.Context, conn *connection.Conn, r protocol.
 			protocol.MaxRequestBytes>>20, display.List(a.Paths(), len(a.edits)))
 	}
 	return nil
+}
+
+// unaltered refuses a checkout with no edits. A retry would only meet its conflicts again.
+func (a *Amendment) unaltered(r protocol.Result, c *candidate) error {
+	remedy, next := "to try the change as it is, use retry", "tenon retry "+string(r.Task)
+	if len(c.conflicts) > 0 {
+		remedy = "edit or remove the files that conflict; or, to keep them as a checkout has them, revise with an agent that does nothing"
+		next = "tenon revise " + string(r.Task) + " -m TEXT -- true"
+	}
+	return failure.WithNext(failure.Invalid("dir", "nothing in %s has been altered since the checkout; %s", a.dir, remedy), next)
 }
 
 // products lists where build tools keep their caches among a project's files, whether or not git ignores those.
