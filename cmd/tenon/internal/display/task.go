@@ -23,6 +23,8 @@ const (
 
 // Detail is what a task's summary shows besides its result. Any of it may be missing.
 type Detail struct {
+	// Merged lists the files of a merged change. They are not the task's own if the merge followed a rename.
+	Merged []string
 	// Stats holds the lines added and removed, by path.
 	Stats map[string]patch.Stat
 	// Outputs holds what commands printed, by its hash, and Tail is how many of the last lines to show; zero for all.
@@ -30,6 +32,14 @@ type Detail struct {
 	Tail    int
 	// Full adds who asked for the task, where and when.
 	Full bool
+}
+
+// Written returns r with the files that land.
+func (d Detail) Written(r protocol.Result) protocol.Result {
+	if len(d.Merged) > 0 {
+		r.Changed, r.Files = d.Merged, len(d.Merged)
+	}
+	return r
 }
 
 // Task writes what the agent said, what Tenon saw, and how the checks went.
@@ -44,7 +54,7 @@ func Task(p *Page, r protocol.Result, d Detail) {
 		p.Field("follows up", r.From)
 	}
 	reported(p, r, d)
-	observed(p, r, d)
+	observed(p, d.Written(r), d)
 	checks(p, r, d)
 	standing(p, r)
 }
@@ -203,6 +213,9 @@ func ListedFiles(r protocol.Result) []string {
 func whereabouts(r protocol.Result) string {
 	files := Count(r.Files, "file")
 	last := lastTouch(r.Actions)
+	if queued := r.Reason == protocol.ReasonWorkspaceBusy && last != nil && last.Effect == ""; queued {
+		last = lastTouch(r.Actions[:len(r.Actions)-1])
+	}
 	switch {
 	case last == nil && r.Change == "" && r.Status == protocol.StatusRunning:
 		return "nothing yet"

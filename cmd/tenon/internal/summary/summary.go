@@ -51,8 +51,11 @@ func Next(p *display.Page, out terminal.Printer, r protocol.Result) {
 func Detail(ctx context.Context, conn *connection.Conn, r protocol.Result) display.Detail {
 	d := display.Detail{Stats: map[string]patch.Stat{}, Outputs: Outputs(ctx, conn, r, false), Tail: TailLines}
 	diff, _ := taskdiff.Open(ctx, conn, r.Task, taskdiff.Shown(r))
+	if r.Merged != "" {
+		d.Merged = diff.Files.Paths()
+	}
 	var files []change.File
-	for _, path := range display.ListedFiles(r) {
+	for _, path := range display.ListedFiles(d.Written(r)) {
 		if f, ok := diff.Files.Find(path); ok && taskdiff.Size(f) <= maxCounted {
 			files = append(files, f)
 		}
