@@ -153,6 +153,8 @@ type ChangeRebased struct {
 	Problem   *Problem `json:"problem,omitempty"`
 	// Merge is set if files of the change have moved. Candidate and Proof are then those of the merged change.
 	Merge
+	// Renamed lists the paths that the merged change writes and the change does not.
+	Renamed []string `json:"renamed,omitempty"`
 	// Moved lists files in which Before differs from the last state that the change was held against, if that is known.
 	Moved []string `json:"moved,omitempty"`
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/agents"
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/gateway"
@@ -58,10 +59,16 @@ func (c *call) runAgent(ctx context.Context) error {
 		return err
 	}
 	ran, failure := c.supervise(ctx, spec, models, meter)
-	if c.done.Report == protocol.ReportNotStarted || ctx.Err() != nil {
+	// Nobody has said no to the work of an agent whose grant ran out under it.
+	expired := ctx.Err() != nil && !worker.Stopping(ctx) && c.Grant.Expired(time.Now())
+	switch {
+	case c.done.Report == protocol.ReportNotStarted, ctx.Err() != nil && !expired:
 		return cmp.Or(ctx.Err(), failure)
+	case expired:
+		return c.harvest(c.Lasting(), s, ran, protocol.Problemf(protocol.ReasonExpired, "the grant expired while the agent was running"))
+	default:
+		return c.harvest(ctx, s, ran, failure)
 	}
-	return c.harvest(ctx, s, ran, failure)
 }
 
 func (c *call) stageStart(ctx context.Context) (s start, err error) {

@@ -2,6 +2,7 @@ package effect
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -75,6 +76,10 @@ func (j job) rebase() (*protocol.ChangeRebased, error) {
 	if err := j.NeedsEnvironment(); err != nil {
 		return nil, err
 	}
+	rebased.Renamed = j.Paths(slices.DeleteFunc(merged.Change.Paths(), func(path string) bool {
+		_, own := c.Find(path)
+		return own
+	}))
 	blobs, err := j.store(rebased, evidence{base: now, change: merged.Change, contents: merged.Contents, from: c, derivation: merged.Derivation})
 	rebased.Merged, rebased.Derivation, rebased.Proof = blobs.change, blobs.derivation, blobs.proof
 	return rebased, err

@@ -117,5 +117,5 @@ func (p *page) matches(v view.Task) bool {
 	return access.CanRead(p.reader, &t.Task) && wanted &&
 		(r.Workspace == "" || r.Workspace == t.Workspace) &&
 		strings.HasPrefix(strings.TrimPrefix(string(t.ID), "t-"), strings.TrimPrefix(r.Prefix, "t-")) &&
-		(r.Path == "" || t.Change != nil && slices.ContainsFunc(t.Change.Paths, inside))
+		(r.Path == "" || t.Change != nil && slices.ContainsFunc(slices.Concat(t.Change.Paths, t.Change.Renamed), inside))
 }

@@ -66,9 +66,9 @@ func save(t *record.Task) string {
 	case !record.Generated(record.SourceOf(t.Spec.Proposer, "")):
 		return command("checkout", t.ID) + " DIR"
 	case end.Reason == protocol.ReasonBudget:
-		return command("revise", t.ID) + " -m TEXT --budget LIMIT"
+		return command("revise", t.ID) + " -m TEXT --budget LIMIT" + sameFiles(t)
 	default:
-		return command("revise", t.ID) + " -m TEXT"
+		return command("revise", t.ID) + " -m TEXT" + sameFiles(t)
 	}
 }
 
@@ -82,12 +82,18 @@ func again(t *record.Task) string {
 	case t.Input != "":
 		return command("amend", t.ID) + " DIR"
 	case t.Spec.Comment != "":
-		return command("revise", t.ID) + " -m TEXT"
-	case len(t.Spec.Only) > 0:
-		return retry + only(t.Spec.Only)
+		return command("revise", t.ID) + " -m TEXT" + sameFiles(t)
 	default:
-		return retry
+		return retry + sameFiles(t)
 	}
+}
+
+// sameFiles repeats a choice of files that never took effect.
+func sameFiles(t *record.Task) string {
+	if len(t.Spec.Only) == 0 || t.Latest().Seq != 0 {
+		return ""
+	}
+	return only(t.Spec.Only)
 }
 
 // plainPath needs no quotes in a shell, and is neither a pattern nor a flag.

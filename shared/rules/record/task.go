@@ -133,6 +133,8 @@ type Change struct {
 	Source    protocol.Source    `json:"source"`
 	// Merged is what Candidate holds in its place, if files that it touches have moved since MadeOn.
 	Merged protocol.Hash `json:"merged,omitempty"`
+	// Renamed lists the paths that Merged writes and Paths lacks.
+	Renamed []string `json:"renamed,omitempty"`
 	// MadeOn is the state that it was observed on, and Place where that was.
 	MadeOn protocol.Hash   `json:"made_on,omitempty"`
 	Place  *protocol.Place `json:"place,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tenon-runtime/tenon/shared/platform/scripted"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -118,4 +119,32 @@ func TestAReviewersShellChoosesNoProgram(t *testing.T) {
 	third := w.tenonWith(reviewer, dir, "revise", string(second.Task), "--as", "reviewer", "-m", "Once more.")
 	w.want(w.tenonWith(reviewer, dir, "accept", string(third.Task), "--as", "reviewer"), "")
 	w.wantNotes(dir, "draft\nours 13\nours 13\nours 21\n")
+}
+
+func TestAnAgentThatOutlastsItsGrantLeavesItsWork(t *testing.T) {
+	w := start(t)
+	dir := w.workspace()
+	// The grant must last until the agent has edited, however slow the host is.
+	var stopped protocol.Result
+	for lasts := time.Second; stopped.Observation != protocol.ObservationChanged && lasts < harness.Patience; lasts *= 2 {
+		spec := w.shellTask("echo done >notes.txt; sleep 600")
+		spec.Expires = lasts.String()
+		stopped = w.run(spec, protocol.ReasonExpired)
+	}
+	if !stopped.Unfinished || !stopped.Stranded {
+		t.Fatalf("it left %+v", stopped)
+	}
+	w.run(protocol.TaskSpec{FollowUp: protocol.FollowUp{From: stopped.Task}}, "")
+	w.wantNotes(dir, "done\n")
+}
+
+func TestAMergedChangeIsFoundUnderTheNameThatItWrote(t *testing.T) {
+	w := start(t)
+	dir := w.workspace()
+	spec := reviewed(w.shellTask("echo done >>notes.txt"))
+	spec.Checks = nil
+	waiting := w.run(spec, protocol.ReasonApprovalNeeded)
+	harness.Must(t, os.Rename(filepath.Join(dir, "notes.txt"), filepath.Join(dir, "memo.txt")))
+	w.approve(waiting, "")
+	w.wantIn("why", w.Tenon(dir, "why", "memo.txt").Want(0).Stdout, string(waiting.Task))
 }

@@ -81,7 +81,7 @@ func TestCorruptionsOfMerges(t *testing.T) {
 		}
 		corruptions = append(corruptions, []corruption{
 			{m.name + " that adds a line", "merge", altered, lines("d\ne\n", "d\nmine\ne\n")},
-			{m.name + " that drops a line", "merge", altered, lines("landing\n", "")},
+			{m.name + " that drops a line", "merge", altered, lines("h\ni\n", "i\n")},
 			{m.name + " that moves a line", "merge", altered, lines("d\ne\n", "e\nd\n")},
 			{m.name + " that adds a file", "merge", altered, func(f *forger) {
 				f.rewrite(m.find(f), m.field, func(change string) string { return change + "- " + f.entry("mine\n") + " src/z.txt\x00" })

@@ -149,7 +149,7 @@ var harmlessCases = []harmless{
 
 var harmlessInThreads = []harmless{
 	{`^alter \w+\.resolved data\.denied\.|^alter call.completed data\.(problem\.status|report|observation)$`, "a denial or a failure is put otherwise, and stays one"},
-	{`^alter (call.started data.command|call.completed data.exit|change.rebased data.moved|action.completed/observed data.after)$`,
+	{`^alter (call.started data.command|call.completed data.exit|change.rebased data.(moved|renamed)|action.completed/observed data.after)$`,
 		"what a worker ran or read, where no later event rests on it"},
 	{`^alter (decision.recorded/waiting data.rest|request for (directive.revoked|task.dismissed) data.body.reason)$`, "a duration, or words for people"},
 	{`^(drop|double) action.authorized$`, "the authorisation of an action that its worker then refused"},

@@ -98,7 +98,7 @@ func effectFacts(s *state.State, t *state.Task, j *job) *work.EffectFacts {
 func withoutLists(c *record.Change) *record.Change {
 	if c != nil {
 		c = new(*c)
-		c.Paths, c.Warnings, c.Moved = nil, nil, nil
+		c.Paths, c.Renamed, c.Warnings, c.Moved = nil, nil, nil, nil
 	}
 	return c
 }

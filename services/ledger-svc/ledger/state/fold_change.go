@@ -113,7 +113,8 @@ func foldRebase(t *Task, seq protocol.Seq, d *protocol.ChangeRebased) {
 	if d.Problem == nil {
 		// Once the change has landed, a rebase only reads the workspace, and what was written stays what it was.
 		if t.Landed() == nil && c.Merged != d.Merged {
-			c.Merged, c.Scoped = d.Merged, false // a merge can follow a rename
+			c.Merged, c.Renamed = d.Merged, d.Renamed
+			c.Scoped = false // a merge can follow a rename
 		}
 		c.Before, c.Candidate, c.Moved = d.Before, d.Candidate, d.Moved
 		dropRuns(t)
