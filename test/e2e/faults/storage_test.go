@@ -3,6 +3,7 @@ package faults
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -151,6 +152,8 @@ func TestOfTwoLedgersOneStops(t *testing.T) {
 	harness.Must(t, os.RemoveAll(shared))
 	harness.Must(t, os.Symlink(accounts, shared))
 	s.Start(work.Ledger)
+	s.AddActor("stranger")
+	stranger := s.Client("stranger")
 	l := startLoad(t, s)
 	l.progress(4)
 
@@ -170,7 +173,14 @@ func TestOfTwoLedgersOneStops(t *testing.T) {
 		_ = usurper.Wait()
 	})
 	defer end()
-	l.progress(int64(len(l.sites)) + 1) // more than the frozen one can have finished
+	// NATS still gives the frozen one half of all requests, so a whole task could take minutes. A stranger's read is
+	// refused, and recorded, by the ledger alone.
+	_, err := insist(t.Context(), func(ctx context.Context) (any, error) {
+		return nil, stranger.Do(ctx, protocol.VerbActorList, protocol.Empty{}, nil)
+	})
+	if refusal, refused := errors.AsType[*protocol.Refusal](err); !refused || refusal.Seq == 0 {
+		t.Fatalf("the second ledger wrote nothing: %v", err)
+	}
 	s.Signal(work.Ledger, syscall.SIGCONT)
 	harness.Eventually(t, "the overtaken ledger stops", func() bool { return !s.Running(work.Ledger) })
 	if said := s.Log(string(work.Ledger)); !strings.Contains(said, "another ledger-svc has written") {
