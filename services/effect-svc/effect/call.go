@@ -207,6 +207,7 @@ func (c *call) keep(made evidence, failure error) (err error) {
 	}
 	if failure == nil || record.Generated(c.asked.Source) {
 		c.seen, err = c.record(made)
+		c.keepForMerge(made.base, c.asked.Input)
 	}
 	return cmp.Or(failure, err)
 }

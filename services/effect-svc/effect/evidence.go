@@ -50,7 +50,6 @@ func (j job) record(e evidence) (*protocol.ChangeObserved, error) {
 	if j.readAt.Folder != "" {
 		seen.Place = new(*j.readAt)
 	}
-	j.keepForMerge(e.base)
 	return seen, nil
 }
 

@@ -44,8 +44,8 @@ func (j job) mergeOnto(now *tree.Snapshot, c change.Change, madeOn protocol.Hash
 }
 
 // keepForMerge keeps the listing of a state that a change starts from, so that a merge can tell what has been renamed.
-func (j job) keepForMerge(state *tree.Snapshot) {
-	if j.Grant.Merge != protocol.MergeNever {
+func (j job) keepForMerge(state *tree.Snapshot, input protocol.Hash) {
+	if allowed, _ := j.mayMerge(input); allowed {
 		j.listings.Keep(state)
 	}
 }

@@ -163,7 +163,7 @@ func (a *action) settleStep(c change.Change, failure error) {
 		a.done.After = after.Hash()
 	}
 	if a.asked.Kind == protocol.ActionApply {
-		a.keepForMerge(after)
+		a.keepForMerge(after, a.Made.Input)
 	}
 	a.finish(failure)
 }

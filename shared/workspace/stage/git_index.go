@@ -3,9 +3,11 @@ package stage
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/tenon-runtime/tenon/shared/workspace/gitrepo"
@@ -37,29 +39,29 @@ func likenessOf(entry gitrepo.Entry, copied gitrepo.Stat, indexed bool, indexWri
 	return unlike
 }
 
+// entriesAtOnce is how many files one core looks at in a row.
+const entriesAtOnce = 1024
+
 // writeIndex writes g's entries. It dates the index no later than any probable file, which makes git read those.
 func (s *Stage) writeIndex(g *privateGit) error {
 	entries := slices.Clone(g.Index.Entries)
+	likes := make([]likeness, len(entries))
+	var parts errgroup.Group
+	parts.SetLimit(runtime.GOMAXPROCS(0))
+	for first := 0; first < len(entries); first += entriesAtOnce {
+		parts.Go(func() (err error) {
+			for i := first; i < min(first+entriesAtOnce, len(entries)) && err == nil; i++ {
+				likes[i], err = s.restat(g, &entries[i])
+			}
+			return err
+		})
+	}
+	if err := parts.Wait(); err != nil {
+		return err
+	}
 	var oldestProbable time.Time
 	for i, entry := range entries {
-		entries[i].Stat = gitrepo.Stat{Size: entry.Stat.Size}
-		name := g.Dir + entry.Path
-		if s.State.Lookup(name) == nil {
-			continue
-		}
-		var st unix.Stat_t
-		if err := unix.Lstat(s.Dir+"/"+name, &st); err != nil {
-			return &os.PathError{Op: "lstat", Path: name, Err: err}
-		}
-		if s.owner != nil {
-			st.Uid, st.Gid = s.owner.UID, s.owner.GID
-		}
-		copied := gitrepo.StatOf(&st)
-		like := likenessOf(entry, copied, s.State.Indexed(name, entry.Stat), g.Index.Written)
-		if like != unlike {
-			entries[i].Stat = copied
-		}
-		if at := copied.Mtime.Time(); like == probable && (oldestProbable.IsZero() || at.Before(oldestProbable)) {
+		if at := entry.Stat.Mtime.Time(); likes[i] == probable && (oldestProbable.IsZero() || at.Before(oldestProbable)) {
 			oldestProbable = at
 		}
 	}
@@ -72,6 +74,40 @@ func (s *Stage) writeIndex(g *privateGit) error {
 		return err
 	}
 	return os.Chtimes(file, time.Time{}, oldestProbable)
+}
+
+// restat gives an entry the looks of its copy in the stage, unless git is to take that for edited.
+func (s *Stage) restat(g *privateGit, entry *gitrepo.Entry) (likeness, error) {
+	original, name := *entry, g.Dir+entry.Path
+	entry.Stat = gitrepo.Stat{Size: original.Stat.Size}
+	if s.State.Lookup(name) == nil {
+		return unlike, nil
+	}
+	copied, err := s.looks(name)
+	if err != nil {
+		return unlike, err
+	}
+	like := likenessOf(original, copied, s.State.Indexed(name, original.Stat), g.Index.Written)
+	if like != unlike {
+		entry.Stat = copied
+	}
+	return like, nil
+}
+
+// looks returns what git in the sandbox will see of a file. The reset has just looked at those that it left alone.
+func (s *Stage) looks(name string) (gitrepo.Stat, error) {
+	looks, known := s.kept.Stat(name)
+	if !known || s.dated[name] || s.owner == nil {
+		var st unix.Stat_t
+		if err := unix.Lstat(s.Dir+"/"+name, &st); err != nil {
+			return looks, &os.PathError{Op: "lstat", Path: name, Err: err}
+		}
+		looks = gitrepo.StatOf(&st)
+	}
+	if s.owner != nil {
+		looks.UID, looks.GID = s.owner.UID, s.owner.GID
+	}
+	return looks, nil
 }
 
 // ownerIsKnown reports whether the stage's files have the worker's own group. A user namespace hides any other, and

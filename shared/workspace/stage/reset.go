@@ -26,6 +26,7 @@ func (s *Stage) reset(ctx context.Context, req Request) error {
 	if err != nil {
 		return err
 	}
+	s.kept, s.dated = have, map[string]bool{}
 	missing := tree.Diff(have, s.State)
 	if len(missing) > 0 {
 		if err := fill(ctx, s.Dir, req, missing); err != nil {

@@ -53,6 +53,10 @@ type Stage struct {
 	Lent   []Dep          // links in Dir to host folders that the command must be able to read
 	Copies string         // a folder that stays with the stage, for the sandbox's copies of deps and caches
 
+	// kept is the stage as it was before its reset, and dated the files that have been written or given a time since.
+	kept  *tree.Snapshot
+	dated map[string]bool
+
 	base      *tree.Snapshot
 	change    change.Change
 	changedAt time.Time // the time of each file that the change writes

@@ -57,6 +57,7 @@ func (s *Stage) setFileTime(name string, at time.Time) error {
 	if s.State.Lookup(name) == nil {
 		return nil
 	}
+	s.dated[name] = true
 	if err := tree.SetTime(filepath.Join(s.Dir, name), at); err != nil {
 		return fmt.Errorf("set the time of %q: %w", name, err)
 	}

@@ -47,14 +47,28 @@ func (r *record) repositories(list []Git) []Git {
 
 // Indexed reports whether the snapshot's file at path is the very one of which git noted st.
 func (s *Snapshot) Indexed(path string, st gitrepo.Stat) bool {
-	it := item{Folder: s.view}
-	for name := range strings.SplitSeq(path, "/") {
-		it = it.Folder.find(name)
-	}
+	it := s.scanned(path)
 	entry, _ := s.root.at(path)
 	return it.Stamp != stamp{} && it.Entry.Equal(entry) &&
 		gitrepo.TimeOf(it.Stamp.Ctime) == st.Ctime && gitrepo.TimeOf(it.Stamp.Mtime) == st.Mtime &&
 		uint32(it.Stamp.Inode) == st.Inode && uint32(it.Stamp.Size) == st.Size
+}
+
+// Stat returns what git would have noted, but for its owner, of the file that was scanned at path, if the scan vouches for that.
+func (s *Snapshot) Stat(path string) (gitrepo.Stat, bool) {
+	st := s.scanned(path).Stamp
+	return gitrepo.Stat{
+		Ctime: gitrepo.TimeOf(st.Ctime), Mtime: gitrepo.TimeOf(st.Mtime),
+		Device: uint32(st.Device), Inode: uint32(st.Inode), Size: uint32(st.Size),
+	}, st != stamp{}
+}
+
+func (s *Snapshot) scanned(path string) item {
+	it := item{Folder: s.view}
+	for name := range strings.SplitSeq(path, "/") {
+		it = it.Folder.find(name)
+	}
+	return it
 }
 
 // repository is all that decides ignoring in one repository, but for the workspace's own ignore files.

@@ -12,11 +12,7 @@ import (
 
 // Time returns when the scanned file or link at path was last modified.
 func (s *Snapshot) Time(path string) time.Time {
-	it := item{Folder: s.view}
-	for name := range strings.SplitSeq(path, "/") {
-		it = it.Folder.find(name)
-	}
-	return time.Unix(0, it.Mtime)
+	return time.Unix(0, s.scanned(path).Mtime)
 }
 
 // Newest returns the latest time of any observed file, link or folder.

@@ -86,9 +86,9 @@ func (p *pack) fill(dir string, base *tree.Snapshot) error {
 	if p.latest == base.Hash() {
 		return nil
 	}
-	room := int64(maxStateBytes)
+	room, repos := int64(maxStateBytes), base.Repositories()
 	for path, entry := range base.Files() {
-		if _, _, tracked := inGit(base, path); tracked || entry.Size > min(maxFileBytes, room) {
+		if _, _, tracked := inGit(base, repos, path); tracked || entry.Size > min(maxFileBytes, room) {
 			continue
 		}
 		room -= entry.Size
@@ -137,8 +137,8 @@ func (p *pack) read(entry *change.Entry) ([]byte, error) {
 }
 
 // inGit returns the object that git made of the very file at path.
-func inGit(base *tree.Snapshot, path string) (repo gitrepo.Repo, id string, found bool) {
-	for _, g := range base.Repositories() {
+func inGit(base *tree.Snapshot, repos []tree.Git, path string) (repo gitrepo.Repo, id string, found bool) {
+	for _, g := range repos {
 		name, inside := strings.CutPrefix(path, g.Dir)
 		entries := g.Index.Entries
 		i, listed := slices.BinarySearchFunc(entries, name, func(e gitrepo.Entry, name string) int { return cmp.Compare(e.Path, name) })
@@ -159,7 +159,7 @@ func (s State) Read(ctx context.Context, path string, recorded change.Fetch) ([]
 	entry := s.base.Lookup(path)
 	copied := func(protocol.Hash) ([]byte, error) { return s.pack.read(entry) }
 	tracked := func(protocol.Hash) ([]byte, error) {
-		repo, id, found := inGit(s.base, path)
+		repo, id, found := inGit(s.base, s.base.Repositories(), path)
 		if !found {
 			return nil, os.ErrNotExist
 		}

@@ -29,7 +29,7 @@ func TestFilesStayReadableAfterTheWorkspaceLosesThem(t *testing.T) {
 		var err error
 		base, err = tree.NewScanner(dir, "").Scan(t.Context())
 		treetest.Must(t, err)
-		_, _, tracked = inGit(base, "tracked")
+		_, _, tracked = inGit(base, base.Repositories(), "tracked")
 	}
 	state, err := New(room).Keep(base)
 	treetest.Must(t, err)
