@@ -162,8 +162,9 @@ func (a *action) settleStep(c change.Change, failure error) {
 	if a.done.Observation != protocol.ObservationUnavailable {
 		a.done.After = after.Hash()
 	}
-	if a.asked.Kind == protocol.ActionApply {
-		a.keepForMerge(after, a.Made.Input)
+	// An undo can follow renames if the change could.
+	if a.asked.Kind == protocol.ActionApply && a.listings.Holds(a.Made.MadeOn) {
+		a.listings.Keep(after)
 	}
 	a.finish(failure)
 }

@@ -66,6 +66,12 @@ func (s *Store) Keep(state *tree.Snapshot) {
 	})
 }
 
+// Holds reports whether a state's listing is kept.
+func (s *Store) Holds(state protocol.Hash) bool {
+	_, writing := s.pending.Load(state)
+	return writing || state.Valid() && s.touch(state)
+}
+
 // Find returns a state's listing, or nil if it is not kept.
 func (s *Store) Find(state protocol.Hash) *tree.Snapshot {
 	if !state.Valid() {
