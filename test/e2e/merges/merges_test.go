@@ -139,7 +139,7 @@ func TestARebaseNamesWhatMoved(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, harness.Start(t))
 	name, dir := m.workspace(treetest.Files{"a": "1\n"})
-	spec := whole(name, "2\n", "")
+	spec := whole(name, "2\n", protocol.MergeLines)
 	task := m.offer(spec)
 	treetest.Write(t, dir, treetest.Files{"notes/b": "new"})
 	m.want(m.accept(task), "")
