@@ -66,6 +66,7 @@ const (
 	KindGrantResolved    Kind = "grant.resolved"
 	KindScopeResolved    Kind = "scope.resolved"
 	KindDecisionRecorded Kind = "decision.recorded"
+	KindGroupLeft        Kind = "group.left"
 
 	KindCallRequested   Kind = "call.requested"
 	KindCallStarted     Kind = "call.started"
@@ -129,8 +130,8 @@ var kinds = map[Kind]func() Data{
 	KindTaskAccepted: data[TaskAccepted], KindTaskCompleted: data[TaskCompleted], KindTaskStopped: data[TaskStopped],
 	KindTaskReplaced: data[TaskReplaced], KindTaskDismissed: data[TaskDismissed], KindTaskResumed: data[TaskResumed],
 	KindGrantResolved: data[GrantResolved], KindScopeResolved: data[ScopeResolved],
-	KindDecisionRecorded: data[DecisionRecorded],
-	KindCallRequested:    data[CallRequested], KindCallStarted: data[CallStarted],
+	KindDecisionRecorded: data[DecisionRecorded], KindGroupLeft: data[GroupLeft],
+	KindCallRequested: data[CallRequested], KindCallStarted: data[CallStarted],
 	KindContextCompiled: data[ContextCompiled], KindModelRequested: data[ModelRequested],
 	KindModelCompleted: data[ModelCompleted], KindCallCompleted: data[CallCompleted],
 	KindChangeObserved: data[ChangeObserved], KindChangeRebased: data[ChangeRebased],

@@ -65,6 +65,8 @@ type ActionRequested struct {
 	Key         string `json:"key,omitempty"`
 	Fingerprint Hash   `json:"fingerprint,omitempty"`
 	Claims      []Seq  `json:"claims,omitempty"`
+	// Group is the group that an apply is part of. Before and Candidate are then the whole group's.
+	Group Seq `json:"group,omitempty"`
 }
 
 // ActionAuthorized permits an action for as long as its chain stays as it is.
@@ -87,6 +89,8 @@ type ActionStarted struct {
 	// Merge is set if a rollback or an undo had to be merged. The blob Proof then ties it to State.
 	Merge
 	Proof Hash `json:"proof,omitempty"`
+	// Shared is the action.started of the first task in the group, which this one repeats.
+	Shared Seq `json:"shared,omitempty"`
 }
 
 // ActionResumed records that a worker found a started action without its nonce, and will only reconcile it.
@@ -115,6 +119,8 @@ type ActionCompleted struct {
 	Output      Hash        `json:"output,omitempty"`
 	Seconds     float64     `json:"seconds,omitempty"`
 	Containment Containment `json:"containment,omitempty"`
+	// Shared is the action.completed of the first task in the group, which this one repeats.
+	Shared Seq `json:"shared,omitempty"`
 }
 
 // ActionReplayed answers a repeated request from the record. Original is its task.created or action.requested.

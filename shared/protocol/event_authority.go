@@ -23,6 +23,8 @@ type RequestReceived struct {
 	Input Hash            `json:"input,omitempty"`
 	// From is the whole id of the task that a follow-up names.
 	From TaskID `json:"from,omitempty"`
+	// After holds the whole ids of the tasks that a submission builds on.
+	After []TaskID `json:"after,omitempty"`
 }
 
 // Refused is the data of every kind that says no.
@@ -105,6 +107,8 @@ type TaskCreated struct {
 	Checks      []RequiredCheck `json:"checks"`
 	// Origin is set for a follow-up, whose Spec then also holds what it inherits.
 	Origin *Origin `json:"origin,omitempty"`
+	// After is that of its request. The ledger fills it in.
+	After []TaskID `json:"after,omitempty"`
 	Resolved
 }
 

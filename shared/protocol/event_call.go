@@ -133,6 +133,8 @@ type ChangeObserved struct {
 	// Derivation comes with a retry whose change had to be merged: see [Merge].
 	Derivation Hash   `json:"derivation,omitempty"`
 	Place      *Place `json:"place,omitempty"`
+	// Under leads from the workspace to Before, if the task builds on changes that have not landed.
+	Under []Layer `json:"under,omitempty"`
 }
 
 // Merge is a change as it is made in files that have moved. The blob Derivation shows, to a reader who runs no merge,
@@ -157,6 +159,9 @@ type ChangeRebased struct {
 	Renamed []string `json:"renamed,omitempty"`
 	// Moved lists files in which Before differs from the last state that the change was held against, if that is known.
 	Moved []string `json:"moved,omitempty"`
+	// Under is as in [ChangeObserved]. In a Group, Before is instead the Candidate of the task before this one.
+	Under []Layer `json:"under,omitempty"`
+	Group *Group  `json:"group,omitempty"`
 }
 
 // ClaimRecorded attributes a statement to a call. Nothing takes it for true.

@@ -15,6 +15,7 @@ const (
 	OpRollback Operation = "rollback"
 	OpAskHuman Operation = "ask_human"
 	OpWait     Operation = "wait"
+	OpAwait    Operation = "await"
 	OpComplete Operation = "complete"
 	OpStop     Operation = "stop"
 )
@@ -30,6 +31,8 @@ type DecisionRecorded struct {
 	Problem *Problem `json:"problem,omitempty"`
 	// Rest is for how many seconds the cause of a wait must have been gone.
 	Rest float64 `json:"rest,omitempty"`
+	// Group comes with a rebase that is to be one of several.
+	Group *Group `json:"group,omitempty"`
 }
 
 // Governed says whether an operation follows a recorded decision. It has a Decision or is External, never both.
@@ -69,6 +72,8 @@ type CheckCompleted struct {
 	Output      Hash        `json:"output,omitempty"`
 	Seconds     float64     `json:"seconds,omitempty"`
 	Containment Containment `json:"containment,omitempty"`
+	// Shared is the check.completed of another task in the group, whose run this one takes for its own.
+	Shared Seq `json:"shared,omitempty"`
 }
 
 // ApprovalRecorded is one actor's yes to one change. Without a Signature, only the ledger attests it.

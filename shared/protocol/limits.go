@@ -17,6 +17,7 @@ const (
 	MaxChecks       = 64        // checks of one task, inherited ones included
 	MaxFiles        = 10_000    // entries in files
 	MaxTries        = 100
+	MaxJobs         = 1000
 	MaxTimeout      = 24 * time.Hour
 	MaxPage         = 1000 // tasks, directives or events in one reply
 )
@@ -46,6 +47,10 @@ const (
 	BlobChunk = 1 << 20
 	// MaxListedPaths bounds the paths in one event or result. The change itself holds them all.
 	MaxListedPaths = 1000
+	// MaxGroup bounds the tasks that land together.
+	MaxGroup = 50
+	// MaxLayers bounds the changes that a task starts from. With more that have not landed, it waits until some have.
+	MaxLayers = 100
 	// MaxWait is how long a request waits before it answers with what is known.
 	MaxWait = time.Minute
 	// DefaultTimeout bounds one try, and DefaultCheckTimeout one check.

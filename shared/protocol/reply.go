@@ -15,6 +15,8 @@ type Result struct {
 	Next     string `json:"next"`
 	Replayed bool   `json:"replayed"`
 	Tries    int    `json:"tries"`
+	// Queued is set while a running task waits for its turn.
+	Queued *Queued `json:"queued,omitempty"`
 
 	// Change is what an approval names. Merged is what lands in its place, if files that it touches have moved.
 	Change Hash `json:"change,omitempty"`
@@ -29,6 +31,12 @@ type Result struct {
 	ReplacedBy TaskID `json:"replaced_by,omitempty"`
 	// Stranded says that the task has stopped with a change that nobody has followed up or dismissed.
 	Stranded bool `json:"stranded,omitempty"`
+	// After lists the tasks that this one builds on. Under holds those of their changes that had not landed when it was
+	// last held against the workspace.
+	After []TaskID `json:"after,omitempty"`
+	Under []Layer  `json:"under,omitempty"`
+	// Group lists the tasks that are landing together, or did, with this one among them.
+	Group []TaskID `json:"group,omitempty"`
 	// Changed lists the change's paths, up to [MaxListedPaths]; Files counts them all.
 	Changed []string `json:"changed"`
 	Files   int      `json:"files"`

@@ -46,6 +46,8 @@ type TaskSpec struct {
 	Objective string `json:"objective,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
 	Directive string `json:"directive,omitempty"`
+	// After names the tasks that this one builds on, each by a key of the caller's or by its id.
+	After Many[string] `json:"after,omitempty"`
 	FollowUp
 	Grant
 	Proposer
@@ -75,6 +77,8 @@ type DirectiveSpec struct {
 	// Holder defaults to the caller, and Parent to the one directive that the caller holds.
 	Holder string `json:"holder,omitempty"`
 	Parent string `json:"parent,omitempty"`
+	// Jobs is how many agents may run at once, at or below it.
+	Jobs int `json:"jobs,omitempty"`
 	Grant
 }
 

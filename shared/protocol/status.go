@@ -54,6 +54,7 @@ const (
 	ReasonAuthorityNeeded Reason = "authority_needed"
 	ReasonStepNeeded      Reason = "step_needed"
 	ReasonWorkspaceBusy   Reason = "workspace_busy"
+	ReasonDependency      Reason = "dependency"
 	// A task goes on by itself when the cause of one of these three has passed.
 	ReasonEnvironmentNeeded    Reason = "environment_needed"
 	ReasonWorkspaceUnavailable Reason = "workspace_unavailable"
@@ -115,9 +116,10 @@ const (
 
 	ReasonEffectUnknown Reason = "effect_unknown"
 
-	ReasonCancelled Reason = "cancelled"
-	ReasonRejected  Reason = "rejected"
-	ReasonReplaced  Reason = "replaced"
+	ReasonCancelled         Reason = "cancelled"
+	ReasonRejected          Reason = "rejected"
+	ReasonReplaced          Reason = "replaced"
+	ReasonDependencyStopped Reason = "dependency_stopped"
 
 	ReasonBadRequest Reason = "bad_request"
 	ReasonNotFound   Reason = "not_found"
@@ -128,7 +130,7 @@ func (r Reason) Status() Status {
 	switch r {
 	case "", ReasonUndone:
 		return StatusCompleted
-	case ReasonApprovalNeeded, ReasonAuthorityNeeded, ReasonStepNeeded, ReasonWorkspaceBusy,
+	case ReasonApprovalNeeded, ReasonAuthorityNeeded, ReasonStepNeeded, ReasonWorkspaceBusy, ReasonDependency,
 		ReasonEnvironmentNeeded, ReasonWorkspaceUnavailable, ReasonWorkspaceMoving:
 		return StatusWaiting
 	case ReasonCapability, ReasonOutOfScope, ReasonProtected, ReasonWidening, ReasonExpired, ReasonRevoked,
@@ -145,7 +147,7 @@ func (r Reason) Status() Status {
 		return StatusConflict
 	case ReasonEffectUnknown:
 		return StatusUnresolved
-	case ReasonCancelled, ReasonRejected, ReasonReplaced:
+	case ReasonCancelled, ReasonRejected, ReasonReplaced, ReasonDependencyStopped:
 		return StatusCancelled
 	case ReasonBadRequest, ReasonNotFound:
 		return StatusInvalid

@@ -36,9 +36,23 @@ func (s TaskSpec) Validate() error {
 	f.timeout(s.Timeout, "timeout")
 	f.text(s.Shell, "shell", MaxKey)
 	f.followUp(s)
+	f.after(s)
 	s.Patch, s.PatchBase64, s.Files = "", nil, nil
 	f.size(s)
 	return f.err()
+}
+
+func (f *fields) after(s TaskSpec) {
+	if len(s.After) == 0 {
+		return
+	}
+	each(f, s.After, "after", func(name, at string) {
+		f.given(name, at)
+		f.text(name, at, MaxKey)
+		f.rule(name != s.Key, at, "a task cannot come after itself")
+	})
+	f.rule(s.From == "", "after", "a follow-up builds on what its origin does; leave after out")
+	f.rule(s.Drive != DriveManual, "after", "goes with a scheduled task; leave drive out")
 }
 
 func (f *fields) followUp(s TaskSpec) {
@@ -69,6 +83,7 @@ func (f *fields) directive(s DirectiveSpec) {
 	f.text(s.Objective, "objective", MaxText)
 	f.optionalName(s.Holder, "holder")
 	f.optionalName(s.Parent, "parent")
+	f.count(s.Jobs, "jobs", MaxJobs)
 	f.grant(s.Grant)
 	f.size(s)
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
-	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/view"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/turn"
@@ -31,6 +30,8 @@ type Dispatcher struct {
 
 	tasks  map[protocol.TaskID]*taskWork
 	queues map[folder]*turn.Queue
+	// dependents holds, for each task, those that may wait for it.
+	dependents map[protocol.TaskID]*state.Set[protocol.TaskID]
 	// touched lists the tasks to look at again. An id can stand there before its task exists.
 	touched state.Set[protocol.TaskID]
 	// taskless is the work that belongs to no task, by its id, and unsent the part of that to send now.
@@ -52,22 +53,18 @@ type taskWork struct {
 	active bool
 }
 
-// folder is where a workspace is. Two names for one folder share its queue.
-type folder struct{ host, path string }
-
 // New derives the work that a state calls for. Boot tells this run of the ledger from all others.
 func New(s *state.State, boot string) *Dispatcher {
 	d := &Dispatcher{
 		state: s, boot: boot,
 		tasks: map[protocol.TaskID]*taskWork{}, queues: map[folder]*turn.Queue{}, taskless: map[string]*job{},
+		dependents: map[protocol.TaskID]*state.Set[protocol.TaskID]{},
 	}
 	for _, t := range slices.SortedFunc(s.AllHeld(), func(a, b *state.Task) int { return cmp.Compare(a.Created, b.Created) }) {
 		if !t.Open() {
 			continue
 		}
-		if turn.Occupies(&t.Task) {
-			d.queue(t).Holder = t.ID
-		}
+		d.resumeTurn(t)
 		d.touched.Add(t.ID)
 	}
 	for _, r := range s.Pending.All() {
@@ -180,25 +177,6 @@ func (d *Dispatcher) refresh(out []Work, id protocol.TaskID, t *state.Task, now 
 	return out
 }
 
-func (d *Dispatcher) jobsOf(id protocol.TaskID, t *state.Task, now time.Time) (jobs []*job) {
-	if t != nil {
-		o := owedBy(d.state, t, now)
-		jobs = o.jobs
-		need := turn.Need{Exclusive: o.exclusive != nil, WaitsForPerson: t.WaitsForPerson()}
-		for _, other := range d.queue(t).Update(&t.Task, need) {
-			d.touched.Add(other)
-		}
-		if o.exclusive != nil && d.HasTurn(t) {
-			jobs = append(jobs, o.exclusive)
-		}
-	}
-	// Only the first request is with a service, so that one key makes one task.
-	if pending := d.state.Pending.About(id); len(pending) > 0 && !heldBack(pending[0], jobs) {
-		jobs = append(jobs, requestJob(pending[0]))
-	}
-	return jobs
-}
-
 // updateStatus keeps the count of active tasks, and lets go of a task that has come to rest.
 func (d *Dispatcher) updateStatus(id protocol.TaskID, w *taskWork, now time.Time) {
 	if w.active {
@@ -232,33 +210,4 @@ func (w *taskWork) job(id string) *job {
 		return w.jobs[i]
 	}
 	return nil
-}
-
-func (d *Dispatcher) queue(t *state.Task) *turn.Queue {
-	workspace := d.state.Workspaces[t.Workspace]
-	at := folder{workspace.Host, workspace.Path}
-	if d.queues[at] == nil {
-		d.queues[at] = &turn.Queue{}
-	}
-	return d.queues[at]
-}
-
-// HasTurn reports whether a task has its workspace to itself.
-func (d *Dispatcher) HasTurn(t *state.Task) bool { return d.queue(t).Holder == t.ID }
-
-// View returns a task as it stands now.
-func (d *Dispatcher) View(t *state.Task, now time.Time) view.Task {
-	v := view.Task{Task: t, Folder: d.state.Workspaces[t.Workspace]}
-	if t.Ended != nil && !t.Busy() {
-		return v
-	}
-	aboutToStop := t.Ended == nil && t.Grant.Expired(now) && !t.Stuck()
-	v.Outdated = d.state.GrantIsStale(t) || aboutToStop
-	if q := d.queue(t); q.Stalls(t.ID) {
-		// The holder may have moved on since it was last looked at.
-		if holder := d.state.Held(q.Holder); holder != nil && holder.WaitsForPerson() {
-			v.Blocker = holder.ID
-		}
-	}
-	return v
 }

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
@@ -39,7 +40,7 @@ func authorityFacts(s *state.State, t, origin *state.Task, r *record.Request) *w
 	case record.IsSubmission(r.Verb):
 		facts.Workspaces = workspacesFor(s, facts, named.Workspace)
 	case r.Verb == protocol.VerbDirectiveList:
-		facts.Listed, facts.More = listDirectives(s, authority, r.Actor, named.After)
+		facts.Listed, facts.More = listDirectives(s, authority, r.Actor, cmp.Or(named.After...))
 	}
 	for name, actor := range facts.Actors {
 		if len(actor.Holds) > maxHolds {

@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
@@ -134,18 +133,6 @@ func (o *owed) addDecision() {
 	case d.Operation == protocol.OpWait:
 		o.jobs = append(o.jobs, o.workerJob(work.Effect, work.OpWatch, d.Seq))
 	}
-}
-
-// heldBack reports whether a request must wait for the decisions that are being made about its task. A client
-// could otherwise slip a step in between a failed check and the stop that follows from it.
-func heldBack(r *record.Request, jobs []*job) bool {
-	if record.IsSubmission(r.Verb) {
-		return false
-	}
-	return slices.ContainsFunc(jobs, func(j *job) bool {
-		deciding := j.op == work.OpDecide || j.op == work.OpAccept
-		return j.op == work.OpResolve || deciding && r.Verb != protocol.VerbTaskCancel
-	})
 }
 
 // abandoned reports whether a worker may be busy with a job that a halted task no longer needs.

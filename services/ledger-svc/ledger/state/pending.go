@@ -70,14 +70,15 @@ func (p *Pending) remove(r *record.Request) {
 
 // Names are the fields by which a request of any verb names other records.
 type Names struct {
-	Key       string                `json:"key"`
-	Directive string                `json:"directive"`
-	Parent    string                `json:"parent"`
-	ID        string                `json:"id"`
-	Holder    string                `json:"holder"`
-	Workspace string                `json:"workspace"`
-	After     string                `json:"after"`
-	Accept    protocol.Many[string] `json:"accept"`
+	Key       string `json:"key"`
+	Directive string `json:"directive"`
+	Parent    string `json:"parent"`
+	ID        string `json:"id"`
+	Holder    string `json:"holder"`
+	Workspace string `json:"workspace"`
+	// After is where a list goes on, or what a task builds on.
+	After  protocol.Many[string] `json:"after"`
+	Accept protocol.Many[string] `json:"accept"`
 }
 
 // NamesIn reads a body that the ledger itself encoded. A service refuses one that it cannot read.

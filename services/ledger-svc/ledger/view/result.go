@@ -19,6 +19,8 @@ func (t Task) Result() protocol.Result {
 	}
 	if p := t.atRest(); p != nil {
 		r.Status, r.Reason, r.Message, r.Paths = p.Status, p.Reason, p.Message, p.Paths
+	} else if t.Queued != nil {
+		r.Queued, r.Message = t.Queued, queuedMessage(t.Queued)
 	}
 	if r.Message == "" {
 		r.Message = "the change was accepted, and is in the workspace"

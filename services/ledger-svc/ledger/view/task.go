@@ -19,6 +19,8 @@ type Task struct {
 	Blocker protocol.TaskID
 	// Outdated says that the task's last decision rests on a grant that has since changed or expired.
 	Outdated bool
+	// Queued says what turn the task waits for, if it does.
+	Queued *protocol.Queued
 }
 
 // atRest returns why nothing is happening to the task, or nil while it runs.

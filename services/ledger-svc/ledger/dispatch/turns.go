@@ -1,0 +1,64 @@
+package dispatch
+
+import (
+	"time"
+
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
+	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/view"
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/turn"
+)
+
+// folder is where a workspace is. Two names for one folder share its queue.
+type folder struct{ host, path string }
+
+func (d *Dispatcher) jobsOf(id protocol.TaskID, t *state.Task, now time.Time) (jobs []*job) {
+	if t != nil {
+		o := owedBy(d.state, t, now)
+		jobs = o.jobs
+		need := turn.Need{Exclusive: o.exclusive != nil, WaitsForPerson: t.WaitsForPerson()}
+		for _, other := range d.queue(t).Update(&t.Task, need) {
+			d.touched.Add(other)
+		}
+		if o.exclusive != nil && d.HasTurn(t) {
+			jobs = append(jobs, o.exclusive)
+		}
+	}
+	return d.withRequest(id, jobs)
+}
+
+func (d *Dispatcher) queue(t *state.Task) *turn.Queue {
+	workspace := d.state.Workspaces[t.Workspace]
+	at := folder{workspace.Host, workspace.Path}
+	if d.queues[at] == nil {
+		d.queues[at] = &turn.Queue{}
+	}
+	return d.queues[at]
+}
+
+// HasTurn reports whether a task has its workspace to itself.
+func (d *Dispatcher) HasTurn(t *state.Task) bool { return d.queue(t).Holder == t.ID }
+
+// View returns a task as it stands now.
+func (d *Dispatcher) View(t *state.Task, now time.Time) view.Task {
+	v := view.Task{Task: t, Folder: d.state.Workspaces[t.Workspace]}
+	if t.Ended != nil && !t.Busy() {
+		return v
+	}
+	aboutToStop := t.Ended == nil && t.Grant.Expired(now) && !t.Stuck()
+	v.Outdated = d.state.GrantIsStale(t) || aboutToStop
+	if q := d.queue(t); q.Stalls(t.ID) {
+		// The holder may have moved on since it was last looked at.
+		if holder := d.state.Held(q.Holder); holder != nil && holder.WaitsForPerson() {
+			v.Blocker = holder.ID
+		}
+	}
+	return v
+}
+
+// resumeTurn gives a task back the workspace that it had before a restart.
+func (d *Dispatcher) resumeTurn(t *state.Task) {
+	if turn.Occupies(&t.Task) {
+		d.queue(t).Holder = t.ID
+	}
+}
