@@ -65,6 +65,7 @@ type TaskCreated struct {
 	Workspace   string     `json:"workspace"`
 	Checks      []Required `json:"checks"`
 	Origin      *Origin    `json:"origin"`
+	After       []string   `json:"after"`
 }
 
 // Origin is what a follow-up takes over from the task before it.
@@ -127,6 +128,22 @@ type Decision struct {
 	Operation string   `json:"operation"`
 	Basis     Seq      `json:"basis"`
 	Problem   *Problem `json:"problem"`
+	Group     *Group   `json:"group"`
+}
+
+// Group is tasks that are checked as one state and land as one action. A decision names no states.
+type Group struct {
+	ID        Seq      `json:"id"`
+	Tasks     []string `json:"tasks"`
+	Before    Hash     `json:"before"`
+	Candidate Hash     `json:"candidate"`
+}
+
+// GroupLeft is the data of group.left.
+type GroupLeft struct {
+	Base
+	Group   Seq    `json:"group"`
+	Parting string `json:"parting"`
 }
 
 // Governed says which decision an operation follows, or that it follows none.
@@ -188,7 +205,7 @@ var kinds = map[string]func() Data{
 	"task.cancelled": fresh[Outcome], "task.stopped": fresh[Outcome], "acceptance.deferred": fresh[Outcome],
 	"task.replaced": fresh[Replaced], "task.dismissed": fresh[Dismissed], "task.resumed": fresh[Resumed],
 	"grant.resolved": fresh[GrantResolved], "scope.resolved": fresh[ScopeResolved],
-	"decision.recorded": fresh[Decision], "approval.recorded": fresh[Approval],
+	"decision.recorded": fresh[Decision], "approval.recorded": fresh[Approval], "group.left": fresh[GroupLeft],
 	"call.requested": fresh[CallRequested], "call.started": fresh[CallStarted], "call.completed": fresh[CallCompleted],
 	"context.compiled": fresh[ContextCompiled], "model.requested": fresh[ModelRequested], "model.completed": fresh[ModelCompleted],
 	"change.observed": fresh[ChangeObserved], "change.rebased": fresh[ChangeRebased], "claim.recorded": fresh[Claim],

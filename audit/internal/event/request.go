@@ -13,6 +13,8 @@ type Received struct {
 	Input Hash            `json:"input"`
 	// From is the whole id of the task that a follow-up names.
 	From string `json:"from"`
+	// After holds the whole ids of the tasks that a submission builds on.
+	After []string `json:"after"`
 
 	// Asked is the body, in the one field that belongs to the verb.
 	Asked Asked `json:"-"`
@@ -50,10 +52,11 @@ type FollowUp struct {
 
 // TaskSpec is a task as it was submitted, less its shell. Its encoding, in this order, is what a fingerprint covers.
 type TaskSpec struct {
-	Key       string `json:"key,omitempty"`
-	Objective string `json:"objective,omitempty"`
-	Workspace string `json:"workspace,omitempty"`
-	Directive string `json:"directive,omitempty"`
+	Key       string   `json:"key,omitempty"`
+	Objective string   `json:"objective,omitempty"`
+	Workspace string   `json:"workspace,omitempty"`
+	Directive string   `json:"directive,omitempty"`
+	After     []string `json:"after,omitempty"`
 	FollowUp
 	Grant
 	Proposer
@@ -71,6 +74,7 @@ type DirectiveSpec struct {
 	Objective string `json:"objective"`
 	Holder    string `json:"holder"`
 	Parent    string `json:"parent"`
+	Jobs      int    `json:"jobs"`
 	Grant
 	// Version is only in a request to supersede.
 	Version int `json:"version"`

@@ -84,6 +84,14 @@ type ChangeObserved struct {
 	Unfinished bool     `json:"unfinished"`
 	Derivation Hash     `json:"derivation"`
 	Place      *Place   `json:"place"`
+	Under      []Layer  `json:"under"`
+}
+
+// Layer is the change of a dependency, as it was laid over the workspace and the layers before it.
+type Layer struct {
+	Task string `json:"task"`
+	Transition
+	Merge
 }
 
 // Place is the folder, and the branch in it, where a change was made.
@@ -104,6 +112,8 @@ type ChangeRebased struct {
 	Transition
 	Merge
 	Problem *Problem `json:"problem"`
+	Under   []Layer  `json:"under"`
+	Group   *Group   `json:"group"`
 }
 
 // Claim is the data of claim.recorded.
@@ -137,6 +147,7 @@ type CheckCompleted struct {
 	Before  string  `json:"before"`
 	Output  Hash    `json:"output"`
 	Seconds float64 `json:"seconds"`
+	Shared  Seq     `json:"shared"`
 }
 
 // ActionRequested is the data of action.requested.
@@ -154,6 +165,7 @@ type ActionRequested struct {
 	Key         string   `json:"key"`
 	Fingerprint Hash     `json:"fingerprint"`
 	Claims      []Seq    `json:"claims"`
+	Group       Seq      `json:"group"`
 }
 
 // ActionAuthorized is the data of action.authorized.
@@ -171,7 +183,8 @@ type ActionStarted struct {
 	State   Hash `json:"state"`
 	Reading Hash `json:"reading"`
 	Merge
-	Proof Hash `json:"proof"`
+	Proof  Hash `json:"proof"`
+	Shared Seq  `json:"shared"`
 }
 
 // ActionResumed is the data of action.resumed.
@@ -195,6 +208,7 @@ type ActionCompleted struct {
 	Exit        *int     `json:"exit"`
 	Output      Hash     `json:"output"`
 	Seconds     float64  `json:"seconds"`
+	Shared      Seq      `json:"shared"`
 }
 
 // Replayed is the data of action.replayed.

@@ -12,7 +12,7 @@ import (
 var sets = map[string]string{
 	"call": "call.requested", "check": "check.requested", apply: "action.requested", live: "action.requested",
 	commit: "action.requested", rollback: "action.requested", "complete": "task.completed", "stop": "task.stopped",
-	"rebase": "", "accept": "", "ask_human": "", wait: "",
+	"rebase": "", "accept": "", "ask_human": "", wait: "", await: "",
 }
 
 // blames says which verdict a reason for stopping speaks of.

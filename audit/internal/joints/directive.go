@@ -141,7 +141,7 @@ func (j *Judge) stated(d *event.DirectiveStated) {
 		j.need(d.Version == old.version+1 && cmp.Or(asked.Version, old.version) == old.version, finding.Delegation, "it does not follow version %d, which is in force", old.version)
 		holder, j.epoch = old.holder, j.e.Seq
 	}
-	j.need(reflect.DeepEqual(spec.Grant, asked.Grant) && spec.Holder == cmp.Or(asked.Holder, holder) &&
+	j.need(reflect.DeepEqual(spec.Grant, asked.Grant) && spec.Jobs == asked.Jobs && spec.Holder == cmp.Or(asked.Holder, holder) &&
 		spec.ID == cmp.Or(asked.ID, spec.ID) && spec.Parent == cmp.Or(asked.Parent, spec.Parent) && spec.Objective == cmp.Or(asked.Objective, spec.Objective),
 		finding.Request, "it is not what was asked for")
 	old.holder, old.link, old.version, old.changed = spec.Holder, link, d.Version, j.e.Seq

@@ -5,7 +5,11 @@ import (
 	"github.com/tenon-runtime/tenon/audit/internal/finding"
 )
 
-const wait = "wait"
+// A task waits for trouble to pass, and awaits another task.
+const (
+	wait  = "wait"
+	await = "await"
+)
 
 // troubled reports whether a worker's reason is trouble that passes, and remembers that the task has met it.
 func (t *task) troubled(reason string) bool {
