@@ -33,6 +33,13 @@ var (
 // Do sends any verb, and decodes the answer into reply unless that is nil. The request is the verb's own type (see
 // [protocol.NewRequest]), or anything else that encodes as its JSON. Text that is not UTF-8 is refused.
 func (c *Client) Do(ctx context.Context, verb protocol.Verb, request, reply any) error {
+	return c.do(ctx, c.conn.RequestWithContext, verb, request, reply)
+}
+
+// A sender sends one message and waits for its answer.
+type sender func(ctx context.Context, subject string, body []byte) (*nats.Msg, error)
+
+func (c *Client) do(ctx context.Context, via sender, verb protocol.Verb, request, reply any) error {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return (&protocol.Invalid{Message: fmt.Sprintf("the request cannot be written as JSON: %v", err)}).Refusal()
@@ -46,7 +53,7 @@ func (c *Client) Do(ctx context.Context, verb protocol.Verb, request, reply any)
 	if bad := notUTF8(reflect.ValueOf(request), ""); bad != nil && verb != protocol.VerbTaskList {
 		return bad.Refusal()
 	}
-	answer, err := c.deliver(ctx, verb.Subject(), body, repeatable(verb, body))
+	answer, err := c.deliver(ctx, via, verb.Subject(), body, repeatable(verb, body))
 	if err != nil || reply == nil {
 		return err
 	}
@@ -75,10 +82,10 @@ func repeatable(verb protocol.Verb, body []byte) bool {
 }
 
 // deliver tries until there is an answer, a repeat would be unsafe, or Tenon has been away for too long.
-func (c *Client) deliver(ctx context.Context, subject string, body []byte, safe bool) ([]byte, error) {
+func (c *Client) deliver(ctx context.Context, via sender, subject string, body []byte, safe bool) ([]byte, error) {
 	var giveUp time.Time
 	for pause := firstPause; ; pause = min(2*pause, maxPause) {
-		answer, err := c.exchange(ctx, subject, body, safe)
+		answer, err := c.exchange(ctx, via, subject, body, safe)
 		refusal, refused := errors.AsType[*protocol.Refusal](err)
 		switch {
 		case err == nil:
@@ -106,7 +113,7 @@ func (c *Client) deliver(ctx context.Context, subject string, body []byte, safe 
 }
 
 // exchange returns errNoAnswer if the request may have arrived. After any other error it was not carried out.
-func (c *Client) exchange(ctx context.Context, subject string, body []byte, safe bool) ([]byte, error) {
+func (c *Client) exchange(ctx context.Context, via sender, subject string, body []byte, safe bool) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
 	type outcome struct {
@@ -115,7 +122,7 @@ func (c *Client) exchange(ctx context.Context, subject string, body []byte, safe
 	}
 	outcomes := make(chan outcome, 2)
 	send := func() {
-		msg, err := c.conn.RequestWithContext(ctx, subject, body)
+		msg, err := via(ctx, subject, body)
 		outcomes <- outcome{msg, err}
 	}
 	var repeat <-chan time.Time

@@ -128,6 +128,7 @@ func (a *app) completeRunFlags(cmd *cobra.Command) {
 	completeFlag(cmd, "dir", folders)
 	completeFlag(cmd, "workspace", a.workspaceNames())
 	completeFlag(cmd, "directive", a.directiveIDs())
+	completeFlag(cmd, "after", a.tasks(protocol.StatusRunning, protocol.StatusWaiting))
 	completeFlag(cmd, "allow", oneOf(protocol.Capabilities()...))
 	completeFlag(cmd, "land", oneOf(protocol.LandAfterAccept, protocol.LandBeforeAccept))
 	completeFlag(cmd, "merge", oneOf(protocol.MergeLines, protocol.MergeNever))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/followup"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/several"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/summary"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/watch"
@@ -21,12 +23,31 @@ func changeHash(arg string) protocol.Hash {
 	return protocol.Hash("sha256:" + strings.TrimPrefix(arg, "sha256:"))
 }
 
+// takesTasks requires one task or more, and just one with any of the flags that it names.
+func takesTasks(flagsForOne ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		for _, flag := range flagsForOne {
+			if len(args) > 1 && cmd.Flags().Changed(flag) {
+				return failure.Invalid(flag, "goes with one task, and %.80q is one word too many; accept that one by itself", args[1])
+			}
+		}
+		return takes(slices.Repeat([]string{"TASK"}, max(1, len(args)))...)(cmd, args)
+	}
+}
+
+func taskIDs(args []string) (ids []protocol.TaskID) {
+	for _, arg := range args {
+		ids = append(ids, taskID(arg))
+	}
+	return ids
+}
+
 func (a *app) acceptCommand() *cobra.Command {
 	var change string
 	var only []string
 	cmd := &cobra.Command{
-		Use:   "accept TASK [--only PATH]...",
-		Short: "Approve a task's change",
+		Use:   "accept TASK... [--only PATH]...",
+		Short: "Approve the change of one task, or of several",
 		Long: `Approve a task's change, signed with your own key. It lands once it has enough approvals. If its
 files have moved meanwhile, it is merged by lines and checked again, with this shell's variables.
 
@@ -36,11 +57,17 @@ Without it, you approve the change that the task has now.
 With --only, a new task with just those files replaces this one. It is checked, and you approve it.
 
 If you have approved already, and the task waits for a variable or for its workspace, it tries
-again now.`,
-		Example: "  tenon accept t-7k2m\n  tenon accept t-7k2m --only src\n  tenon accept t-7k2m --as reviewer --change sha256:9f2c...",
-		Args:    takes("TASK"), ValidArgsFunction: a.tasks(protocol.StatusWaiting),
+again now.
+
+Several tasks are approved together, so that they can be checked and landed together. The exit code
+is that of the first that is not completed. --change and --only take one task.`,
+		Example: "  tenon accept t-7k2m\n  tenon accept t-7k2m t-9x4q t-2b8c\n  tenon accept t-7k2m --only src\n  tenon accept t-7k2m --as reviewer --change sha256:9f2c...",
+		Args:    takesTasks("change", "only"), ValidArgsFunction: a.tasks(protocol.StatusWaiting),
 	}
 	cmd.RunE = a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
+		if len(args) > 1 {
+			return several.Accept(ctx, conn, a.out, taskIDs(args))
+		}
 		task, hash := taskID(args[0]), changeHash(change)
 		r, err := conn.Get(ctx, task)
 		if change == "" {
@@ -53,8 +80,7 @@ again now.`,
 			// Someone who may not read the task still asks, so that the refusal is recorded.
 			return a.approve(ctx, conn, task, hash)
 		case hash == "":
-			return failure.WithNext(protocol.Problemf(protocol.ReasonOutOfTurn, "%s has no change to approve; it is %s", r.Task, r.Status),
-				"tenon show "+string(r.Task))
+			return several.NoChange(r)
 		case len(only) > 0:
 			r, err = followup.AcceptOnly(ctx, conn, r, hash, only)
 		case hash == r.Change && followup.Resumable(r) && followup.Approved(ctx, conn, r):

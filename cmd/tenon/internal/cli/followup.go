@@ -17,7 +17,7 @@ import (
 )
 
 // notInFollowUps are the flags of run that say where a task works, or where its first change comes from.
-var notInFollowUps = []string{"patch", "live", "observe", "dir", "workspace", "no-file"}
+var notInFollowUps = []string{"patch", "live", "observe", "dir", "workspace", "after", "no-file"}
 
 const followUpFlagsHelp = `Only the flags that you type are sent, and tenon.yaml is not read. With none but %s, the
 new task keeps the grant, the checks and the budget, and an acceptor may ask for it. Any other flag

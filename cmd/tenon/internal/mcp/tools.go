@@ -57,6 +57,7 @@ type proposal struct {
 	Patch     string            `json:"patch,omitempty" jsonschema:"a unified diff, which can also remove and rename files; give this or files"`
 	From      protocol.TaskID   `json:"from,omitempty" jsonschema:"a task of yours to replace, starting from its change; files or patch then go on top of that, and with neither it is tried again as it is"`
 	Only      []string          `json:"only,omitempty" jsonschema:"with from: keep only the files of that change under these paths or patterns"`
+	After     []string          `json:"after,omitempty" jsonschema:"tasks to build on, by id or by your key; files or patch go on top of their changes, and land only after them"`
 	Key       string            `json:"key,omitempty" jsonschema:"makes a repeat safe: the same key returns the same task; use a new key for a new change"`
 	Workspace string            `json:"workspace,omitempty" jsonschema:"needed only if you have several"`
 	Directive string            `json:"directive,omitempty" jsonschema:"needed only if you hold several, or to act under one that you opened"`
@@ -65,7 +66,7 @@ type proposal struct {
 // specOf completes a proposal. A follow-up inherits what it leaves out.
 func (config Config) specOf(ctx context.Context, c *client.Client, p proposal) (spec protocol.TaskSpec, err error) {
 	spec = protocol.TaskSpec{
-		Key: p.Key, Objective: p.Objective, Workspace: p.Workspace, Directive: p.Directive,
+		Key: p.Key, Objective: p.Objective, Workspace: p.Workspace, Directive: p.Directive, After: p.After,
 		FollowUp: protocol.FollowUp{From: p.From, Only: p.Only},
 		Proposer: protocol.Proposer{Files: p.Files, Patch: p.Patch},
 	}

@@ -152,6 +152,8 @@ func beyondWorkspace(s protocol.TaskSpec) string {
 		return "workspace"
 	case s.From != "":
 		return "from"
+	case len(s.After) > 0:
+		return "after"
 	default:
 		return ""
 	}

@@ -55,6 +55,7 @@ func (f *Flags) Register(flags *pflag.FlagSet) {
 	flags.StringVarP(&f.Dir, "dir", "C", "", "work on the folder `DIR` (default: the git root here, else this folder)")
 	flags.StringVar(&s.Workspace, "workspace", "", "work on the registered workspace `NAME`")
 	flags.StringVar(&s.Directive, "directive", "", "act under the directive `ID` (default: the one that you hold)")
+	flags.StringArrayVar((*[]string)(&s.After), "after", nil, "build on the change of this `TASK`, by its id or your key for it, and land only after it (repeatable)")
 	flags.StringVar(&s.Key, "key", "", "answer a repeat of this `KEY` from the record, and run nothing again")
 	flags.BoolVar(&f.noFile, "no-file", false, "do not use the workspace's tenon.yaml")
 }
@@ -143,6 +144,7 @@ func (f *Flags) applyFields(flags *pflag.FlagSet, d *Draft) {
 	s.ProtectExisting = append(s.ProtectExisting, given.ProtectExisting...)
 	s.Deps = append(s.Deps, given.Deps...)
 	s.Env = append(s.Env, given.Env...)
+	s.After = append(s.After, given.After...)
 	for _, path := range given.Read {
 		s.Read = append(s.Read, folder.Absolute(path))
 	}
