@@ -138,16 +138,18 @@ type CheckRequested struct {
 // CheckCompleted is the data of check.completed.
 type CheckCompleted struct {
 	Base
-	Check   Seq     `json:"check"`
-	Verdict string  `json:"verdict"`
-	State   Hash    `json:"state"`
-	Reason  string  `json:"reason"`
-	Message string  `json:"message"`
-	Exit    *int    `json:"exit"`
-	Before  string  `json:"before"`
-	Output  Hash    `json:"output"`
-	Seconds float64 `json:"seconds"`
-	Shared  Seq     `json:"shared"`
+	Check       Seq     `json:"check"`
+	Name        string  `json:"name"`
+	Containment string  `json:"containment"`
+	Verdict     string  `json:"verdict"`
+	State       Hash    `json:"state"`
+	Reason      string  `json:"reason"`
+	Message     string  `json:"message"`
+	Exit        *int    `json:"exit"`
+	Before      string  `json:"before"`
+	Output      Hash    `json:"output"`
+	Seconds     float64 `json:"seconds"`
+	Shared      Seq     `json:"shared"`
 }
 
 // ActionRequested is the data of action.requested.
@@ -179,9 +181,10 @@ type ActionAuthorized struct {
 // ActionStarted is the data of action.started.
 type ActionStarted struct {
 	Base
-	Action  Seq  `json:"action"`
-	State   Hash `json:"state"`
-	Reading Hash `json:"reading"`
+	Action  Seq    `json:"action"`
+	State   Hash   `json:"state"`
+	Nonce   string `json:"nonce"`
+	Reading Hash   `json:"reading"`
 	Merge
 	Proof  Hash `json:"proof"`
 	Shared Seq  `json:"shared"`

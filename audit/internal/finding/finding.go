@@ -38,6 +38,8 @@ const (
 	Replay     Rule = "replay"
 	Merge      Rule = "merge"
 	FollowUp   Rule = "follow_up"
+	Group      Rule = "group"
+	After      Rule = "after"
 )
 
 // The limits keep a flood under one rule from hiding the others, and a report from growing with a hostile export.

@@ -52,6 +52,16 @@ func Differs(a, b *event.Effective) string {
 	)
 }
 
+// ReachesBeyond returns the first field in which a command can reach more under a than under b, or "".
+func ReachesBeyond(a, b *event.Effective) string {
+	return first(
+		field{"remote", Lacks(a, Remote) == "" && Lacks(b, Remote) != ""},
+		field{"read", !paths.coversAll(b.Read, a.Read)},
+		field{"deps", !paths.coversAll(b.Deps, a.Deps)},
+		field{"env", !names.coversAll(b.Env, a.Env)},
+	)
+}
+
 func (k listKind) differ(a, b []string) bool {
 	return !slices.Equal(a, b) && (!k.coversAll(a, b) || !k.coversAll(b, a))
 }

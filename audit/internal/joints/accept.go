@@ -63,7 +63,7 @@ func (j *Judge) discounted(t *task, who string) string {
 
 func (j *Judge) approved(t *task, d *event.Approval) {
 	who := j.e.Actor
-	j.governed(d.Governed, "accept", "ask_human", wait)
+	j.governed(d.Governed, "accept", "ask_human", wait, await)
 	if !j.need(t.change != nil && d.Change == t.change.Change, finding.Approval, "it is not about the task's change") {
 		return
 	}

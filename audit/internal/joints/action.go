@@ -68,6 +68,9 @@ func (j *Judge) judgeAction(t *task) bool {
 		if j.refusal(d); j.unstarted(a, d.Action) {
 			a.refused, a.unread = true, j.e.Kind == "action.denied"
 			t.troubled(d.Reason)
+			if !a.unread {
+				j.leads(t)
+			}
 		}
 	case *event.StateObserved:
 		if j.about(d.Action, a != nil && a.seq == d.Action && a.unread, "a denied action that waits for a reading") {
@@ -78,6 +81,7 @@ func (j *Judge) judgeAction(t *task) bool {
 			j.started(t, a, d)
 		}
 	case *event.ActionResumed:
+		j.leads(t)
 		j.about(d.Action, t.acting() && a.seq == d.Action, "the action that is under way")
 	case *event.ActionCompleted:
 		if j.about(d.Action, t.acting() && a.seq == d.Action, "the action that is under way") {
@@ -128,11 +132,14 @@ func (j *Judge) fits(t *task, d *event.ActionRequested, asked *event.Step) {
 	landed := t.landed()
 	aboutLanded := landed != nil && d.Of == landed.seq && d.Change == t.changeHash() && d.Change != ""
 	j.need(d.Merged == t.mergedHash() || d.Kind == live && d.Merged == "", finding.Merge, "it names the merged change %s, and the task's is %s", d.Merged, t.mergedHash())
+	group := cmp.Or(t.group, &group{}).id
+	j.need(d.Group == group, finding.Group, "it names the group %d, and the task's is %d", d.Group, group)
 	switch c := t.change; d.Kind {
 	case apply:
 		j.unless(finding.Grant, j.halted(t, j.e.Time))
 		j.need(landed == nil, finding.Replay, "the task's effect has landed already, so this would be a second one")
-		j.need(c != nil && d.Change == c.Change && d.Before == c.Before && d.Candidate == c.Candidate && cmp.Or(asked.Change, d.Change) == d.Change &&
+		j.unless(finding.After, j.overtakes(t))
+		j.need(c != nil && d.Change == c.Change && t.leadsBetween(d.Before, d.Candidate) && cmp.Or(asked.Change, d.Change) == d.Change &&
 			len(asked.Command) == 0, finding.Action, "it is not the task's change, between the states that were observed")
 	case live:
 		command := asked.Command
@@ -140,6 +147,7 @@ func (j *Judge) fits(t *task, d *event.ActionRequested, asked *event.Step) {
 			command = t.spec.Command
 		}
 		j.unless(finding.Grant, j.halted(t, j.e.Time))
+		j.unless(finding.After, j.overtakes(t))
 		j.unless(finding.Budget, t.exhausted(false, turns, seconds))
 		j.need(!slices.ContainsFunc(t.actions, func(a *action) bool { return a.started != nil }), finding.Replay, "the task has acted already, so this would be a second effect")
 		j.need(len(command) > 0 && slices.Equal(d.Command, command), finding.Action, "it is not the command that was asked for")
@@ -151,4 +159,12 @@ func (j *Judge) fits(t *task, d *event.ActionRequested, asked *event.Step) {
 	default:
 		j.need(false, finding.Action, "%q is not a kind of action", d.Kind)
 	}
+}
+
+// leadsBetween reports whether the task's change, or the group that it is in, was last found to lie between two states.
+func (t *task) leadsBetween(before, candidate event.Hash) bool {
+	if whole := t.whole(); whole != nil {
+		return before == whole.Before && candidate == whole.Candidate
+	}
+	return !t.change.unplaced && before == t.change.Before && candidate == t.change.Candidate
 }

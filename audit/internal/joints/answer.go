@@ -28,7 +28,7 @@ var writers = map[string]string{
 	"call.started":    effectSvc, "context.compiled": effectSvc, "model.requested": effectSvc, "model.completed": effectSvc,
 	"call.completed": effectSvc, "change.observed": effectSvc, "change.rebased": effectSvc, "claim.recorded": effectSvc,
 	"action.refused": effectSvc, "action.started": effectSvc, "action.resumed": effectSvc, "action.completed": effectSvc,
-	"state.observed": effectSvc, "task.resumed": effectSvc, "task.replaced": ledgerSvc,
+	"state.observed": effectSvc, "task.resumed": effectSvc, "task.replaced": ledgerSvc, groupLeft: ledgerSvc,
 }
 
 // verbs says which requests each kind can answer. A refusal by request.refused can answer any.
@@ -141,7 +141,7 @@ func (j *Judge) admit(t *task, continues bool) bool {
 	if !j.need(writers[e.Kind] != "", finding.Request, "it answers no recorded request") {
 		return j.unrequested()
 	}
-	j.need(j.mayWrite(t), finding.Identity, "%q may not record this; that is for %s", e.Actor, writers[e.Kind])
+	j.need(j.mayWrite(t), finding.Identity, "%q may not record this; that is for %s", e.Actor, writerOf(e))
 	if s := sequels[e.Kind]; s.rule != "" {
 		j.need(continues, s.rule, "it does not stand right behind a %s of its task", either(s.after))
 	}
@@ -164,12 +164,22 @@ func (j *Judge) unrequested() bool {
 	return true
 }
 
+func writerOf(e *event.Event) string {
+	if d, ok := e.Data.(*event.GroupLeft); ok && d.Parting == conflict {
+		return effectSvc
+	}
+	if sharedBy(e) != 0 {
+		return ledgerSvc
+	}
+	return writers[e.Kind]
+}
+
 func (j *Judge) mayWrite(t *task) bool {
-	who := writers[j.e.Kind]
+	who := writerOf(j.e)
 	if (who == effectSvc || who == verifierSvc) && t != nil && t.workspace.host != localHost {
 		who += "_" + t.workspace.host
 	}
-	if j.e.Actor != ledgerSvc {
+	if j.e.Actor != ledgerSvc || who == ledgerSvc {
 		return j.e.Actor == who
 	}
 	// The ledger closes an operation whose worker's report it did not admit, but never as a success.
@@ -181,7 +191,7 @@ func (j *Judge) mayWrite(t *task) bool {
 	case *event.ActionCompleted:
 		return d.Effect == effectUnknown
 	}
-	return who == ledgerSvc
+	return false
 }
 
 func either(kinds []string) string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tenon-runtime/tenon/audit/internal/event"
+	"github.com/tenon-runtime/tenon/audit/internal/finding"
 )
 
 type resource int
@@ -74,4 +75,26 @@ func (t *task) exhausted(reserved bool, resources ...resource) string {
 		}
 	}
 	return ""
+}
+
+// takeJob counts an agent that starts against the jobs of each directive above it. A limit that was stated after the
+// call was asked for may have come too late for it.
+func (j *Judge) takeJob(t *task) {
+	if t.call.source != sourceAgent || t.call.started {
+		return
+	}
+	for d := t.directive; d != nil; d = d.parent {
+		d.agents++
+		j.need(d.jobs == 0 || d.agents <= d.jobs || d.changed > t.call.seq, finding.Budget,
+			"%d agents run under the directive %q, which has jobs: %d", d.agents, d.id(), d.jobs)
+	}
+}
+
+func (t *task) endJob() {
+	if t.call.source != sourceAgent || !t.call.started {
+		return
+	}
+	for d := t.directive; d != nil; d = d.parent {
+		d.agents--
+	}
 }

@@ -67,6 +67,7 @@ func (j *Judge) judgeCall(t *task) bool {
 		if j.within(c, d.Call) {
 			j.need(!c.started && !c.briefed, finding.Call, "the call has started already")
 			j.unless(finding.Grant, j.halted(t, j.e.Time))
+			j.takeJob(t)
 			c.started, c.state, t.ran = true, d.State, true
 		}
 	case *event.ContextCompiled:
@@ -119,6 +120,7 @@ func (j *Judge) callRequested(t *task, d *event.CallRequested) {
 	j.need(!t.busy() && t.landed() == nil && !t.unresolved(), finding.Call, "an earlier step has no outcome, or the task's change has landed")
 	j.need(d.Try == t.tries+1 && t.tries < tries, finding.Budget, "it is try %d, after %d of the task's %d", d.Try, t.tries, tries)
 	j.unless(finding.Grant, j.halted(t, j.e.Time), cannotCall(j.grantFor(t), proposer, input))
+	j.unless(finding.After, j.tooEarly(t))
 	t.call = &call{seq: j.e.Seq, source: source, by: j.by(t), model: proposer.Model, input: supplied}
 	if t.proposer = nil; t.manual() {
 		t.call.proposer = &proposer
@@ -213,6 +215,7 @@ func (j *Judge) callCompleted(t *task, d *event.CallCompleted) {
 	for number := range c.attempts {
 		t.settle(number, nil)
 	}
+	t.endJob()
 	j.took(t, d.Seconds)
 	c.state, c.done = d.State, true
 }

@@ -77,9 +77,11 @@ func (j *Judge) changeObserved(t *task, d *event.ChangeObserved) {
 		j.need((done.Problem != nil) == d.Unfinished, finding.Change, "a change is unfinished exactly if its call has a problem")
 		j.need(d.Call == done.Call && d.Action == 0 && d.Before == done.State && d.Before != d.Candidate, finding.Change,
 			"it is not a change from the state that its call began with")
+		j.layered(t, d.Under, d.Before, done.Call)
 	case *event.ActionCompleted:
 		j.need(t.last() != nil && t.last().Kind == live && d.Action == done.Action && d.Call == 0 && d.Before == done.Before && d.Candidate == done.After,
 			finding.Change, "it does not lie between the states that were read around its live command")
+		j.need(len(d.Under) == 0, finding.After, "a live command runs in the workspace, on no layers")
 	}
 	t.latest = &making{observed: j.blobs.Mark()}
 	if a := t.last(); d.Action != 0 && a != nil {
@@ -137,7 +139,10 @@ func lists(paths []string, steps []state.Step) bool {
 }
 
 func (j *Judge) changeRebased(t *task, d *event.ChangeRebased) {
-	j.follows("rebase")
+	j.follows(rebase)
+	j.stacked(t, d)
+	j.need(d.Problem == nil || len(d.Under) == 0, finding.After, "it has layers, but gives no new candidate")
+	j.layered(t, d.Under, d.Before, t.version)
 	landed, hadNone := t.landed(), t.change == nil
 	vouched := landed != nil && landed.reconciled != 0
 	if hadNone && vouched {
@@ -154,7 +159,7 @@ func (j *Judge) changeRebased(t *task, d *event.ChangeRebased) {
 	if c.seq, c.stale, t.acceptance = j.e.Seq, d.Problem != nil, nil; c.stale {
 		return
 	}
-	c.Transition = d.Transition
+	c.Transition, c.unplaced = d.Transition, false
 	if !vouched && c.merged != d.Merged {
 		c.merged, c.steps, c.scoped, c.denied = d.Merged, nil, false, false
 	}
@@ -166,10 +171,15 @@ func (j *Judge) changeRebased(t *task, d *event.ChangeRebased) {
 		j.need(d.Before == d.Candidate && (!hadNone || len(steps) == 0), finding.Change, "after a person's word, it may only read the workspace as it is")
 		return
 	}
-	j.prove(d.Transition, steps)
-	if d.Merge != (event.Merge{}) && j.need(d.Merged != "" && len(steps) > 0, finding.Merge, "it has a derivation, and nothing that is merged") {
-		if original, ok := j.readChange(c.Change); ok {
-			j.derived(t, original, steps, d.Derivation, d.Proof)
+	j.proveRebase(t, d.Transition, d.Merge, steps)
+}
+
+// proveRebase holds what is written of a task's change against the states that it is said to lie between.
+func (j *Judge) proveRebase(t *task, to event.Transition, m event.Merge, written []state.Step) {
+	j.prove(to, written)
+	if m != (event.Merge{}) && j.need(m.Merged != "" && len(written) > 0, finding.Merge, "it has a derivation, and nothing that is merged") {
+		if original, ok := j.readChange(to.Change); ok {
+			j.derived(t, original, written, m.Derivation, to.Proof)
 		}
 	}
 }
@@ -201,5 +211,6 @@ func (j *Judge) scopeResolved(t *task, d *event.ScopeResolved) {
 	if t.change.scoped, t.change.denied = true, d.Denied != nil; d.Denied == nil {
 		j.unless(finding.Scope, j.outOfScope(j.grantFor(t), t.change))
 		j.need(d.Merged == "" || j.grantFor(t).Merge != grant.MergeNever, finding.Merge, "it lets a merged change through, and the grant has merge: never")
+		t.notePass()
 	}
 }

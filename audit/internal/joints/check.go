@@ -104,7 +104,10 @@ func (j *Judge) checkCompleted(t *task, d *event.CheckCompleted) {
 	t.troubled(d.Reason)
 	r.verdict = cmp.Or(d.Verdict, verdictError)
 	t.running--
-	if !slices.Contains(t.verdicts, r.verdict) && slices.Contains(due, r.verdict) {
+	j.sharedVerdict(t, r, d)
+	t.notePass()
+	// What fails on a group says nothing against any one task.
+	if t.group == nil && !slices.Contains(t.verdicts, r.verdict) && slices.Contains(due, r.verdict) {
 		t.verdicts = append(t.verdicts, r.verdict)
 	}
 	if c := t.claims[r.Claim]; c != nil && r.verdict == verdictFail {

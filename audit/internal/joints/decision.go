@@ -8,11 +8,13 @@ import (
 	"github.com/tenon-runtime/tenon/audit/internal/finding"
 )
 
+const rebase = "rebase"
+
 // sets says which kind each operation sets going, in the same answer.
 var sets = map[string]string{
 	"call": "call.requested", "check": "check.requested", apply: "action.requested", live: "action.requested",
 	commit: "action.requested", rollback: "action.requested", "complete": "task.completed", "stop": "task.stopped",
-	"rebase": "", "accept": "", "ask_human": "", wait: "", await: "",
+	rebase: "", "accept": "", "ask_human": "", wait: "", await: "",
 }
 
 // blames says which verdict a reason for stopping speaks of.
@@ -22,7 +24,7 @@ func (j *Judge) decided(t *task, d *event.Decision) {
 	j.need(d.Basis == t.version, finding.Decision, "it rests on the task as of event %d, but the task is at event %d", d.Basis, t.version)
 	j.unless(finding.Decision, outdated(t))
 	j.need(t.change == nil || t.change.scoped, finding.Scope, "the task's change has not been held against its grant")
-	if t.busy() || t.decided() != nil {
+	if t.busy() || t.decided() != nil && !supersedes(d, t.decided()) {
 		j.need(j.halted(t, j.e.Time) != "", finding.Decision, "the step before it has no outcome, and nothing has halted the task")
 	}
 	next, known := sets[d.Operation]
@@ -30,9 +32,14 @@ func (j *Judge) decided(t *task, d *event.Decision) {
 	j.need(!t.unresolved() || d.Operation == "ask_human", finding.Effect, "an action is unresolved, so only a person can move the task")
 	if p := d.Problem; p != nil {
 		j.need(saysNo(*p) && (p.Status == "unresolved") == t.unresolved(), finding.Decision, "the task cannot be %q here", p.Status)
-		j.need(blames[p.Reason] == "" || slices.Contains(t.verdicts, blames[p.Reason]), finding.Decision, "its reason is %s, but no check had that verdict", p.Reason)
+		j.need(blames[p.Reason] == "" || slices.Contains(t.verdicts, blames[p.Reason]), finding.Decision, "its reason is %s, but no check of the task alone had that verdict", p.Reason)
 	} else {
 		j.need(d.Operation != "stop" && d.Operation != "ask_human", finding.Decision, "it gives no reason")
+	}
+	j.blamesDependency(t, d)
+	j.need(t.group == nil || d.Operation != rebase && d.Operation != "call", finding.Group, "the task has not left its group")
+	if d.Group != nil {
+		j.formed(t, d)
 	}
 	if d.Operation == wait {
 		t.trouble = j.waits(t, d.Problem)
@@ -44,6 +51,12 @@ func (j *Judge) decided(t *task, d *event.Decision) {
 	if forClient := t.manual() && d.Problem != nil && d.Problem.Status == "waiting"; next != "" && !forClient {
 		j.owe(finding.Decision, next)
 	}
+}
+
+// supersedes reports whether a decision may take the place of the one in force, since another task has moved.
+func supersedes(d *event.Decision, standing *decision) bool {
+	return standing.operation == await || standing.operation == rebase && d.Group != nil ||
+		d.Problem != nil && d.Problem.Reason == dependencyStopped
 }
 
 // outdated says that a directive above the task has changed since its grant was last recorded.
@@ -131,10 +144,13 @@ func (j *Judge) stopped(t *task, d *event.Outcome) {
 	if d.Status == "denied" && !t.ran {
 		delete(j.keys, keyOf(t.asker, t.spec.Key))
 	}
-	t.stranded = d.Status != "cancelled"
+	t.stranded = d.Status != "cancelled" || d.Reason == dependencyStopped
 	t.calledOff = d.Reason == "cancelled"
 	t.end()
 }
 
 // end closes a task, and with it whatever was asked for and has not begun.
-func (t *task) end() { t.ended, t.call, t.runs, t.running = true, nil, nil, 0 }
+func (t *task) end() {
+	t.ended, t.endedAccepted = true, t.accepted()
+	t.call, t.runs, t.running = nil, nil, 0
+}

@@ -28,6 +28,8 @@ type directive struct {
 	opened, changed event.Seq
 	revoked         bool
 	pool            pool
+	// jobs is how many agents may run at or below it, if that is limited, and agents how many do.
+	jobs, agents int
 
 	// grant is its resolved grant as of an epoch.
 	grant *event.Effective
@@ -145,6 +147,7 @@ func (j *Judge) stated(d *event.DirectiveStated) {
 		spec.ID == cmp.Or(asked.ID, spec.ID) && spec.Parent == cmp.Or(asked.Parent, spec.Parent) && spec.Objective == cmp.Or(asked.Objective, spec.Objective),
 		finding.Request, "it is not what was asked for")
 	old.holder, old.link, old.version, old.changed = spec.Holder, link, d.Version, j.e.Seq
+	old.jobs = spec.Jobs
 }
 
 func (j *Judge) revoked(d *event.DirectiveRevoked) {

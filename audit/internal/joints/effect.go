@@ -2,6 +2,7 @@ package joints
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/audit/internal/event"
 	"github.com/tenon-runtime/tenon/audit/internal/finding"
@@ -24,22 +25,37 @@ const (
 func (j *Judge) started(t *task, a *action, d *event.ActionStarted) {
 	j.cause = cmp.Or(a.authorized, a.seq)
 	j.cites(d.Reading)
+	observed := j.sharedStart(t, a, d)
 	// A rollback rides on the authorisation of its apply.
 	if a.Kind != rollback {
 		j.need(a.authorized > t.resolved, finding.Action, "the action was never authorised, or not under the present grant")
-		_, _, objection := j.authority(t, a, j.e.Time)
+		_, _, objection := j.authority(t, a, observed.Time)
 		j.unless(finding.Grant, objection)
 	}
 	j.need(a.Kind != apply || d.State == a.Before, finding.Action, "it starts from the state %s, but the change was checked against %s", d.State, a.Before)
 	j.takesBack(t, a, d)
-	place := t.workspace.folder
-	if other := place.actor; other != nil && other != t {
-		j.need(!other.acting() && !other.unresolved() && (other.ended || other.landed() == nil), finding.Action,
-			"the workspace still holds an action of the task from event %d that is under way, unresolved or not yet accepted", other.created)
-	}
-	place.actor, a.started, t.ran = t, &event.ActionStarted{State: d.State, Reading: d.Reading}, true
+	j.occupy(t, a, observed != j.e)
+	a.started, t.ran = &event.ActionStarted{State: d.State, Reading: d.Reading}, true
 	if a.Kind == live {
 		t.dropChange()
+	}
+}
+
+// occupy holds that the workspace is free for an action. Tasks that have landed together may roll back one at a time.
+func (j *Judge) occupy(t *task, a *action, shared bool) {
+	place := t.workspace.folder
+	if shared {
+		place.actors = append(place.actors, t)
+		return
+	}
+	together := a.Kind == rollback && slices.Contains(place.actors, t)
+	for _, other := range place.actors {
+		settled := !other.unresolved() && (other.ended || other.landed() == nil)
+		j.need(other == t || !other.acting() && (settled || together), finding.Action,
+			"the workspace still holds an action of the task from event %d that is under way, unresolved or not yet accepted", other.created)
+	}
+	if !together {
+		place.actors = []*task{t}
 	}
 }
 
@@ -63,6 +79,7 @@ func effectOf(kind, report, observation string) string {
 
 func (j *Judge) actionCompleted(t *task, a *action, d *event.ActionCompleted) {
 	j.cites(d.Reading, d.Output)
+	j.sharedOutcome(t, d)
 	effect := effectOf(a.Kind, d.Report, d.Observation)
 	j.need(d.Effect == effect, finding.Effect, "its effect is %q, but the report %q and the observation %q give %s", d.Effect, d.Report, d.Observation, effect)
 	j.need((d.Problem == nil) == (effect == effectObserved), finding.Effect, "an effect says what went wrong exactly when it was not observed")

@@ -25,7 +25,7 @@ func (j *Judge) followUp(d *event.TaskCreated) *task {
 		!j.unless(finding.FollowUp, from.unfit()) {
 		return nil
 	}
-	from.replaced = true
+	from.replacedBy = j.e.Task
 	if from.calledOff || from.undone() {
 		j.need(j.cannotOversee(from.directive) == "", finding.FollowUp, "its origin was cancelled or undone, and only a holder can take that up again")
 	}
@@ -51,7 +51,7 @@ func (j *Judge) followUp(d *event.TaskCreated) *task {
 // unfit says why no follow-up can go on from a task.
 func (t *task) unfit() string {
 	switch d := t.decided(); {
-	case t.replaced:
+	case t.replacedBy != "":
 		return "its origin has been followed up already"
 	case t.busy() || t.unresolved() || !t.ended && (d == nil || d.problem == nil || d.problem.Status != "waiting"):
 		return "its origin has not ended, and does not wait"
@@ -162,7 +162,6 @@ func (j *Judge) judgeSuccession(t *task) bool {
 	switch d := j.e.Data.(type) {
 	case *event.Replaced:
 		j.need(replaces(j.answer.first, j.e) && d.By == j.answer.first.Task, finding.FollowUp, "it does not name the follow-up that stands before it")
-		t.replaced = true
 		t.end()
 	case *event.Dismissed:
 		j.dismissed(t)

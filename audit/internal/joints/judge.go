@@ -44,6 +44,7 @@ type Judge struct {
 	keys     map[keyID]struct{}
 
 	answer answer
+	round  round
 	time   time.Time
 	Tally  Tally
 
@@ -91,6 +92,7 @@ func (j *Judge) Event(e *event.Event) {
 	}
 	t := j.task(e.Task)
 	continues := j.join(t)
+	j.attend(continues)
 	if !j.admit(t, continues) {
 		return
 	}
@@ -98,6 +100,9 @@ func (j *Judge) Event(e *event.Event) {
 		j.judgeTask(t)
 	}
 	j.need(e.Cause == j.cause, cmp.Or(causeRules[e.Kind], finding.Cause), "its cause is event %d, but it follows from event %d", e.Cause, j.cause)
+	if t != nil && t.group != nil {
+		j.followGroup(t.group)
+	}
 	if t != nil {
 		j.retire(t)
 	}
@@ -132,6 +137,8 @@ func (j *Judge) judgeProgress(t *task) bool {
 		j.changeObserved(t, d)
 	case *event.ChangeRebased:
 		j.changeRebased(t, d)
+	case *event.GroupLeft:
+		j.left(t, d)
 	case *event.Claim:
 		j.claimed(t, d)
 	case *event.CheckRequested:

@@ -24,8 +24,8 @@ type workspace struct {
 
 // folder is shared by the workspaces that name one path on one host. It remembers who acted there last.
 type folder struct {
-	path  string
-	actor *task
+	path   string
+	actors []*task
 }
 
 type model struct {

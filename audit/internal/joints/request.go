@@ -19,6 +19,8 @@ type request struct {
 	*event.Received
 	actor, task string
 	at          time.Time
+	// misnamed says what is wrong with its after, which matters only if a task comes of it.
+	misnamed string
 }
 
 // judgeRequest takes requests, refusals and the two answers to a submission.
@@ -59,7 +61,7 @@ func (j *Judge) received(d *event.Received) {
 	}
 	kept := *d
 	kept.Body, kept.Inline = nil, nil
-	j.requests[e.Seq] = &request{&kept, e.Actor, e.Task, e.Time}
+	j.requests[e.Seq] = &request{&kept, e.Actor, e.Task, e.Time, j.misnamed(d)}
 	if e.Task != "" {
 		j.queues[e.Task] = append(j.queues[e.Task], e.Seq)
 	}
@@ -121,6 +123,7 @@ type Open struct {
 // declares to have had no answer yet; any other that lacks one has lost it.
 func (j *Judge) Close(inFlight map[event.Seq]bool) []Open {
 	j.breakOff()
+	j.cutShort()
 	var open []Open
 	for _, seq := range slices.Sorted(maps.Keys(j.requests)) {
 		if r := j.requests[seq]; inFlight[seq] {

@@ -34,6 +34,8 @@ func (j *Judge) created(old *task, d *event.TaskCreated) {
 	e, r := j.e, j.asked
 	j.need(d.Input == r.Input, finding.Request, "it is not what was asked for")
 	j.need(d.Fingerprint == r.Asked.Fingerprint, finding.Replay, "its fingerprint is not that of its request")
+	j.unless(finding.After, r.misnamed)
+	j.need(slices.Equal(d.After, r.After), finding.After, "it must come after %q, as its request does", r.After)
 	if key := keyOf(r.actor, r.Asked.Task.Key); r.Asked.Task.Key != "" {
 		_, used := j.keys[key]
 		j.need(!used, finding.Replay, "the key %q already stands for a task, so the request had to be answered from the record", r.Asked.Task.Key)
@@ -50,6 +52,7 @@ func (j *Judge) created(old *task, d *event.TaskCreated) {
 	if t == nil {
 		return
 	}
+	t.id, t.after = e.Task, d.After
 	t.created, t.version, t.resolved = e.Seq, e.Seq, e.Seq
 	t.birth, t.resolution = j.blobs.Mark(), j.blobs.Mark()
 	t.callers, t.claims, t.runs = map[event.Seq]string{}, map[event.Seq]*claim{}, map[event.Seq]*run{}

@@ -8,27 +8,28 @@ import (
 	"github.com/tenon-runtime/tenon/audit/internal/finding"
 )
 
-// summary is all that can matter about a task at rest: for a repeat of its request, an undo and a follow-up. What the
-// task's events state is not kept, but read again from where they are.
+// summary is all that can matter about a task at rest: for a repeat of its request, an undo, a follow-up and a
+// dependent. What the task's events state is not kept, but read again from where they are.
 type summary struct {
-	birth           blob.Mark
-	version, landed event.Seq
-	directive       *directive
-	workspace       *workspace
-	change          event.Sum
-	merged          event.Hash
+	birth, resolution         blob.Mark
+	version, resolved, landed event.Seq
+	directive                 *directive
+	workspace                 *workspace
+	change                    event.Sum
+	merged                    event.Hash
+	passed                    []event.Sum
+	replacedBy                string
 	// legacy is nil if no follow-up can go on from the task, even after an undo.
-	legacy                            *legacy
-	inScope, live, stranded, replaced bool
+	legacy                                 *legacy
+	inScope, live, stranded, endedAccepted bool
 }
 
 // legacy is what a follow-up needs of its origin, besides what that was created with.
 type legacy struct {
-	latest     making
-	resolution blob.Mark
-	spent      amounts
-	proposer   *event.Proposer
-	calledOff  bool
+	latest    making
+	spent     amounts
+	proposer  *event.Proposer
+	calledOff bool
 }
 
 // retire keeps only the summary of a task to which nothing more can happen without a new request.
@@ -37,8 +38,8 @@ func (j *Judge) retire(t *task) {
 		return
 	}
 	s := summary{
-		birth: t.birth, version: t.version, directive: t.directive, workspace: t.workspace,
-		merged: t.mergedHash(), stranded: t.stranded, replaced: t.replaced,
+		birth: t.birth, resolution: t.resolution, version: t.version, resolved: t.resolved, directive: t.directive, workspace: t.workspace,
+		merged: t.mergedHash(), passed: t.passed, replacedBy: t.replacedBy, stranded: t.stranded, endedAccepted: t.endedAccepted,
 	}
 	if t.change != nil {
 		s.change, _ = t.change.Change.Sum()
@@ -47,15 +48,24 @@ func (j *Judge) retire(t *task) {
 	if a := t.landed(); a != nil {
 		s.landed, s.live = a.seq, a.Kind == live
 	}
-	if t.savable() && !t.replaced {
-		s.legacy = &legacy{*t.latest, t.resolution, t.pool.spent, t.proposer, t.calledOff || t.undone()}
+	if t.savable() && t.replacedBy == "" {
+		s.legacy = &legacy{*t.latest, t.pool.spent, t.proposer, t.calledOff || t.undone()}
 	}
 	j.finished[j.e.Task] = s
 	delete(j.tasks, j.e.Task)
 }
 
-// task returns a task, which it rebuilds from its summary if need be, or nil.
+// task returns a task that the present event may change, or nil.
 func (j *Judge) task(id string) *task {
+	t := j.peek(id)
+	if t != nil {
+		j.tasks[id] = t
+	}
+	return t
+}
+
+// peek returns a task, which it rebuilds from its summary if need be, or nil.
+func (j *Judge) peek(id string) *task {
 	if t := j.tasks[id]; t != nil {
 		return t
 	}
@@ -64,8 +74,9 @@ func (j *Judge) task(id string) *task {
 		return nil
 	}
 	t := &task{
-		birth: s.birth, resolution: s.birth, version: s.version, directive: s.directive, workspace: s.workspace,
-		ended: true, stranded: s.stranded, replaced: s.replaced,
+		id: id, birth: s.birth, resolution: s.resolution, version: s.version, resolved: s.resolved,
+		directive: s.directive, workspace: s.workspace, passed: s.passed, replacedBy: s.replacedBy,
+		ended: true, stranded: s.stranded, endedAccepted: s.endedAccepted,
 	}
 	j.recall(t)
 	if s.change != (event.Sum{}) {
@@ -78,10 +89,9 @@ func (j *Judge) task(id string) *task {
 		}
 	}
 	if l := s.legacy; l != nil {
-		t.latest, t.resolution, t.pool.spent, t.proposer = &l.latest, l.resolution, l.spent, l.proposer
+		t.latest, t.pool.spent, t.proposer = &l.latest, l.spent, l.proposer
 		t.calledOff = l.calledOff
 	}
-	j.tasks[id] = t
 	return t
 }
 
@@ -102,7 +112,7 @@ func (j *Judge) recall(t *task) {
 		return
 	}
 	t.created, t.asker, t.fingerprint = e.Seq, e.Actor, d.Fingerprint
-	t.input, t.checks, t.origin = d.Input, d.Checks, d.Origin
+	t.input, t.checks, t.origin, t.after = d.Input, d.Checks, d.Origin, d.After
 	submitter := e.Actor
 	if d.Origin != nil {
 		submitter = d.Origin.Submitter

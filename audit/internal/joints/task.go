@@ -12,6 +12,7 @@ import (
 
 // task is what the events have established about one task.
 type task struct {
+	id string
 	// version is the last event that changed its facts, and resolved the last that recorded its grant.
 	created, version, resolved event.Seq
 
@@ -29,6 +30,8 @@ type task struct {
 	workspace   *workspace
 	checks      []event.Required
 	pool        pool
+	// after lists the tasks that it builds on.
+	after []string
 
 	// grant is its resolved grant as of an epoch.
 	grant *event.Effective
@@ -50,13 +53,17 @@ type task struct {
 	approvals  []string
 	acceptance *acceptance
 	actions    []*action
+	group      *group
+	// passed holds each change of its own that has passed all its checks.
+	passed []event.Sum
 
 	// trouble is the reason for which it must wait.
 	trouble string
 
 	ran, cancelled, ended bool
-	// stranded says that it has stopped, was not cancelled, and has not been dismissed.
-	stranded, replaced bool
+	// stranded says that it has stopped, was not cancelled by a person, and has not been dismissed.
+	stranded, endedAccepted bool
+	replacedBy              string
 	// calledOff says that a holder has cancelled or undone it.
 	calledOff bool
 }
@@ -91,6 +98,8 @@ type change struct {
 	steps []state.Step
 	// scoped says that it has been held against the recorded grant, and denied how that went.
 	scoped, denied, stale bool
+	// unplaced says that the task has joined or left a group since, so that its candidate is of no use.
+	unplaced bool
 }
 
 func (t *task) submitter() string { return t.link.By }
@@ -172,8 +181,11 @@ func (t *task) subject() (event.Hash, event.Seq) {
 		return a.after, a.seq
 	}
 	// A person's word is no observation, so the workspace must be read again after it.
-	if t.change == nil || a != nil && t.change.seq < a.reconciled {
+	if t.change == nil || t.change.unplaced || a != nil && t.change.seq < a.reconciled {
 		return "", 0
+	}
+	if whole := t.whole(); whole != nil {
+		return whole.Candidate, 0
 	}
 	return t.change.Candidate, 0
 }
