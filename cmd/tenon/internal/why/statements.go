@@ -17,7 +17,7 @@ func say(q Question, format string, args ...any) []statement {
 	return []statement{{question: q, text: fmt.Sprintf(format, args...)}}
 }
 
-// turn marks what took a task off the straight path: a merge, a wait, the end of one, or a dismissal.
+// turn marks what took a task off the straight path: a merge, a wait, a group, the end of one, or a dismissal.
 func turn(said []statement) []statement {
 	for i := range said {
 		said[i].turn = true
@@ -88,7 +88,7 @@ func ofAuthority(e protocol.Event, data protocol.Data) []statement {
 			checks[i] = quoted(c.Title()) + when(c.Directive != "", " (from %s)", c.Directive)
 		}
 		return slices.Concat(
-			say(Asked, "%s asked for %s in workspace %s%s%s", e.Actor, askedFor(d), d.Workspace,
+			say(Asked, "%s asked for %s in workspace %s%s%s%s", e.Actor, askedFor(d), d.Workspace, when(len(d.After) > 0, ", after %s", list(d.After)),
 				when(s.Key != "", ", with the key %s", quoted(s.Key)), when(s.Drive == protocol.DriveManual, ", to step it by hand")),
 			inherited(d),
 			say(Grant, "%s", resolved(d.Resolved)),
@@ -115,10 +115,15 @@ func ofAuthority(e protocol.Event, data protocol.Data) []statement {
 		}
 		return say(Refused, "%s%s", when(what != "", "%s was ", what), problem(&d.Problem))
 	case *protocol.DecisionRecorded:
-		if d.Operation == protocol.OpWait {
+		if d.Group != nil {
+			return grouped(e.Task, d.Group)
+		}
+		if d.Operation == protocol.OpWait || d.Operation == protocol.OpAwait {
 			return turn(say(Status, "%s", problem(d.Problem)))
 		}
 		return say(Status, "the scheduler chose %s: %s", d.Operation, display.Brief(d.Why, 2*maxQuoted))
+	case *protocol.GroupLeft:
+		return left(d)
 	case *protocol.TaskCancelled:
 		return say(Status, "%s %s it%s", e.Actor, d.Reason, when(d.Words != "", ": %s", quoted(d.Words)))
 	case *protocol.TaskResumed:
@@ -216,13 +221,12 @@ func ofCall(e protocol.Event, data protocol.Data) []statement {
 		if d.Derivation != "" {
 			observed = append(observed, turn(say(Observed, "the earlier task's change was merged by lines into files that had moved"))...)
 		}
-		return observed
+		return append(builtOn(d.Under), observed...)
 	case *protocol.ChangeRebased:
 		if d.Problem != nil {
 			return say(Observed, "change %s is %s", d.Change.Short(), problem(d.Problem))
 		}
-		read := say(Observed, "the workspace was read again at state %s, where change %s gives %s%s", d.Before.Short(), d.Change.Short(),
-			d.Candidate.Short(), when(len(d.Moved) > 0, "; moved: %s", list(d.Moved)))
+		read := rebased(d)
 		if d.Merged != "" {
 			read = append(read, turn(say(Observed, "change %s was merged by lines into files that had moved, as %s", d.Change.Short(), d.Merged.Short()))...)
 		}
@@ -267,6 +271,10 @@ func ofAcceptance(e protocol.Event, data protocol.Data) []statement {
 	case *protocol.CheckRequested:
 		return say("", "%s on state %s%s", quoted(d.Check.Title()), d.State.Short(), governed(e, d.Governed))
 	case *protocol.CheckCompleted:
+		if d.Shared != 0 {
+			return say(Checked, "check %s, %s: %s on state %s, shared from %s, where it ran once for the group", ref(d.Check), quoted(d.Name),
+				d.Verdict, d.State.Short(), ref(d.Shared))
+		}
 		return say(Checked, "check %s, %s: %s%s%s%s%s", ref(d.Check), quoted(d.Name), d.Verdict, when(d.State != "", " on state %s", d.State.Short()),
 			run(d.Exit, d.Containment), when(d.Before != "", "; without the change: %s", d.Before),
 			when(d.Message != "", ": %s", display.Brief(d.Message, maxQuoted)))
@@ -296,11 +304,15 @@ func ofAcceptance(e protocol.Event, data protocol.Data) []statement {
 func ofAction(e protocol.Event, data protocol.Data) []statement {
 	switch d := data.(type) {
 	case *protocol.ActionRequested:
-		return say(Actions, "%s%s%s%s", d.Kind, when(d.Change != "", " of change %s%s", d.Change.Short(), mergedAs(d.Merged)),
+		return say(Actions, "%s%s%s%s%s", d.Kind, when(d.Change != "", " of change %s%s", d.Change.Short(), mergedAs(d.Merged)),
+			when(d.Group != 0, ", as part of group %s", ref(d.Group)),
 			when(len(d.Command) > 0, " command %s", display.Brief(display.Command(d.Command...), maxQuoted)), governed(e, d.Governed))
 	case *protocol.ActionAuthorized:
 		return say(Grant, "action %s was authorised under %s", ref(d.Action), strings.Join(d.Chain, " > "))
 	case *protocol.ActionStarted:
+		if d.Shared != 0 {
+			return say(Actions, "action %s is part of the group's one action, which started in %s at state %s", ref(d.Action), ref(d.Shared), d.State.Short())
+		}
 		started := say(Actions, "action %s started at state %s", ref(d.Action), d.State.Short())
 		if d.Merged != "" {
 			started = append(started, turn(say(Actions, "taking the change back out was merged by lines with later edits, as %s", d.Merged.Short()))...)
@@ -309,7 +321,8 @@ func ofAction(e protocol.Event, data protocol.Data) []statement {
 	case *protocol.ActionResumed:
 		return say(Actions, "action %s was found interrupted; a worker reconciles it, and does not run it again", ref(d.Action))
 	case *protocol.ActionCompleted:
-		done := say(Actions, "action %s reported %s%s and was observed %s%s; effect: %s%s%s", ref(d.Action), d.Report, run(d.Exit, d.Containment),
+		done := say(Actions, "action %s%s reported %s%s and was observed %s%s; effect: %s%s%s", ref(d.Action),
+			when(d.Shared != 0, " shares the outcome of the group's one action, which in %s", ref(d.Shared)), d.Report, run(d.Exit, d.Containment),
 			d.Observation, when(d.After != "", ", at state %s", d.After.Short()), d.Effect,
 			when(d.Branch != "", "; branch %s", d.Branch), when(d.Problem != nil, "; %s", problem(d.Problem)))
 		if d.Effect == protocol.EffectUnknown || d.Effect == protocol.EffectReported {

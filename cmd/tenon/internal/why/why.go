@@ -120,7 +120,7 @@ func Landing(answers []Answer) []Fact {
 // maxTurns is how many of a task's latest turns a summary lists.
 const maxTurns = 10
 
-// WriteTurns lists a task's merges, its waits with their causes and ends, and its dismissal.
+// WriteTurns lists a task's merges, its groups, its waits with their causes and ends, and its dismissal.
 func WriteTurns(p *display.Page, answers []Answer) {
 	turns, label := pick(answers, func(_ Question, f Fact) bool { return f.turn }), "history"
 	if earlier := len(turns) - maxTurns; earlier > 0 {
