@@ -228,7 +228,7 @@ func (l *ledger) deny(now time.Time, r admit.Request, p *protocol.Problem) *prot
 
 func (l *ledger) answer(now time.Time, from work.Principal, a work.Answer) *protocol.Problem {
 	var missing protocol.Hash
-	for _, e := range a.Events {
+	for _, e := range a.Proposals() {
 		for _, hash := range state.Cited(e.Data) {
 			if l.blobs[hash] == nil {
 				missing = hash
@@ -293,10 +293,11 @@ func (l *ledger) job(d dispatch.Work) *job {
 		j.verb = r.Verb
 	}
 	if facts := item.Worker; facts != nil {
-		j.told = told{merge: facts.Grant.Merge, written: facts.ChangeHash, handed: facts.Shells, lent: facts.Lent}
+		j.told = told{merge: facts.Grant.Merge, written: facts.ChangeHash, handed: facts.Shells, lent: facts.Lent, pile: facts.Pile}
 	}
 	if facts := item.Effect; facts != nil {
 		j.told.spec, j.told.made = facts.Spec, facts.Made
+		j.told.under, j.told.members, j.told.group = facts.Under, facts.Members, facts.Group
 	}
 	if item.Op == work.OpCall {
 		j.told.origin = item.Effect.Call.Origin

@@ -33,9 +33,13 @@
 //	count                        the tasks by status, and the unanswered work by service
 //	members                      who may connect
 //
-// EVENTS is "KIND {FIELDS} + KIND {FIELDS}". Tasks are called t1, t2, changes c1, c2 and states s1, s2, in the order
+// EVENTS is "KIND {FIELDS} + KIND {FIELDS}". An answer about a group keeps its other parts, unless they follow, each as
+// "| TASK [EVENTS]".
+//
+// Tasks are called t1, t2, changes c1, c2 and states s1, s2, in the order
 // in which the ledger first names them. A statement can also use first(KIND), previous(KIND) and last(KIND) for the
-// number of an event, key(NAME), signature(ACTOR TASK CHANGE), prefix(TASK), blob(TEXT) for the hash of a stored blob,
+// number of an event, version(TASK) and group(TASK) for a task's,
+// key(NAME), signature(ACTOR TASK CHANGE), prefix(TASK), blob(TEXT) for the hash of a stored blob,
 // text(N) for N bytes, and list(N MEMBER), in which $i counts.
 //
 // Refusals, replies to reads, and each task's new status are always shown. Two statements choose what else is:

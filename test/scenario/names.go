@@ -22,7 +22,7 @@ type names struct {
 
 var (
 	shortName = regexp.MustCompile(`\b[tcs][0-9]+\b`)
-	function  = regexp.MustCompile(`\b(first|previous|last|key|signature|prefix|blob|text|list)\(([^()]*)\)`)
+	function  = regexp.MustCompile(`\b(first|previous|last|version|group|key|signature|prefix|blob|text|list)\(([^()]*)\)`)
 	longValue = regexp.MustCompile(`sha256:[0-9a-f]{64}|\b[0-9a-f]{12}\b|\bt-[0-9a-z]{4,}|\bU[A-Z2-7]{55}\b`)
 )
 
@@ -109,6 +109,10 @@ func (w *world) expand(statement string) string {
 
 func (w *world) evaluate(function, argument string) string {
 	switch function {
+	case "version":
+		return fmt.Sprint(w.unasked(protocol.TaskID(argument)).Basis.Task)
+	case "group":
+		return fmt.Sprint(latest(w, protocol.TaskID(argument), func(d *protocol.DecisionRecorded) bool { return d.Group != nil }).Group.ID)
 	case "key":
 		return w.publicKey(argument)
 	case "signature":

@@ -24,21 +24,21 @@ var telling = map[protocol.Kind]string{
 	protocol.KindDirectiveSuperseded: "*directive.id directive.holder version",
 	protocol.KindDirectiveRevoked:    "*id",
 
-	protocol.KindTaskCreated: "workspace chain acceptors origin.task origin.producers", protocol.KindTaskCancelled: "*reason words",
+	protocol.KindTaskCreated: "workspace chain acceptors origin.task origin.producers after", protocol.KindTaskCancelled: "*reason words",
 	protocol.KindTaskAccepted: "*change state basis checks approvers", protocol.KindTaskCompleted: "*change state",
 	protocol.KindTaskReplaced: "*by", protocol.KindTaskDismissed: "words", protocol.KindTaskResumed: "shell",
 	protocol.KindGrantResolved: "acceptors", protocol.KindScopeResolved: "*change merged",
-	protocol.KindDecisionRecorded: "*operation rest", protocol.KindApprovalRecorded: "*change",
+	protocol.KindDecisionRecorded: "*operation rest group.tasks", protocol.KindGroupLeft: "*parting", protocol.KindApprovalRecorded: "*change",
 
 	protocol.KindCallRequested: "*source try", protocol.KindCallStarted: "state", protocol.KindCallCompleted: "report observation",
 	protocol.KindModelRequested: "*model attempt tokens", protocol.KindModelCompleted: "attempt usage",
-	protocol.KindChangeObserved: "*change paths before candidate unfinished", protocol.KindChangeRebased: "*change merged before candidate",
+	protocol.KindChangeObserved: "*change paths before candidate unfinished under.task", protocol.KindChangeRebased: "*change merged before candidate under.task",
 	protocol.KindClaimRecorded: "*text call",
 
-	protocol.KindCheckRequested: "*check.run *check.file state claim", protocol.KindCheckCompleted: "*name *verdict *reason state",
+	protocol.KindCheckRequested: "*check.run *check.file state claim", protocol.KindCheckCompleted: "*name *verdict *reason state shared",
 
 	protocol.KindActionRequested: "*kind *change merged *command", protocol.KindActionAuthorized: "chain",
-	protocol.KindActionStarted: "state merged", protocol.KindActionCompleted: "report observation effect after",
+	protocol.KindActionStarted: "state merged shared", protocol.KindActionCompleted: "report observation effect after shared",
 	protocol.KindActionReplayed: "original", protocol.KindActionReconciled: "*outcome", protocol.KindStateObserved: "*state",
 }
 

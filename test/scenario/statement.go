@@ -126,8 +126,8 @@ func (w *world) speak(from work.Principal, text string) {
 	case "proposes":
 		task, written := word(rest)
 		a := w.unasked(protocol.TaskID(task))
-		a.Events = proposals(written, one(protocol.KindDecisionRecorded, &protocol.DecisionRecorded{Basis: a.Basis.Task}))
-		_ = w.send(from, a)
+		a.Events = one(protocol.KindDecisionRecorded, &protocol.DecisionRecorded{Basis: a.Basis.Task})
+		_ = w.send(from, w.rewritten(a, written))
 	case "prints":
 		w.print(fmt.Sprint("passed on: ", w.hears(from, protocol.TaskID(rest))), "")
 	case "repeats":

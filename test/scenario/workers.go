@@ -30,6 +30,8 @@ type plan struct {
 	// Fails is the reason why a call gives no change, a check no verdict, or an action no effect.
 	Fails   protocol.Reason  `json:"fails"`
 	Verdict protocol.Verdict `json:"verdict"`
+	// Finds makes a check fail on a state that has all these files.
+	Finds []string `json:"finds"`
 	// Refuses is the reason why an action does not start.
 	Refuses protocol.Reason `json:"refuses"`
 	// Writes is what an agent or a live command changes, and Says is an agent's claim. An agent that writes and fails
@@ -71,10 +73,14 @@ type worker struct {
 	folder folder
 	// leaves is the workspace that the job leaves behind, if it changes it.
 	leaves folder
+	// under has been laid over the workspace in folder.
+	under []protocol.Layer
 }
 
 // work returns a job's next answer, and what happens once the ledger has admitted its last.
-func (w *world) work(j *job) (events []work.Proposal, ended func()) {
+func (w *world) work(j *job) (a work.Answer, ended func()) {
+	var events []work.Proposal
+	a = j.empty
 	workspace := latest[*protocol.TaskCreated](w, j.empty.Task, nil).Workspace
 	k := &worker{w: w, job: j, task: j.empty.Task, folder: w.folders[w.place(workspace)]}
 	subject, kind := w.events[j.subject-1].data, string(j.op)
@@ -87,10 +93,17 @@ func (w *world) work(j *job) (events []work.Proposal, ended func()) {
 	}
 	switch j.op {
 	case work.OpCall:
+		k.layUnder()
 		events = k.call(subject.(*protocol.CallRequested))
 	case work.OpCheck:
 		events = k.check(subject.(*protocol.CheckRequested))
 	case work.OpRebase:
+		if j.told.group != nil {
+			parts := k.stack()
+			events, a.Others = parts[0].Events, parts[1:]
+			break
+		}
+		k.layUnder()
 		events = k.rebase()
 	case work.OpWatch:
 		if len(plans) > 0 {
@@ -101,7 +114,8 @@ func (w *world) work(j *job) (events []work.Proposal, ended func()) {
 	default:
 		events = k.act(subject.(*protocol.ActionRequested))
 	}
-	return events, func() {
+	a.Events = events
+	return a, func() {
 		if k.leaves != nil {
 			w.folders[w.place(workspace)] = k.leaves
 		}
@@ -182,7 +196,7 @@ func (k *worker) stored(hash protocol.Hash) change.Change {
 func (k *worker) observed(c change.Change) *protocol.ChangeObserved {
 	candidate, _ := k.folder.with(c)
 	seen := &protocol.ChangeObserved{Before: k.w.state(k.folder), Candidate: k.w.state(candidate), Paths: c.Paths(), Files: len(c)}
-	seen.Place = &protocol.Place{Folder: "here"}
+	seen.Place, seen.Under = &protocol.Place{Folder: "here"}, k.under
 	seen.Change, seen.Proof = k.store(seen, c.Encode()), k.store(seen, []byte("proof"))
 	return seen
 }
@@ -255,9 +269,11 @@ func (k *worker) check(asked *protocol.CheckRequested) []work.Proposal {
 	}
 	state := k.w.state(k.folder)
 	if state != asked.State && k.told.written != "" {
-		if candidate, p := k.folder.with(k.stored(k.told.written)); p == nil {
-			state = k.w.state(candidate)
-		}
+		state = k.find(asked.State)
+	}
+	lacked := func(path string) bool { return k.w.states[state][path] == nil }
+	if k.plan.Finds != nil && !slices.ContainsFunc(k.plan.Finds, lacked) {
+		k.plan.Verdict = protocol.VerdictFail
 	}
 	done := &protocol.CheckCompleted{
 		Check: k.subject, Name: asked.Check.Title(), Verdict: cmp.Or(k.plan.Verdict, protocol.VerdictPass), State: state, Seconds: k.plan.Seconds,
@@ -291,6 +307,7 @@ func (k *worker) rebase() []work.Proposal {
 		candidate, _ := k.folder.with(c)
 		rebased.Before, rebased.Candidate, rebased.Proof = now, k.w.state(candidate), k.store(rebased, []byte("proof"))
 		rebased.Merge, rebased.Moved = merged, k.w.states[made.Before].to(k.folder).Paths()
+		rebased.Under = k.under
 	}
 	return one(protocol.KindChangeRebased, rebased)
 }
@@ -303,7 +320,10 @@ func (k *worker) act(asked *protocol.ActionRequested) []work.Proposal {
 	case protocol.ActionLive:
 		c = k.written(k.folder)
 	case protocol.ActionApply:
-		if c = k.stored(written); start.State != asked.Before {
+		if c = k.stored(written); asked.Group != 0 {
+			c = k.piled(k.told.pile)
+		}
+		if start.State != asked.Before {
 			moved = protocol.Problemf(protocol.ReasonStateMismatch, "the workspace is not as it was checked")
 		}
 	case protocol.ActionRollback, protocol.ActionUndo:

@@ -67,13 +67,16 @@ type job struct {
 
 // told is what a worker is told of its task. See [work.WorkerFacts] and [work.EffectFacts].
 type told struct {
-	spec    record.Spec
-	merge   protocol.MergeMode
-	written protocol.Hash
-	made    *record.Change
-	origin  *protocol.Origin
-	handed  []string
-	lent    string
+	spec           record.Spec
+	merge          protocol.MergeMode
+	written        protocol.Hash
+	made           *record.Change
+	origin         *protocol.Origin
+	handed         []string
+	lent           string
+	pile           []protocol.Hash
+	under, members []work.Piece
+	group          *protocol.Group
 }
 
 func newWorld() *world {
@@ -159,10 +162,10 @@ func (w *world) serve(from work.Principal, j *job, written string) {
 	if j.decide != nil {
 		a = j.decide()
 	} else {
-		a.Events, admitted = w.work(j)
+		a, admitted = w.work(j)
 	}
 	if written != "" {
-		a.Events = proposals(written, a.Events)
+		a = w.rewritten(a, written)
 	}
 	if len(a.Events) == 0 && j.decide == nil {
 		w.drop(j)

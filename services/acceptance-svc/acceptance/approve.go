@@ -157,7 +157,7 @@ func citedChecks(t *record.Task, cited []protocol.Seq) *protocol.Problem {
 // task that has been checked once takes it while its checks run again.
 func unchecked(t *record.Task) *protocol.Problem {
 	p := t.Unchecked()
-	if p != nil && p.Reason == protocol.ReasonUnchecked && !t.Manual() && (t.Change.Rebases > 0 || len(t.Actions) > 0) {
+	if p != nil && p.Reason == protocol.ReasonUnchecked && !t.Manual() && (t.Change.Rebases > 0 || t.Change.Loose || len(t.Actions) > 0) {
 		return nil
 	}
 	return p

@@ -55,7 +55,7 @@ func (c *call) runAgent(ctx context.Context) error {
 	if objective != "" && feedback != "" {
 		objective += "\n\n"
 	}
-	if err := c.announce(s.base, spec.Argv, shown, objective+feedback); err != nil {
+	if err := c.announce(s.base.Top, spec.Argv, shown, objective+feedback); err != nil {
 		return err
 	}
 	ran, failure := c.supervise(ctx, spec, models, meter)
@@ -80,7 +80,8 @@ func (c *call) stageStart(ctx context.Context) (s start, err error) {
 		if err := c.offerMerged(s); err != nil {
 			return err
 		}
-		c.stage, err = c.cache.Stage(ctx, s.base, s.over.Change)
+		laid, _ := s.state.Whole()
+		c.stage, err = c.cache.Stage(ctx, s.state.Workspace, laid)
 		return err
 	})
 	return s, err
@@ -177,6 +178,7 @@ func (c *call) harvest(ctx context.Context, s start, ran worker.Ran, failure err
 	if err != nil {
 		return cmp.Or(failure, err)
 	}
+	edited, contents = s.own(edited, contents)
 	if addsNothing(s, edited) {
 		c.done.Observation = protocol.ObservationUnchanged
 		if failure != nil {
@@ -188,8 +190,8 @@ func (c *call) harvest(ctx context.Context, s start, ran worker.Ran, failure err
 	if p, ok := errors.AsType[*protocol.Problem](failure); ok && p.Reason == protocol.ReasonIncompleteGeneration && c.done.Report == protocol.ReportSucceeded {
 		return failure // it took half a reply for the whole, so nothing that it wrote is offered
 	}
-	made := evidence{base: s.base, change: edited, contents: s.withOld(edited, contents)}
-	if made.candidate, err = s.base.Admit(ctx, made.change, made.contents); err != nil {
+	made, err := s.admit(ctx, edited, s.withOld(edited, contents))
+	if err != nil {
 		return cmp.Or(failure, err)
 	}
 	return c.keep(made, failure)

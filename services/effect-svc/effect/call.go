@@ -165,7 +165,7 @@ func (c *call) takeSupplied(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := c.refuseNearMiss(s.base); err != nil {
+		if err := c.refuseNearMiss(s.base.Top); err != nil {
 			return err
 		}
 		return c.take(ctx, s, supplied)

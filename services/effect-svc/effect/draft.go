@@ -45,13 +45,13 @@ func workOut(ctx context.Context, s start, e edits) (made evidence, repairs []st
 			return made, nil, err
 		}
 	}
-	made = evidence{base: s.base}
-	if made.change, made.contents, err = d.change(); errors.Is(err, change.ErrInvalid) {
+	c, contents, err := d.change()
+	if errors.Is(err, change.ErrInvalid) {
 		return made, nil, protocol.Problemf(protocol.ReasonBadPatch, "%v", err)
 	} else if err != nil {
 		return made, nil, err
 	}
-	made.candidate, err = s.base.Admit(ctx, made.change, made.contents)
+	made, err = s.admit(ctx, c, contents)
 	// The change was made from this very state, so it can only fail to fit where a file and a folder collide.
 	if clash, ok := errors.AsType[*change.MovedError](err); ok {
 		err = protocol.Problemf(protocol.ReasonBadPatch, "%s would be both a file and a folder; "+
@@ -67,13 +67,13 @@ func (d *draft) write(name string, content []byte) error {
 	}
 	for at := name; at != "."; at = path.Dir(at) {
 		_, removed := d.files[at]
-		if entry := d.start.state.Lookup(at); entry != nil && entry.Type == change.TypeLink && !removed {
+		if entry := d.start.state.Top.Lookup(at); entry != nil && entry.Type == change.TypeLink && !removed {
 			return protocol.Problemf(protocol.ReasonOutOfScope,
 				"%q is a symbolic link, and Tenon never writes through one; name the file that it leads to", at).On([]string{name})
 		}
 	}
 	file := &patch.File{Mode: newFileMode, Data: content}
-	if old := d.start.state.Lookup(name); old != nil && old.Type == change.TypeFile {
+	if old := d.start.state.Top.Lookup(name); old != nil && old.Type == change.TypeFile {
 		file.Mode = old.Mode
 	}
 	d.files[name] = file
@@ -102,11 +102,11 @@ func (d *draft) read(name string) (*patch.File, error) {
 	if file, drafted := d.files[name]; drafted {
 		return file, nil
 	}
-	entry := d.start.state.Lookup(name)
+	entry := d.start.state.Top.Lookup(name)
 	if entry == nil {
 		return nil, fs.ErrNotExist
 	}
-	content, err := d.start.read(name)
+	content, err := d.start.state.Read(name)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ func (d *draft) change() (change.Change, change.Fetch, error) {
 		return drafted
 	})
 	for name, file := range d.files {
-		step := change.File{Path: name, Before: d.start.base.Lookup(name)}
+		step := change.File{Path: name, Before: d.start.base.Top.Lookup(name)}
 		if file.IsLink() {
 			step.After = change.LinkEntry(string(file.Data))
 		} else if file != nil {

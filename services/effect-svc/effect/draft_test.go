@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/workspace/merge"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
@@ -31,7 +32,7 @@ const (
 )
 
 func TestEditsBecomeAChangeWithBothSides(t *testing.T) {
-	made, _, err := workOut(t.Context(), startAt(sample(t)), edits{
+	made, _, err := workOut(t.Context(), startOf(sample(t)), edits{
 		files: write("./run").files,
 		patch: []byte(removeA + createD + "--- a/run\n+++ b/run\n@@ -1 +1 @@\n-new\n+newer\n"),
 	})
@@ -64,9 +65,11 @@ func TestEditsThatCannotBeMade(t *testing.T) {
 		"a patch through a link":      {edits{patch: []byte("--- /dev/null\n+++ b/out/x\n@@ -0,0 +1 @@\n+x\n")}, protocol.ReasonOutOfScope},
 		"a patch with other contents": {edits{patch: []byte("--- a/run\n+++ b/run\n@@ -1 +1 @@\n-other\n+x\n")}, protocol.ReasonBadPatch},
 	} {
-		_, _, err := workOut(t.Context(), startAt(base), c.edits)
+		_, _, err := workOut(t.Context(), startOf(base), c.edits)
 		if p, ok := errors.AsType[*protocol.Problem](err); !ok || p.Reason != c.want {
 			t.Errorf("%s: got %#v", name, err)
 		}
 	}
 }
+
+func startOf(workspace *tree.Snapshot) start { return startAt(merge.PileOn(workspace, workspace.Read)) }

@@ -30,6 +30,8 @@ type evidence struct {
 	// If the change was merged, derivation shows that it makes the edits of from.
 	from       change.Change
 	derivation []byte
+	// under leads from the workspace to base.
+	under []laid
 }
 
 // stored names the blobs of some evidence.
@@ -47,6 +49,9 @@ func (j job) record(e evidence) (*protocol.ChangeObserved, error) {
 		return nil, err
 	}
 	seen.Change, seen.Proof, seen.Derivation = blobs.change, blobs.proof, blobs.derivation
+	if seen.Under, err = j.recordUnder(seen, e.under); err != nil {
+		return nil, err
+	}
 	if j.readAt.Folder != "" {
 		seen.Place = new(*j.readAt)
 	}

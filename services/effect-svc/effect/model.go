@@ -42,7 +42,7 @@ func (c *call) askModel(ctx context.Context) error {
 	compiled, lacking := prompt.Compile(c.contextInput(s, wanted))
 	// The trace of a context that could not be made is recorded too.
 	shown := &protocol.ContextCompiled{Tokens: int(compiled.Tokens), Limit: int(compiled.Limit), Items: listedTrace(compiled.Trace)}
-	if err := c.announce(s.base, nil, shown, compiled.Text); err != nil {
+	if err := c.announce(s.base.Top, nil, shown, compiled.Text); err != nil {
 		return err
 	}
 	if lacking != nil {
@@ -91,7 +91,7 @@ func (c *call) generate(ctx context.Context, endpoint modelapi.Endpoint, compile
 
 func (c *call) contextInput(s start, wanted protocol.ContextSpec) prompt.Input {
 	in := prompt.Input{
-		Objective: c.Spec.Objective, Revision: c.revision(s), Failures: c.failures(), Limit: int64(wanted.Tokens), Read: s.read,
+		Objective: c.Spec.Objective, Revision: c.revision(s), Failures: c.failures(), Limit: int64(wanted.Tokens), Read: s.state.Read,
 		Writable: func(name string) bool { return writable(c.Grant, name) },
 	}
 	for _, check := range c.asked.Checks {
@@ -105,7 +105,7 @@ func (c *call) contextInput(s start, wanted protocol.ContextSpec) prompt.Input {
 	for _, name := range wanted.Files {
 		in.Required = append(in.Required, path.Clean(name))
 	}
-	for name, entry := range s.state.Files() {
+	for name, entry := range s.state.Top.Files() {
 		if entry.Type == change.TypeFile {
 			in.Files = append(in.Files, prompt.File{Path: name, Size: entry.Size})
 		}

@@ -27,7 +27,7 @@ func TestAModelIsToldWhereItMayOnlyAdd(t *testing.T) {
 	}
 	facts := &work.WorkerFacts{Grant: protocol.Effective{ProtectExisting: []string{"**/*_test.go"}}}
 	c := &call{job: job{Job: &worker.Job{WorkerFacts: facts}, EffectFacts: &work.EffectFacts{Spec: record.Spec{Objective: "Add a test"}}}, asked: &work.CallFacts{}}
-	compiled, err := prompt.Compile(c.contextInput(startAt(base), protocol.ContextSpec{}))
+	compiled, err := prompt.Compile(c.contextInput(startOf(base), protocol.ContextSpec{}))
 	for _, want := range []string{"a_test.go (read-only)", `["**/*_test.go"] is changed or removed; new files may be added`} {
 		if !strings.Contains(compiled.Text, want) {
 			t.Errorf("the context lacks %q (%v):\n%s", want, err, compiled.Text)

@@ -57,8 +57,8 @@ func (j job) elsewhere(now *tree.Snapshot, made *protocol.Place, madeOn protocol
 }
 
 // retryThere is the remedy for a task that has a change of its own.
-func (j job) retryThere() string {
-	return "tenon retry " + string(j.Task) + " takes it there, to be checked and approved anew"
+func retryThere(task protocol.TaskID) string {
+	return "tenon retry " + string(task) + " takes it there, to be checked and approved anew"
 }
 
 // differ reports whether two things are both known, and not the same.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
 	"github.com/tenon-runtime/tenon/shared/workspace/merge"
@@ -13,6 +14,10 @@ import (
 )
 
 func (j job) serveRebase() {
+	if j.Group != nil {
+		j.serveGroup()
+		return
+	}
 	var rebased *protocol.ChangeRebased
 	err := j.Guard(func() error {
 		return worker.Again(func() (err error) {
@@ -24,12 +29,20 @@ func (j job) serveRebase() {
 		return
 	}
 	if err != nil {
-		rebased = &protocol.ChangeRebased{Problem: j.Problem(unfit(err), protocol.ReasonWorkerError)}
-		if j.Made != nil {
-			rebased.Change = j.Made.Hash
-		}
+		rebased = j.notRebased(j.Made, err)
 	}
 	j.Send(work.Proposal{Kind: protocol.KindChangeRebased, Data: rebased})
+}
+
+func (j job) notRebased(made *record.Change, err error) *protocol.ChangeRebased {
+	if errors.Is(err, errHeld) {
+		err = protocol.Problemf(protocol.ReasonNoChange, "%v", errHeld)
+	}
+	rebased := &protocol.ChangeRebased{Problem: j.Problem(unfit(err), protocol.ReasonWorkerError)}
+	if made != nil {
+		rebased.Change = made.Hash
+	}
+	return rebased
 }
 
 // rebase holds the task's change, as it was made, against the workspace as it is now.
@@ -38,69 +51,53 @@ func (j job) rebase() (*protocol.ChangeRebased, error) {
 	if err != nil {
 		return nil, err
 	}
-	rebased := &protocol.ChangeRebased{Before: now.Hash(), Candidate: now.Hash()}
+	asItIs := &protocol.ChangeRebased{Before: now.Hash(), Candidate: now.Hash()}
 	if j.Made == nil { // a live command that a person said took effect, and whose change nobody saw
-		rebased.Change, err = j.Cite(rebased, change.Change{}.Encode())
-		return rebased, err
+		asItIs.Change, err = j.Cite(asItIs, change.Change{}.Encode())
+		return asItIs, err
 	}
-	rebased.Change = j.Made.Hash
 	if j.Reconciled {
-		return rebased, nil
+		asItIs.Change = j.Made.Hash
+		return asItIs, nil
 	}
-	if moved := j.elsewhere(now, j.Made.Place, j.Made.Before, j.retryThere()); moved != nil {
-		return nil, moved
-	}
-	c, err := j.Change(j.Made.Hash)
+	pile, under, err := j.layUnder(j.Lasting(), merge.PileOn(now, now.Read))
 	if err != nil {
 		return nil, err
 	}
-	merged, err := j.fit(now, c)
+	rebased, _, err := j.rebaseOn(pile, work.Piece{Task: j.Task, Made: j.Made, Merge: j.Merge})
 	if err != nil {
 		return nil, err
 	}
-	candidate, err := now.Admit(j.Lasting(), merged.Change, merged.Contents)
-	if err != nil {
-		return nil, err
-	}
-	rebased.Candidate = candidate.Hash()
-	if last := j.listings.Find(j.Made.Before); last != nil {
-		rebased.Moved = j.Paths(tree.Diff(last, now).Paths())
-	}
-	j.listings.Keep(now)
-
-	if merged.Derivation == nil {
-		rebased.Proof, err = j.Cite(rebased, now.Proof(c))
-		return rebased, err
-	}
-	// A merge records the workspace's text, which cannot be searched for secrets without their values.
-	if err := j.NeedsEnvironment(); err != nil {
-		return nil, err
-	}
-	rebased.Renamed = j.Paths(slices.DeleteFunc(merged.Change.Paths(), func(path string) bool {
-		_, own := c.Find(path)
-		return own
-	}))
-	blobs, err := j.store(rebased, evidence{base: now, change: merged.Change, contents: merged.Contents, from: c, derivation: merged.Derivation})
-	rebased.Merged, rebased.Derivation, rebased.Proof = blobs.change, blobs.derivation, blobs.proof
+	j.noteMoved(rebased, j.Made, pile.Top)
+	rebased.Under, err = j.recordUnder(rebased, under)
 	return rebased, err
 }
 
-// fit returns the task's change as it is to be made now: merged, if it may be and has to be.
-func (j job) fit(now *tree.Snapshot, c change.Change) (merge.Merged, error) {
-	allowed, err := j.mayMerge(j.Made.Input)
-	if err != nil || !allowed {
-		return merge.Merged{Change: c, Contents: j.Fetch}, err
+// rebaseOn holds one task's change against a pile, and returns the pile with it.
+func (j job) rebaseOn(below merge.Pile, piece work.Piece) (*protocol.ChangeRebased, merge.Pile, error) {
+	if moved := j.elsewhere(below.Top, piece.Made.Place, piece.Made.Before, retryThere(piece.Task)); moved != nil {
+		return nil, below, moved
 	}
-	merged, err := j.mergeOnto(now, c, j.Made.MadeOn)
-	switch {
-	case err != nil:
-		return merged, err
-	case len(merged.Conflicts) > 0:
-		return merged, merged.Problem()
-	case len(merged.Change) == 0 && len(c) > 0:
-		return merged, protocol.Problemf(protocol.ReasonNoChange, "the workspace already holds this change")
+	l, err := j.lay(j.Lasting(), below, piece)
+	if err != nil {
+		return nil, below, err
 	}
-	return merged, nil
+	rebased := &protocol.ChangeRebased{}
+	layer, err := j.recordLayer(rebased, l)
+	rebased.Change, rebased.Before, rebased.Candidate, rebased.Proof, rebased.Merge = layer.Change, layer.Before, layer.Candidate, layer.Proof, layer.Merge
+	rebased.Renamed = j.Paths(slices.DeleteFunc(l.merged.Change.Paths(), func(path string) bool {
+		_, own := l.made.Find(path)
+		return own
+	}))
+	return rebased, l.pile, err
+}
+
+// noteMoved says in which files a state differs from the last one that a change was held against.
+func (j job) noteMoved(rebased *protocol.ChangeRebased, made *record.Change, now *tree.Snapshot) {
+	if last := j.listings.Find(made.Before); last != nil {
+		rebased.Moved = j.Paths(tree.Diff(last, now).Paths())
+	}
+	j.listings.Keep(now)
 }
 
 // unfit blames the workspace for a path that is no longer observed. The change could land when it was made, so it is

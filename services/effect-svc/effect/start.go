@@ -1,6 +1,7 @@
 package effect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,29 +11,48 @@ import (
 	"github.com/tenon-runtime/tenon/shared/rules/pattern"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
 	"github.com/tenon-runtime/tenon/shared/workspace/merge"
-	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
-// start is what a call's proposer begins from: the workspace, and for a follow-up its origin's change laid over that.
+// start is what a call's proposer begins from: the workspace with the changes that the task builds on, and for a
+// follow-up its origin's change laid over that.
 type start struct {
-	base *tree.Snapshot
-	// readBase reads a file of base, however the workspace has moved since.
-	readBase func(path string) ([]byte, error)
+	// base is what the call's change is made on, and under what lies there on the workspace.
+	base  merge.Pile
+	under []laid
 
 	// over is the origin's change, merged onto base. It is empty unless the task is a follow-up.
 	over merge.Merged
 	// state is base with that change made.
-	state *tree.Snapshot
+	state merge.Pile
 }
 
-func startAt(base *tree.Snapshot) start { return start{base: base, readBase: base.Read, state: base} }
+func startAt(base merge.Pile) start { return start{base: base, state: base} }
 
-// read returns the content of a file of the start's state.
-func (s start) read(path string) ([]byte, error) {
-	if f, changed := s.over.Change.Find(path); changed && f.After != nil {
-		return f.After.Content(s.over.Contents)
+// admit returns the evidence of a change that was made on the start's base.
+func (s start) admit(ctx context.Context, c change.Change, contents change.Fetch) (evidence, error) {
+	candidate, err := s.base.Admit(ctx, c, contents)
+	return evidence{base: s.base.Top, candidate: candidate.Top, change: c, contents: contents, under: s.under}, err
+}
+
+// own takes a stage's difference from the workspace, and returns what that adds to the changes which the task builds on.
+func (s start) own(staged change.Change, contents change.Fetch) (change.Change, change.Fetch) {
+	if len(s.under) == 0 {
+		return staged, contents
 	}
-	return s.readBase(path)
+	below, _ := s.base.Whole()
+	// Where the agent has put back a file of the workspace, the stage shows no difference, and so gives no content.
+	restored := map[protocol.Hash]string{}
+	for _, f := range below {
+		if f.Before != nil {
+			restored[f.Before.Hash] = f.Path
+		}
+	}
+	return below.Reverse().Then(staged), func(hash protocol.Hash) ([]byte, error) {
+		if path, found := restored[hash]; found {
+			return s.under[0].below.Read(path)
+		}
+		return contents(hash)
+	}
 }
 
 // withOld returns a fetch of both sides of c, given one that has its new contents.
@@ -45,24 +65,43 @@ func (s start) withOld(c change.Change, fresh change.Fetch) change.Fetch {
 	}
 	return func(hash protocol.Hash) ([]byte, error) {
 		if path, old := oldPaths[hash]; old {
-			return s.readBase(path)
+			return s.base.Read(path)
 		}
 		return fresh(hash)
 	}
 }
 
-// begin reads the workspace, and lays the origin's change over it if the call has one.
+// begin reads the workspace, and returns the call's start.
 func (c *call) begin(ctx context.Context) (start, error) {
-	base, err := c.read(ctx)
+	workspace, err := c.read(ctx)
 	if err != nil {
 		return start{}, err
 	}
-	c.done.State = base.Hash()
-	s, origin := startAt(base), c.asked.Origin
-	if origin == nil {
-		return s, nil
+	return c.startOn(ctx, merge.PileOn(workspace, workspace.Read))
+}
+
+// beginLasting is begin for a proposer that takes its time, while the workspace may move.
+func (c *call) beginLasting(ctx context.Context) (start, error) {
+	workspace, err := c.read(ctx)
+	if err != nil {
+		return start{}, err
 	}
-	if p := c.elsewhere(base, origin.Place, origin.Before, "if it belongs there, repeat your follow-up on this task"); p != nil {
+	kept, err := c.originals.Keep(workspace)
+	if err != nil {
+		return start{}, err
+	}
+	return c.startOn(ctx, merge.PileOn(workspace, func(path string) ([]byte, error) { return kept.Read(c.Lasting(), path, c.Fetch) }))
+}
+
+func (c *call) startOn(ctx context.Context, workspace merge.Pile) (start, error) {
+	base, under, err := c.layUnder(ctx, workspace)
+	c.done.State = base.Top.Hash()
+	s, origin := startAt(base), c.asked.Origin
+	s.under = under
+	if err != nil || origin == nil {
+		return s, err
+	}
+	if p := c.elsewhere(base.Top, origin.Place, origin.Before, "if it belongs there, repeat your follow-up on this task"); p != nil {
 		return s, p
 	}
 	taken, err := c.taken()
@@ -72,19 +111,7 @@ func (c *call) begin(ctx context.Context) (start, error) {
 	if s.over, err = c.mergeOnto(base, taken, origin.Before); err != nil {
 		return s, err
 	}
-	s.state, err = base.Apply(s.over.Change)
-	return s, err
-}
-
-// beginLasting is begin for a proposer that takes its time, while the workspace may move.
-func (c *call) beginLasting(ctx context.Context) (start, error) {
-	s, err := c.begin(ctx)
-	if err != nil {
-		return s, err
-	}
-	kept, err := c.originals.Keep(s.base)
-	s.readBase = func(path string) ([]byte, error) { return kept.Read(c.Lasting(), path, c.Fetch) }
-	s.over.Contents = s.withOld(s.over.Change, s.over.Contents)
+	s.state, err = base.With(s.over.Change, s.over.Contents)
 	return s, err
 }
 
@@ -97,26 +124,35 @@ func (c *call) taken() (change.Change, error) {
 	return whole, err
 }
 
-// offerMerged makes the contents that a merge has made, and that are not in the record, available to a stage.
-func (c *call) offerMerged(s start) error {
-	if len(s.over.Change) == 0 {
+// offerMerged makes the contents that merges have made, and that are not in the record, available to a stage.
+func (c *call) offerMerged(s start) (err error) {
+	merged := map[protocol.Hash][]byte{}
+	offer := func(m merge.Merged, made change.Change) error {
+		for _, f := range m.Change {
+			recorded, _ := made.Find(f.Path)
+			if f.After == nil || f.After.Equal(recorded.After) {
+				continue
+			}
+			if merged[f.After.Hash], err = f.After.Content(m.Contents); err != nil {
+				return err
+			}
+		}
 		return nil
 	}
-	taken, err := c.taken()
-	if err != nil {
-		return err
-	}
-	merged := map[protocol.Hash][]byte{}
-	for _, f := range s.over.Change {
-		recorded, _ := taken.Find(f.Path)
-		if f.After == nil || f.After.Equal(recorded.After) {
-			continue
-		}
-		if merged[f.After.Hash], err = f.After.Content(s.over.Contents); err != nil {
+	for _, l := range s.under {
+		if err := offer(l.merged, l.made); err != nil {
 			return err
 		}
 	}
-	c.Offer(merged)
+	if len(s.over.Change) > 0 {
+		taken, err := c.taken()
+		if err := cmp.Or(err, offer(s.over, taken)); err != nil {
+			return err
+		}
+	}
+	if len(merged) > 0 {
+		c.Offer(merged)
+	}
 	return nil
 }
 
@@ -126,28 +162,30 @@ func (c *call) retry(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	made := evidence{base: s.base, change: s.over.Change, contents: s.over.Contents, derivation: s.over.Derivation}
-	if made.from, err = c.taken(); err != nil {
+	taken, err := c.taken()
+	if err != nil {
 		return err
 	}
 	c.done.Report, c.done.Observation = protocol.ReportFailed, protocol.ObservationUnchanged
-	if err := errors.Join(c.refuseNearMiss(s.base), c.refuseMerge(s, made.from)); err != nil {
+	if err := errors.Join(c.refuseNearMiss(s.base.Top), c.refuseMerge(s, taken)); err != nil {
 		return err
 	}
 	c.done.Report = protocol.ReportSucceeded
-	if len(made.change) == 0 {
-		return protocol.Problemf(protocol.ReasonNoChange, "the workspace already holds this change")
+	if len(s.over.Change) == 0 {
+		return protocol.Problemf(protocol.ReasonNoChange, "%v", errHeld)
 	}
-	if made.candidate, err = s.base.Admit(ctx, made.change, made.contents); err != nil {
+	made, err := s.admit(ctx, s.over.Change, s.over.Contents)
+	if err != nil {
 		return err
 	}
+	made.from, made.derivation = taken, s.over.Derivation
 	return c.keep(made, nil)
 }
 
 // refuseMerge says why a retry cannot take a change that does not fit the workspace as it is.
 func (c *call) refuseMerge(s start, taken change.Change) error {
-	_, moved := s.base.Apply(taken)
-	allowed, err := c.mayMerge(c.asked.Origin.Input)
+	_, moved := s.base.Top.Apply(taken)
+	allowed, err := c.mayMerge(c.Merge, c.asked.Origin.Input)
 	switch {
 	case err != nil:
 		return err

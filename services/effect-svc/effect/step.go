@@ -13,13 +13,18 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/grant"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/merge"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
-// stepChange returns what an apply writes, or for a rollback or an undo the reverse of it, as merged when it started.
+// stepChange returns what an apply writes, which in a group is all its changes, or for a rollback or an undo the
+// reverse of its own, as merged when it started.
 func (a *action) stepChange() (change.Change, error) {
 	if started := a.asked.Started; started != nil && started.Merged != "" {
 		return a.Change(started.Merged)
+	}
+	if a.asked.Group != 0 {
+		return a.Piled(a.Pile)
 	}
 	c, err := a.Change(a.asked.Written())
 	if err != nil || a.asked.Kind == protocol.ActionApply {
@@ -66,7 +71,7 @@ func (a *action) step(ctx context.Context) error {
 
 // fits says why c cannot be applied to the workspace as it is now.
 func (a *action) fits(ctx context.Context, now *tree.Snapshot, c change.Change) error {
-	if moved := a.elsewhere(now, a.Made.Place, a.Made.Before, a.retryThere()); moved != nil {
+	if moved := a.elsewhere(now, a.Made.Place, a.Made.Before, retryThere(a.Task)); moved != nil {
 		// This leads to a rebase, which ends the task with the same words.
 		return protocol.Problemf(protocol.ReasonStateMismatch, "%s", moved.Message)
 	}
@@ -94,14 +99,14 @@ func (a *action) takeBack(now *tree.Snapshot, reverse change.Change, started *pr
 		return protocol.Problemf(protocol.ReasonWorkspaceMoved, "%s changed after the task's change landed, so nothing was taken back%s; "+
 			"tenon diff %s shows what to reverse by hand", change.Quote(paths), detail, a.Task).On(paths)
 	}
-	if allowed, err := a.mayMerge(a.Made.Input); !allowed {
+	if allowed, err := a.mayMerge(a.Merge, a.Made.Input); !allowed {
 		return nil, cmp.Or(err, refusal(moved.Paths, ""))
 	}
 	var landedAs protocol.Hash
 	if a.Landed.Done != nil {
 		landedAs = a.Landed.Done.After
 	}
-	merged, err := a.mergeOnto(now, reverse, landedAs)
+	merged, err := a.mergeOnto(merge.PileOn(now, now.Read), reverse, landedAs)
 	switch {
 	case err != nil:
 		return nil, err

@@ -43,7 +43,7 @@ func (l *ledger) blobPart(ctx context.Context, hash protocol.Hash, offset int64)
 // missingBlob returns a blob that an answer cites and that is neither in it nor stored, or "".
 func (l *ledger) missingBlob(a work.Answer) (protocol.Hash, error) {
 	var cited, carried []protocol.Hash
-	for _, p := range a.Events {
+	for _, p := range a.Proposals() {
 		if p.Data == nil {
 			continue
 		}
@@ -124,7 +124,7 @@ func (l *ledger) citedBy(ctx context.Context, events []protocol.Seq) (map[protoc
 			for _, hash := range state.Cited(data) {
 				hashes[hash] = true
 			}
-			if c := state.CitedChange(data); c != "" {
+			for _, c := range state.CitedChanges(data) {
 				hashes[c] = true
 				if err := l.addContents(ctx, c, hashes); err != nil {
 					return nil, err

@@ -7,6 +7,7 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/budget"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
+	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // Every loop is bounded, so that each task reaches a stop, a person or a wait.
@@ -26,7 +27,7 @@ func stop(p *protocol.Problem) step { return step{protocol.OpStop, p.Message, p}
 
 // choose returns the first rule that matches. The ledger asks only about a task that has not ended, and that no
 // worker is changing.
-func choose(t *record.Task, left budget.Left, now time.Time) step {
+func choose(t *record.Task, facts *work.SchedulerFacts, now time.Time) step {
 	landed := t.Landed()
 	switch p := t.Unresolved(); {
 	case p != nil:
@@ -35,8 +36,10 @@ func choose(t *record.Task, left budget.Left, now time.Time) step {
 		return rollBack(t, t.Ending)
 	case landed != nil && t.Accepted():
 		return finish(t)
+	case facts.After.Stop != nil && !t.PastDependencies() && t.Halted(now) == nil:
+		return stop(facts.After.Stop)
 	}
-	s := advance(t, left, now)
+	s := advance(t, facts.Left, now)
 	if s.op == protocol.OpStop && landed != nil && landed.Kind == protocol.ActionApply {
 		return rollBack(t, s.problem)
 	}
@@ -46,6 +49,9 @@ func choose(t *record.Task, left budget.Left, now time.Time) step {
 func advance(t *record.Task, left budget.Left, now time.Time) step {
 	if p := t.Halted(now); p != nil {
 		return stop(p)
+	}
+	if c := t.Change; c != nil && c.Loose && c.Stale == nil {
+		return rebase(t, nil) // what became of its group says nothing of this change
 	}
 	if s := afterAction(t); s.op != "" {
 		return s
@@ -138,6 +144,8 @@ func rebase(t *record.Task, moved *protocol.Problem) step {
 		return stop(moved)
 	case t.Change.Rounds >= maxRounds:
 		return wait(moving(t.Change))
+	case t.Change.Loose:
+		return step{op: protocol.OpRebase, why: "it has left its group, so the change is held against the workspace alone"}
 	default:
 		return step{op: protocol.OpRebase, why: "the workspace has moved, so the same change is held against it again"}
 	}

@@ -11,7 +11,11 @@ import (
 // Decide is the service's whole logic: a pure function of the facts in one item.
 func Decide(item *work.Item) work.Answer {
 	t := item.Scheduler.Task
-	s := unlessTroubled(t, choose(t, item.Scheduler.Left, item.Now))
+	s := choose(t, item.Scheduler, item.Now)
+	s = unlessTroubled(t, unlessHeld(t, s, item.Scheduler.After))
+	if members := group(item.Scheduler.Queue); s.op == protocol.OpRebase && len(members) > 1 {
+		return item.AnswerFor(form(members))
+	}
 	verb, hasVerb := manualVerbs[s.op]
 	leftToClient := hasVerb && t.Manual()
 	if leftToClient {

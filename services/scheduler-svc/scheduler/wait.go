@@ -18,7 +18,7 @@ func wait(trouble *protocol.Problem) step { return step{protocol.OpWait, trouble
 
 // unlessTroubled puts a wait in place of a step that the task's trouble would keep from succeeding.
 func unlessTroubled(t *record.Task, s step) step {
-	comesToRest := slices.Contains([]protocol.Operation{protocol.OpStop, protocol.OpComplete, protocol.OpAskHuman}, s.op)
+	comesToRest := slices.Contains([]protocol.Operation{protocol.OpStop, protocol.OpComplete, protocol.OpAskHuman, protocol.OpAwait}, s.op)
 	switch {
 	case t.Trouble == nil, comesToRest:
 		return s

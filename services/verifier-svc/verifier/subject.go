@@ -28,10 +28,8 @@ func lay(workspace *tree.Snapshot, c change.Change) (subject, bool) {
 
 // without returns s less the task's change c, which is either laid over the workspace or has landed in it.
 func (s subject) without(c change.Change) subject {
-	if len(s.over) == 0 {
-		if before, landed := lay(s.workspace, c.Reverse()); landed {
-			return before
-		}
+	if before, held := lay(s.workspace, s.over.Then(c.Reverse())); held {
+		return before
 	}
 	return subject{workspace: s.workspace, state: s.workspace}
 }

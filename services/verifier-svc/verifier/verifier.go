@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/platform/crash"
@@ -130,25 +131,38 @@ func (e *examination) examine(ctx context.Context) error {
 	return nil
 }
 
-// locate finds the named state, which is the workspace or the workspace with the task's change, and that change.
+// locate finds the named state, which is the workspace with or without the task's pile of changes. For a check that
+// must fail without it, it also returns the task's own change.
 func (e *examination) locate(ctx context.Context) (named subject, c change.Change, err error) {
 	workspace, err := e.Scan(ctx)
 	if err != nil {
 		return named, nil, err
 	}
 	e.done.State = workspace.Hash()
-	inPlace := e.done.State == e.run.State
-	if e.ChangeHash != "" && (!inPlace || e.run.Check.FailsBefore) {
+	if e.ChangeHash != "" && e.run.Check.FailsBefore {
 		if c, err = e.Change(e.ChangeHash); err != nil {
 			return named, nil, fmt.Errorf("the task's change cannot be read: %w", err)
 		}
 	}
-	if inPlace {
+	if e.done.State == e.run.State {
 		return subject{workspace: workspace, state: workspace}, c, nil
 	}
-	if named, fits := lay(workspace, c); fits && named.state.Hash() == e.run.State {
-		e.done.State = named.state.Hash()
-		return named, c, nil
+	pile := e.Pile
+	if len(pile) == 0 && e.ChangeHash != "" {
+		pile = []protocol.Hash{e.ChangeHash}
+	}
+	// The lowest changes may have landed by now.
+	var over change.Change
+	for _, hash := range slices.Backward(pile) {
+		lower, err := e.Change(hash)
+		if err != nil {
+			return named, nil, fmt.Errorf("the task's change cannot be read: %w", err)
+		}
+		over = lower.Then(over)
+		if named, fits := lay(workspace, over); fits && named.state.Hash() == e.run.State {
+			e.done.State = named.state.Hash()
+			return named, c, nil
+		}
 	}
 	return named, nil, protocol.Problemf(protocol.ReasonStateMismatch,
 		"the check names the state %s, but the workspace is now %s and the task's change does not lead from there to it",

@@ -12,14 +12,15 @@ import (
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
-// Next returns the command for a task with this result. Blocker is the task that holds its workspace, if one does.
+// Next returns the command for a task with this result. Blocker is the task that holds its workspace, or
+// that it builds on and waits for.
 func Next(t *record.Task, r protocol.Result, blocker protocol.TaskID) string {
 	switch landed := t.Landed(); {
 	case r.Status == protocol.StatusRunning:
 		return command("log --follow --task", t.ID)
 	case r.Status == protocol.StatusUnresolved:
 		return command("reconcile", t.ID) + " --outcome effect|no-effect --reason REASON"
-	case r.Reason == protocol.ReasonWorkspaceBusy:
+	case r.Reason == protocol.ReasonWorkspaceBusy, r.Reason == protocol.ReasonDependency:
 		return command("show", blocker)
 	case r.Reason == protocol.ReasonApprovalNeeded:
 		return command("accept", t.ID)

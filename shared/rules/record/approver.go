@@ -61,3 +61,8 @@ func (t *Task) Counts(actor string) bool {
 func (t *Task) Counted() []string {
 	return slices.DeleteFunc(slices.Clone(t.Approvals), func(actor string) bool { return !t.Counts(actor) })
 }
+
+// Approved reports whether the change needs nobody's further word: it has its approvals, or the policy gives one.
+func (t *Task) Approved() bool {
+	return len(t.Counted()) >= t.Grant.Quorum || t.Counts(protocol.Policy)
+}

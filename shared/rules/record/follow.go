@@ -58,7 +58,10 @@ func (t *Task) Latest() *Change { return cmp.Or(t.Change, t.Kept) }
 // Stranded reports whether the task has stopped with a change that is not in the workspace, and that no person has
 // yet turned down or followed up.
 func (t *Task) Stranded() bool {
-	if t.Ended == nil || t.Ended.Status == protocol.StatusCompleted || t.Ended.Status == protocol.StatusCancelled {
+	if t.Ended == nil || t.Ended.Status == protocol.StatusCompleted {
+		return false
+	}
+	if t.Ended.Status == protocol.StatusCancelled && t.Ended.Reason != protocol.ReasonDependencyStopped {
 		return false
 	}
 	c := t.Latest()

@@ -59,14 +59,17 @@ func (t *Task) Busy() bool {
 }
 
 // Subject returns the state that checks and an acceptance must name, and the action that it was observed after.
-// The state is empty if there is no change, or if the workspace has not been read since a person reconciled it.
+// The state is empty if there is no change, if that is loose, or if the workspace has not been read since a person
+// reconciled it.
 func (t *Task) Subject() (protocol.Hash, protocol.Seq) {
 	a := t.Landed()
 	switch {
 	case a != nil && a.Reconciled == "":
 		return a.Done.After, a.Seq
-	case t.Change == nil || a != nil && t.Change.Seq < a.ReconciledAt:
+	case t.Change == nil, t.Change.Loose, a != nil && t.Change.Seq < a.ReconciledAt:
 		return "", 0
+	case t.Group != nil:
+		return t.Group.Candidate, 0
 	default:
 		return t.Change.Candidate, 0
 	}
@@ -167,7 +170,11 @@ func (t *Task) CheckRequest(criterion int) *protocol.CheckRequested {
 
 // ApplyRequest returns the data that asks for the present change to be applied.
 func (t *Task) ApplyRequest() *protocol.ActionRequested {
-	return &protocol.ActionRequested{
+	request := &protocol.ActionRequested{
 		Kind: protocol.ActionApply, Change: t.Change.Hash, Merged: t.Change.Merged, Before: t.Change.Before, Candidate: t.Change.Candidate,
 	}
+	if g := t.Group; g != nil {
+		request.Group, request.Before, request.Candidate = g.ID, g.Before, g.Candidate
+	}
+	return request
 }

@@ -80,6 +80,8 @@ type Request struct {
 	Key string `json:"key,omitempty"`
 	// From is the task that a submission follows up.
 	From protocol.TaskID `json:"from,omitempty"`
+	// After lists the tasks that a submission builds on.
+	After []protocol.TaskID `json:"after,omitempty"`
 	// Version is that of the directive to be superseded, when the request arrived.
 	Version int `json:"version,omitempty"`
 }

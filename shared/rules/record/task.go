@@ -21,6 +21,8 @@ type Task struct {
 	Input     protocol.Hash            `json:"input,omitempty"`
 	Workspace string                   `json:"workspace"`
 	Checks    []protocol.RequiredCheck `json:"checks,omitempty"`
+	// After lists the tasks that it builds on.
+	After []protocol.TaskID `json:"after,omitempty"`
 	// Origin is set for a follow-up, which AskedBy sent.
 	Origin  *protocol.Origin `json:"origin,omitempty"`
 	AskedBy string           `json:"asked_by,omitempty"`
@@ -57,6 +59,8 @@ type Task struct {
 	Deferred   *protocol.Problem `json:"deferred,omitempty"`
 	Acceptance *Acceptance       `json:"acceptance,omitempty"`
 	Actions    []Action          `json:"actions,omitempty"`
+	// Group is the group that it is landing in. That has no Candidate until its changes have been stacked.
+	Group *protocol.Group `json:"group,omitempty"`
 
 	// Trouble keeps the task from going on, until it passes. Waits counts the troubles that have.
 	Trouble *protocol.Problem `json:"trouble,omitempty"`
@@ -154,6 +158,20 @@ type Change struct {
 	// Rounds counts the rebases since the task last waited, and Moved is what had moved before the last of them.
 	Rounds int      `json:"rounds,omitempty"`
 	Moved  []string `json:"moved,omitempty"`
+	// Under leads from the workspace to Before, if the task builds on changes that have not landed.
+	Under []protocol.Layer `json:"under,omitempty"`
+	// Passed says that every check has passed on it, on this state or an earlier one.
+	Passed bool `json:"passed,omitempty"`
+	// Loose says that it is held against no state, since a group has just taken it in or let it go.
+	Loose bool `json:"loose,omitempty"`
+	// Suspect is set once it has been in a group that failed.
+	Suspect Suspect `json:"suspect,omitzero"`
+}
+
+// Suspect names the last failed group that a change was in, and how many tasks that had.
+type Suspect struct {
+	Group protocol.Seq `json:"group"`
+	Of    int          `json:"of"`
 }
 
 // Run is one run of a check. Seq is the event that requested it.
@@ -187,6 +205,8 @@ type Action struct {
 	Seq protocol.Seq `json:"seq"`
 	protocol.ActionRequested
 	By string `json:"by"`
+	// With lists the tasks of its group.
+	With []protocol.TaskID `json:"with,omitempty"`
 	// Authorized is the latest event that permitted it, and Until when that grant ends.
 	Authorized protocol.Seq `json:"authorized,omitempty"`
 	Until      *time.Time   `json:"until,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/after"
 	"github.com/tenon-runtime/tenon/shared/rules/budget"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
@@ -47,6 +48,21 @@ type SchedulerFacts struct {
 	Task *record.Task `json:"task"`
 	// Left is what remains of the task's budget.
 	Left budget.Left `json:"left"`
+	// After is what the tasks that it builds on keep it from.
+	After after.Holds `json:"after"`
+	// Queue is the front of the workspace's landing queue, if the task stands first in it and must be rebased.
+	Queue []Candidate `json:"queue,omitempty"`
+}
+
+// Candidate is a task that is ready to land.
+type Candidate struct {
+	Task    protocol.TaskID `json:"task"`
+	Version protocol.Seq    `json:"version"`
+	Kin     protocol.Hash   `json:"kin,omitempty"`
+	Suspect record.Suspect  `json:"suspect"`
+	Rounds  int             `json:"rounds,omitempty"`
+	// After lists the tasks that must land before it. They stand before it in the queue.
+	After []protocol.TaskID `json:"after,omitempty"`
 }
 
 // AcceptanceFacts are what acceptance-svc decides from.
@@ -75,11 +91,16 @@ type WorkerFacts struct {
 	Left budget.Left `json:"left"`
 	// ChangeHash names the task's change as it is checked and lands, if it has one.
 	ChangeHash protocol.Hash `json:"change,omitempty"`
+	// Pile names, in order, all the changes that lead from the workspace to the state that is checked, if there are
+	// others than the task's own: those that it builds on, or those of its group.
+	Pile []protocol.Hash `json:"pile,omitempty"`
 }
 
 // EffectFacts are what effect-svc needs besides.
 type EffectFacts struct {
 	Spec record.Spec `json:"spec"`
+	// Merge is as [record.Task.MergeMode] gives it.
+	Merge protocol.MergeMode `json:"merge,omitempty"`
 	// Call comes with OpCall.
 	Call *CallFacts `json:"call,omitempty"`
 	// Action is the one to take for OpAct, and the denied one for OpLook.
@@ -92,6 +113,21 @@ type EffectFacts struct {
 	Wait *WaitFacts `json:"wait,omitempty"`
 	// Reconciled says that the task's change is in the workspace by a person's word, and was not observed there.
 	Reconciled bool `json:"reconciled,omitempty"`
+	// Under holds the changes that a call or a rebase starts from.
+	Under []Piece `json:"under,omitempty"`
+	// Group comes with a rebase of several tasks, and Members with it.
+	Group   *protocol.Group `json:"group,omitempty"`
+	Members []Piece         `json:"members,omitempty"`
+}
+
+// Piece is a task's change, with what it takes to lay that over a workspace.
+type Piece struct {
+	Task    protocol.TaskID    `json:"task"`
+	Version protocol.Seq       `json:"version"`
+	Made    *record.Change     `json:"made"`
+	Merge   protocol.MergeMode `json:"merge,omitempty"`
+	// After lists the members of its group that it builds on.
+	After []protocol.TaskID `json:"after,omitempty"`
 }
 
 // CallFacts are the call to make, with what its proposer is shown and may use.

@@ -6,6 +6,7 @@
 package work
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -84,11 +85,36 @@ type Answer struct {
 	Request protocol.Seq    `json:"request,omitempty"`
 	Task    protocol.TaskID `json:"task,omitempty"`
 	Events  []Proposal      `json:"events,omitempty"`
+	// Others speak of the further tasks of a group, and are admitted with Events or not at all.
+	Others []Part `json:"others,omitempty"`
 	// Reply is the JSON that answers an OpQuestion. A question is refused with Refusal, which the ledger records.
 	Reply   []byte            `json:"reply,omitempty"`
 	Refusal *protocol.Problem `json:"refusal,omitempty"`
 	// Receipt asks for a [Receipt] under this name: the sender's instance, a dot and a number.
 	Receipt string `json:"receipt,omitempty"`
+}
+
+// Part is what an answer says of one task, at one version of it.
+type Part struct {
+	Task    protocol.TaskID `json:"task"`
+	Version protocol.Seq    `json:"version"`
+	Events  []Proposal      `json:"events"`
+}
+
+// AnswerFor returns an answer about a group, whose first part is about the item's own task.
+func (it *Item) AnswerFor(parts []Part) Answer {
+	a := it.Answer(parts[0].Events...)
+	a.Others = parts[1:]
+	return a
+}
+
+// Proposals returns the events of all its parts.
+func (a *Answer) Proposals() []Proposal {
+	all := slices.Clip(a.Events)
+	for _, part := range a.Others {
+		all = append(all, part.Events...)
+	}
+	return all
 }
 
 // Receipt tells a worker what became of an answer, once that is on disk.

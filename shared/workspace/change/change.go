@@ -136,6 +136,24 @@ func (c Change) Reverse() Change {
 	return back
 }
 
+// Then returns the one change that does c and then next. It takes for granted that next starts where c ends.
+func (c Change) Then(next Change) Change {
+	both := slices.DeleteFunc(slices.Clone(c), func(f File) bool {
+		_, again := next.Find(f.Path)
+		return again
+	})
+	for _, f := range next {
+		if first, again := c.Find(f.Path); again {
+			f.Before = first.Before
+		}
+		if !f.Before.Equal(f.After) {
+			both = append(both, f)
+		}
+	}
+	slices.SortFunc(both, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	return both
+}
+
 // Find returns the step of one path.
 func (c Change) Find(path string) (File, bool) {
 	i, ok := slices.BinarySearchFunc(c, path, func(f File, path string) int { return strings.Compare(f.Path, path) })

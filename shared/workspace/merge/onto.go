@@ -23,6 +23,9 @@ type Workspace struct {
 	MadeOn *tree.Snapshot
 	// Contents, if set, gives the contents of Now, which then needs no folder behind it.
 	Contents change.Fetch
+
+	// read gives a file of Now, if that is the top of a [Pile].
+	read func(path string) ([]byte, error)
 }
 
 // Merged is a change, held against the present state of a workspace.
@@ -41,9 +44,12 @@ type Merged struct {
 // after the scan.
 func Onto(c change.Change, fetch change.Fetch, w Workspace) (Merged, error) {
 	o := &onto{
-		change: c, fetch: fetch, now: w.Now, unscanned: w.Contents,
+		change: c, fetch: fetch, now: w.Now, unscanned: w.Contents, read: w.read,
 		inChange: map[protocol.Hash]bool{}, paths: map[protocol.Hash]string{}, texts: map[protocol.Hash][]byte{},
 		results: map[string]*change.Entry{}, renamedTo: map[string]bool{},
+	}
+	if o.read == nil {
+		o.read = w.Now.Read
 	}
 	for _, entry := range c.Contents() {
 		o.inChange[entry.Hash] = true
@@ -68,6 +74,7 @@ type onto struct {
 	now    *tree.Snapshot
 	// unscanned gives the contents of now, if they are in no folder.
 	unscanned change.Fetch
+	read      func(path string) ([]byte, error)
 
 	ours, theirs party
 	renamedTo    map[string]bool // additions of the change that were merged as the end of a rename
@@ -324,7 +331,7 @@ func (o *onto) content(hash protocol.Hash) ([]byte, error) {
 	if o.unscanned != nil {
 		return o.unscanned(hash)
 	}
-	return o.now.Read(o.paths[hash])
+	return o.read(o.paths[hash])
 }
 
 func (o *onto) merged() (Merged, error) {

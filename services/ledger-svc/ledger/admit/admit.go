@@ -5,9 +5,10 @@
 //   - that service may write those kinds there (kinds.go);
 //   - the facts that it rests on are still current (basis.go);
 //   - each event is a legal next step, and what it cites exists: decision.go and operation.go for the pure services,
-//     observation.go for the workers, and registry.go for names and keys.
+//     observation.go for the workers, and registry.go for names and keys;
+//   - it keeps a group whole (group.go), and a task behind those that it builds on (after.go).
 //
-// What is written when an answer is refused is in refusal.go.
+// What is written when an answer is refused is in refusal.go, and what the tasks of a group share in shared.go.
 package admit
 
 import (
@@ -16,6 +17,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/after"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
@@ -53,12 +55,17 @@ type Ledger struct {
 type Admission struct {
 	// Batch holds the events to write, if Problem is nil.
 	*state.Batch
+	// Others hold those of the further tasks of a group.
+	Others  []*state.Batch
 	Problem *protocol.Problem
 	// TaskID and Request are what the answer is about. Each is empty if it is about none.
 	TaskID  protocol.TaskID
 	Request *record.Request
 	// origin is the task that the request follows up, or nil.
 	origin *state.Task
+	after  after.Dependencies
+	// first is the admission of the answer's first part, in that of a further one.
+	first *Admission
 
 	answer  Answer
 	service work.Service
@@ -86,8 +93,13 @@ func Decide(l Ledger, now time.Time, answer Answer) (a *Admission, err error) {
 	if a.Batch, err = l.State.NewBatch(now, a.TaskID); err != nil {
 		return nil, err
 	}
-	a.Problem = a.admitAll()
-	return a, nil
+	if a.after, err = l.State.Dependencies(a.Before); err != nil {
+		return nil, err
+	}
+	if a.Problem = a.admitAll(); a.Problem == nil {
+		a.Problem, err = a.admitOthers()
+	}
+	return a, err
 }
 
 func (a *Admission) admitAll() *protocol.Problem {

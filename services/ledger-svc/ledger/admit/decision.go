@@ -11,6 +11,7 @@ import (
 
 func (a *Admission) admitTask(d *protocol.TaskCreated) *protocol.Problem {
 	_, registered := a.state.Workspaces[d.Workspace]
+	d.After = a.Request.After
 	asRequested := a.Task == nil && d.Input == a.Request.Input && d.Spec.Key == a.Request.Key
 	return cmp.Or(
 		require(asRequested && registered && a.isChain(d.Chain), "the task does not match its request, or names what is not in the record"),
@@ -73,7 +74,7 @@ func (a *Admission) admitProgress(e *state.Event) *protocol.Problem {
 	case *protocol.TaskResumed:
 		return require(t.Trouble != nil, "the task has no trouble to end")
 	case *protocol.DecisionRecorded:
-		return cmp.Or(require(d.Basis == t.Version, "the decision cites facts that are not the task's"), a.leadsSomewhere(d))
+		return cmp.Or(require(d.Basis == t.Version, "the decision cites facts that are not the task's"), a.leadsSomewhere(d), a.admitJoining(d))
 	case *protocol.CallRequested:
 		return a.admitCall(d)
 	case *protocol.CheckRequested:
@@ -91,7 +92,7 @@ func (a *Admission) admitProgress(e *state.Event) *protocol.Problem {
 	case *protocol.TaskCompleted:
 		return admitCompletion(t, e, d)
 	case *protocol.TaskStopped:
-		return admitStop(t, d)
+		return a.admitStop(d)
 	default:
 		return notAdmitted("%s is not a decision", e.Kind)
 	}
@@ -168,7 +169,11 @@ func admitCompletion(t *state.Task, e *state.Event, d *protocol.TaskCompleted) *
 	return require(actionsSettled(t) && asAccepted && !commitOwed, "the completion is not of what was accepted")
 }
 
-func admitStop(t *state.Task, d *protocol.TaskStopped) *protocol.Problem {
+func (a *Admission) admitStop(d *protocol.TaskStopped) *protocol.Problem {
+	t := a.Task
+	if d.Reason == protocol.ReasonDependencyStopped && a.after.Stop == nil {
+		return ErrOutdated // that task has been followed up since
+	}
 	if c := t.OpenCall(); c != nil && c.Nonce != "" {
 		return ErrOutdated // its start does not change the task's version
 	}

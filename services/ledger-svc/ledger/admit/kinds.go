@@ -53,7 +53,7 @@ var unasked = map[work.Service][]string{
 		"call.completed", "call.completed change.observed", "call.completed claim.recorded",
 		"call.completed change.observed claim.recorded", "context.compiled call.completed", "change.rebased",
 		"action.refused", "action.started", "action.resumed", "action.completed", "action.completed change.observed", "state.observed",
-		"task.resumed",
+		"task.resumed", "group.left",
 	},
 }
 

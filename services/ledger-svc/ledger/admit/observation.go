@@ -32,6 +32,8 @@ func (a *Admission) admitObservation(e *state.Event) *protocol.Problem {
 		return a.admitChange(d)
 	case *protocol.ChangeRebased:
 		return a.admitRebase(d)
+	case *protocol.GroupLeft:
+		return a.admitLeftOut(d)
 	case *protocol.CheckCompleted:
 		return admitVerdict(t, e, d)
 	case *protocol.Refused:
@@ -133,7 +135,7 @@ func (a *Admission) admitChange(d *protocol.ChangeObserved) *protocol.Problem {
 		follows = d.Action == done.Action && d.Call == 0 && a.Task.LastAction().Kind == protocol.ActionLive && d.Candidate == done.After && !d.Unfinished
 	}
 	named := d.Change.Valid() && d.Before.Valid() && d.Candidate.Valid() && d.Proof.Valid()
-	if p := require(follows && named, "the change does not follow from what was observed"); p != nil {
+	if p := cmp.Or(require(follows && named, "the change does not follow from what was observed"), a.admitLayers(d.Under, d.Before)); p != nil {
 		return p
 	}
 	if d.Call != 0 && a.Task.Call.Source == protocol.SourceRetry {
@@ -151,6 +153,8 @@ func (a *Admission) admitRebase(d *protocol.ChangeRebased) *protocol.Problem {
 	named := d.Change.Valid() && d.Before.Valid() && d.Candidate.Valid()
 	return cmp.Or(
 		require(sameChange && (named || d.Problem != nil), "that is not the task's change on a new state"),
+		require(d.Group == nil || t.Stacking(), "the task is in no group"),
+		a.admitLayers(d.Under, d.Before),
 		a.admitMerge(d.Merge),
 	)
 }
@@ -181,7 +185,7 @@ func admitVerdict(t *state.Task, e *state.Event, d *protocol.CheckCompleted) *pr
 	e.Cause = r.Seq
 	known := slices.Contains([]protocol.Verdict{protocol.VerdictPass, protocol.VerdictFail, protocol.VerdictInconclusive, protocol.VerdictError}, d.Verdict)
 	return cmp.Or(
-		require(known && d.Seconds >= 0, "that is no verdict"),
+		require(known && d.Seconds >= 0 && d.Shared == 0, "that is no verdict"),
 		require(d.Verdict == protocol.VerdictPass || d.Message != "", "anything but a pass must give its reason"),
 		require(d.Verdict == protocol.VerdictError || !record.Passing(d.Reason), "a check that gave a verdict did not wait"),
 		require(d.Verdict == protocol.VerdictError || d.State == r.State, "the verdict is about another state than the one named"))
@@ -190,7 +194,7 @@ func admitVerdict(t *state.Task, e *state.Event, d *protocol.CheckCompleted) *pr
 // admitEffect admits the start, the resumption and the end of an action.
 func (a *Admission) admitEffect(e *state.Event) *protocol.Problem {
 	open := a.Task.OpenAction()
-	if open == nil {
+	if open == nil || a.Task.Group != nil && !a.Task.Leads() {
 		return ErrNotOwed
 	}
 	e.Cause = open.Seq
@@ -230,7 +234,8 @@ func (a *Admission) admitStart(open *record.Action, d *protocol.ActionStarted) *
 	}
 	fromCheckedState := open.Kind != protocol.ActionApply || d.State == open.Before && d.Merged == ""
 	return cmp.Or(
-		require(d.Nonce != "" && d.State.Valid() && fromCheckedState, "a start needs a nonce, and an apply the state that it was checked from"),
+		a.admitGroupStart(),
+		require(d.Nonce != "" && d.State.Valid() && d.Shared == 0 && fromCheckedState, "a start needs a nonce, and an apply the state that it was checked from"),
 		a.admitMerge(d.Merge),
 	)
 }
@@ -243,7 +248,7 @@ func admitOutcome(open *record.Action, d *protocol.ActionCompleted) *protocol.Pr
 	differs := d.After.Valid() && (d.After != start.State || d.Reading != start.Reading || d.Commit != "")
 	observed := d.Effect == protocol.EffectObserved
 	return cmp.Or(
-		require(d.Effect == record.EffectOf(open.Kind, d.Report, d.Observation) && d.Seconds >= 0, "the effect does not follow from the report and the observation"),
+		require(d.Effect == record.EffectOf(open.Kind, d.Report, d.Observation) && d.Seconds >= 0 && d.Shared == 0, "the effect does not follow from the report and the observation"),
 		require(!observed || differs, "the readings show no change"),
 		require(observed || d.Problem != nil, "an effect that was not observed must say why"))
 }

@@ -54,7 +54,7 @@ func (a *Admission) left() budget.Left { return a.state.Left(a.Task, budget.Spen
 
 func (a *Admission) admitCall(d *protocol.CallRequested) *protocol.Problem {
 	t := a.Task
-	if p := cmp.Or(a.govern(&d.Governed, protocol.OpCall), a.halted()); p != nil {
+	if p := cmp.Or(a.govern(&d.Governed, protocol.OpCall), a.halted(), unheld(a.after.Start)); p != nil {
 		return p
 	}
 	if !t.TriesLeft() {
@@ -67,7 +67,7 @@ func (a *Admission) admitCall(d *protocol.CallRequested) *protocol.Problem {
 		sourced = d.Source == record.SourceOf(d.Proposer, d.Input)
 	}
 	return cmp.Or(
-		require(!t.Busy() && t.Landed() == nil && t.Unresolved() == nil, "no call can begin now"),
+		require(!t.Busy() && t.Landed() == nil && t.Unresolved() == nil && t.Group == nil, "no call can begin now"),
 		require(d.Try == t.Tries+1 && d.Source != "" && sourced, "that is not the task's next call"),
 		a.passOn(a.left().Gate(d.Source)),
 	)
@@ -123,7 +123,14 @@ func (a *Admission) admitAction(d *protocol.ActionRequested) *protocol.Problem {
 
 func (a *Admission) admitApply(d *protocol.ActionRequested) *protocol.Problem {
 	t := a.Task
-	asChecked := isWrittenBy(t, d.Change, d.Merged) && d.Before == t.Change.Before && d.Candidate == t.Change.Candidate
+	if t.Group == nil && a.after.Land != nil {
+		return ErrOutdated
+	}
+	asChecked := isWrittenBy(t, d.Change, d.Merged) && !t.Change.Loose
+	if asChecked {
+		own := t.ApplyRequest()
+		asChecked = d.Before == own.Before && d.Candidate == own.Candidate && d.Group == own.Group
+	}
 	return cmp.Or(a.halted(), require(asChecked && t.Landed() == nil, "that is not the task's change, or it has landed"))
 }
 
@@ -133,7 +140,8 @@ func (a *Admission) admitLive(d *protocol.ActionRequested) *protocol.Problem {
 	commandAllowed := a.Request != nil || slices.Equal(d.Command, t.Spec.Command)
 	return cmp.Or(
 		a.halted(),
-		require(!ran && commandAllowed, "a task runs one live command, once"),
+		unheld(a.after.Land),
+		require(!ran && commandAllowed && t.Group == nil, "a task runs one live command, once"),
 		a.passOn(a.left().Gate(protocol.SourceLive)),
 	)
 }

@@ -25,6 +25,8 @@ type Request struct {
 	Key  string
 	// From is the id or prefix of the task that a submission follows up.
 	From protocol.TaskID
+	// After names the tasks that a submission builds on: as it was sent, and once it is received, by their ids.
+	After []string
 	// Input is its patch or files. Past [work.MaxInlineBlob] the caller must store it before the request is received.
 	Input []byte
 }
@@ -35,7 +37,7 @@ func NewRequest(actor string, verb protocol.Verb, parsed protocol.Request) (Requ
 	var proposer *protocol.Proposer
 	switch p := parsed.(type) {
 	case *protocol.TaskSpec:
-		r.Key, r.From, proposer = p.Key, p.From, &p.Proposer
+		r.Key, r.From, r.After, proposer = p.Key, p.From, p.After, &p.Proposer
 	case *protocol.CallRequest:
 		r.Task, proposer = p.Task, &p.Proposer
 	case *protocol.TaskRequest:
@@ -72,6 +74,9 @@ func NewRequest(actor string, verb protocol.Verb, parsed protocol.Request) (Requ
 // Event returns the event that records the request, as being about a task.
 func (r Request) Event(task protocol.TaskID) *state.Event {
 	data := &protocol.RequestReceived{Verb: r.Verb, Body: r.Body, From: r.From}
+	for _, id := range r.After {
+		data.After = append(data.After, protocol.TaskID(id))
+	}
 	if len(r.Input) > work.MaxInlineBlob {
 		data.Input = protocol.HashOf(r.Input)
 	} else if r.Input != nil {
@@ -81,7 +86,7 @@ func (r Request) Event(task protocol.TaskID) *state.Event {
 }
 
 // Receive returns the task that a request is to be recorded under, which is "" if it is about none. It completes
-// r.From. The error is a *protocol.Problem if the request is refused, and otherwise the archive's.
+// r.From and r.After. The error is a *protocol.Problem if the request is refused, and otherwise the archive's.
 func Receive(l Ledger, r *Request) (protocol.TaskID, error) {
 	switch {
 	case l.State.Pending.From(r.Actor) >= protocol.MaxPendingPerActor:
@@ -108,6 +113,11 @@ func submitted(l Ledger, r *Request) (protocol.TaskID, error) {
 			return "", err
 		}
 		r.From = origin.ID
+		if r.After, err = inheritedAfter(l.State, origin); err != nil {
+			return "", err
+		}
+	} else if err := resolveAfter(l.State, r); err != nil {
+		return "", err
 	}
 	if id, err := keyed(l.State, state.Key{Actor: r.Actor, Key: r.Key}); id != "" || err != nil {
 		return id, err

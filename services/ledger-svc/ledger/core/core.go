@@ -107,6 +107,10 @@ func (c *Core) Answer(now time.Time, answer admit.Answer) (*protocol.Problem, er
 
 func (c *Core) writeAdmitted(now time.Time, a *admit.Admission) error {
 	c.write(a.Batch)
+	for _, other := range a.Others {
+		c.join()
+		c.write(other)
+	}
 	for _, e := range a.Events {
 		if seen, ok := e.Data.(*protocol.ChangeObserved); ok {
 			c.Dispatch.KeepChange(a.TaskID, seen)
@@ -115,12 +119,32 @@ func (c *Core) writeAdmitted(now time.Time, a *admit.Admission) error {
 	if a.Request != nil {
 		c.out.Answered = append(c.out.Answered, view.AnswerTo(a.Request, a.Events[0]))
 	}
-	replacement := a.Replacement()
-	if replacement == nil {
-		return nil
+	if replacement := a.Replacement(); replacement != nil {
+		return c.recordJoined(now, replacement)
 	}
-	c.out.Lines[len(c.out.Lines)-1].Joined = true
-	return c.record(now, replacement)
+	return c.share(now, a.Batch)
+}
+
+// share writes what a batch means for the rest of its task's group.
+func (c *Core) share(now time.Time, b *state.Batch) error {
+	if err := c.recordJoined(now, admit.Copies(c.State, b)...); err != nil {
+		return err
+	}
+	return c.recordJoined(now, admit.Partings(c.State, b)...)
+}
+
+// join keeps the next line in the same commit as the last.
+func (c *Core) join() { c.out.Lines[len(c.out.Lines)-1].Joined = true }
+
+// recordJoined writes events of the ledger's own, each about another task, in the same commit as the last.
+func (c *Core) recordJoined(now time.Time, events ...*state.Event) error {
+	for _, e := range events {
+		c.join()
+		if err := c.record(now, e); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Core) writeRefusal(now time.Time, a *admit.Admission, workID string) error {
@@ -136,10 +160,16 @@ func (c *Core) writeRefusal(now time.Time, a *admit.Admission, workID string) er
 	if err := c.record(now, a.RefusedProposal()); err != nil {
 		return err
 	}
-	if substitute := a.Substitute(); substitute != nil {
-		return c.record(now, substitute)
+	substitute := a.Substitute()
+	if substitute == nil {
+		return nil
 	}
-	return nil
+	batch, err := c.batchOf(now, substitute)
+	if err != nil {
+		return err
+	}
+	c.write(batch)
+	return c.share(now, batch)
 }
 
 // Ask puts a request that changes nothing to authority-svc. A later [Output] answers it under the name returned.
@@ -190,17 +220,24 @@ func (c *Core) ledger() admit.Ledger {
 
 // record writes events of the ledger's own. The limits of a request bound their sizes.
 func (c *Core) record(now time.Time, events ...*state.Event) error {
+	batch, err := c.batchOf(now, events...)
+	if err == nil {
+		c.write(batch)
+	}
+	return err
+}
+
+func (c *Core) batchOf(now time.Time, events ...*state.Event) (*state.Batch, error) {
 	batch, err := c.State.NewBatch(now, events[0].Task)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, e := range events {
 		if err := batch.Add(e); err != nil {
-			return fmt.Errorf("record %s: %w", e.Kind, err)
+			return nil, fmt.Errorf("record %s: %w", e.Kind, err)
 		}
 	}
-	c.write(batch)
-	return nil
+	return batch, nil
 }
 
 func (c *Core) write(batch *state.Batch) {

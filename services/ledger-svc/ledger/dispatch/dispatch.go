@@ -30,8 +30,9 @@ type Dispatcher struct {
 
 	tasks  map[protocol.TaskID]*taskWork
 	queues map[folder]*turn.Queue
-	// dependents holds, for each task, those that may wait for it.
-	dependents map[protocol.TaskID]*state.Set[protocol.TaskID]
+	// landings holds the work of the latest group in each folder.
+	landings     map[folder]landing
+	dependencies dependencies
 	// touched lists the tasks to look at again. An id can stand there before its task exists.
 	touched state.Set[protocol.TaskID]
 	// taskless is the work that belongs to no task, by its id, and unsent the part of that to send now.
@@ -58,7 +59,7 @@ func New(s *state.State, boot string) *Dispatcher {
 	d := &Dispatcher{
 		state: s, boot: boot,
 		tasks: map[protocol.TaskID]*taskWork{}, queues: map[folder]*turn.Queue{}, taskless: map[string]*job{},
-		dependents: map[protocol.TaskID]*state.Set[protocol.TaskID]{},
+		landings: map[folder]landing{}, dependencies: newDependencies(),
 	}
 	for _, t := range slices.SortedFunc(s.AllHeld(), func(a, b *state.Task) int { return cmp.Compare(a.Created, b.Created) }) {
 		if !t.Open() {
@@ -130,6 +131,9 @@ func (d *Dispatcher) Drain(now time.Time) (out []Work, touched []protocol.TaskID
 				return nil, nil, err
 			}
 			if d.workOf(id).origin, err = d.originOf(id); err != nil {
+				return nil, nil, err
+			}
+			if err := d.followDependencies(id, t); err != nil {
 				return nil, nil, err
 			}
 			out = d.refresh(out, id, t, now)

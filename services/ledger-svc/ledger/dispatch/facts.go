@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
@@ -31,12 +32,15 @@ func (d *Dispatcher) item(j *job, w *taskWork, now time.Time) *work.Item {
 		it.Needs = authorityNeeds(t, w.origin, j.request)
 		it.Blobs = atHand(w.blobs, it.Needs)
 	case work.Scheduler:
-		it.Scheduler = &work.SchedulerFacts{Task: &t.Task, Left: d.state.Left(t, budget.Spent)}
+		it.Scheduler = &work.SchedulerFacts{
+			Task: &t.Task, Left: d.state.Left(t, budget.Spent), After: d.dependencies.of[t.ID].Holds, Queue: d.candidates(t, now),
+		}
 	case work.Acceptance:
 		it.Acceptance = acceptanceFacts(d.state, t, j)
 	case work.Effect:
 		it.Worker, it.Blobs = workerFacts(d.state, t), w.blobs
 		it.Effect = effectFacts(d.state, t, j)
+		d.addPieces(it.Effect, t, j)
 	case work.Verifier:
 		it.Worker, it.Blobs = workerFacts(d.state, t), w.blobs
 		it.Verifier = verifierFacts(t, j)
@@ -69,13 +73,51 @@ func workerFacts(s *state.State, t *state.Task) *work.WorkerFacts {
 		Left: s.Left(t, budget.Spent),
 	}
 	if t.Change != nil {
-		facts.ChangeHash = t.Change.Written()
+		facts.ChangeHash, facts.Pile = t.Change.Written(), pileOf(s, t)
 	}
 	return facts
 }
 
+// pileOf returns the changes that lead from the workspace to a task's subject, if its own is not the only one.
+func pileOf(s *state.State, t *state.Task) (pile []protocol.Hash) {
+	if t.Group != nil {
+		for _, member := range s.Members(t.Group) {
+			pile = append(pile, member.Change.Written())
+		}
+		return pile
+	}
+	if len(t.Change.Under) == 0 {
+		return nil
+	}
+	for _, layer := range t.Change.Under {
+		pile = append(pile, cmp.Or(layer.Merged, layer.Change))
+	}
+	return append(pile, t.Change.Written())
+}
+
+// addPieces adds the changes of other tasks that a call or a rebase lays over the workspace.
+func (d *Dispatcher) addPieces(facts *work.EffectFacts, t *state.Task, j *job) {
+	switch {
+	case j.op == work.OpRebase && t.Group != nil:
+		facts.Group = t.Group
+		for _, member := range d.state.Members(t.Group) {
+			piece := pieceOf(&member.Task)
+			piece.After = d.dependencies.of[member.ID].Unlanded
+			facts.Members = append(facts.Members, piece)
+		}
+	case j.op == work.OpRebase, j.op == work.OpCall:
+		for _, below := range d.dependencies.of[t.ID].Under {
+			facts.Under = append(facts.Under, pieceOf(below))
+		}
+	}
+}
+
+func pieceOf(t *record.Task) work.Piece {
+	return work.Piece{Task: t.ID, Version: t.Version, Made: withoutLists(t.Change), Merge: t.MergeMode()}
+}
+
 func effectFacts(s *state.State, t *state.Task, j *job) *work.EffectFacts {
-	facts := &work.EffectFacts{Spec: t.Spec}
+	facts := &work.EffectFacts{Spec: t.Spec, Merge: t.MergeMode()}
 	switch j.op {
 	case work.OpCall:
 		facts.Call = callFacts(s, t)
@@ -98,7 +140,7 @@ func effectFacts(s *state.State, t *state.Task, j *job) *work.EffectFacts {
 func withoutLists(c *record.Change) *record.Change {
 	if c != nil {
 		c = new(*c)
-		c.Paths, c.Renamed, c.Warnings, c.Moved = nil, nil, nil, nil
+		c.Paths, c.Renamed, c.Warnings, c.Moved, c.Under = nil, nil, nil, nil, nil
 	}
 	return c
 }

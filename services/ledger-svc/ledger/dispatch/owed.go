@@ -1,11 +1,13 @@
 package dispatch
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/after"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
@@ -55,16 +57,18 @@ type owed struct {
 	task   *state.Task
 	halted bool // cancelled, revoked or expired, and not yet ended
 	stale  bool // its grant must be resolved again
+	holds  after.Holds
+	group  landing
 }
 
-// owedBy derives a task's work from its record alone.
-func owedBy(s *state.State, t *state.Task, now time.Time) *owed {
-	o := &owed{state: s, task: t, halted: t.Ended == nil && t.Halted(now) != nil, stale: s.GrantIsStale(t)}
+// owedBy derives a task's work from its record, from what its dependencies allow, and from how far its group has come.
+func owedBy(s *state.State, t *state.Task, holds after.Holds, group landing, now time.Time) *owed {
+	o := &owed{state: s, task: t, halted: t.Ended == nil && t.Halted(now) != nil, stale: s.GrantIsStale(t), holds: holds, group: group}
 	o.addCall()
 	o.addChecks()
 	unauthorized := o.addAction(now)
 	unscoped := t.Ended == nil && t.Change != nil && !t.Change.Scoped
-	underWay := len(o.jobs) > 0 || o.exclusive != nil
+	underWay := len(o.jobs) > 0 || o.exclusive != nil || o.heldUp()
 	switch {
 	case o.stale, unscoped, unauthorized:
 		o.jobs = append(o.jobs, pureJob(work.Authority, work.OpResolve, t))
@@ -72,6 +76,16 @@ func owedBy(s *state.State, t *state.Task, now time.Time) *owed {
 		o.addDecision()
 	}
 	return o
+}
+
+// heldUp reports whether the task has asked for a step that waits for its group, or for a dependency.
+func (o *owed) heldUp() bool {
+	switch t := o.task; {
+	case t.Group != nil:
+		return t.OpenAction() != nil || t.Busy() && !o.halted
+	default:
+		return t.OpenCall() != nil && !o.halted && o.holds.Stop == nil
+	}
 }
 
 func (o *owed) workerJob(service work.Service, op work.Op, subject protocol.Seq) *job {
@@ -84,7 +98,7 @@ func (o *owed) addCall() {
 	if call == nil {
 		return
 	}
-	if started := call.Nonce != ""; !started && (o.halted || o.stale) {
+	if started := call.Nonce != ""; !started && (o.halted || o.stale || o.holds.Start != nil) {
 		return
 	}
 	j := o.workerJob(work.Effect, work.OpCall, call.Seq)
@@ -95,7 +109,8 @@ func (o *owed) addCall() {
 
 func (o *owed) addChecks() {
 	for _, run := range o.task.Runs {
-		if run.Done == nil && !o.halted {
+		due := o.task.Group == nil || slices.Contains(o.group.runs, run.Seq)
+		if run.Done == nil && due && !o.halted {
 			j := o.workerJob(work.Verifier, work.OpCheck, run.Seq)
 			j.early = run.Check.File != ""
 			o.jobs = append(o.jobs, j)
@@ -109,12 +124,12 @@ func (o *owed) addAction(now time.Time) (unauthorized bool) {
 	case a != nil && a.Unread:
 		o.jobs = append(o.jobs, o.workerJob(work.Effect, work.OpLook, a.Seq))
 	case a == nil, !a.Open():
-	case a.Started != nil, o.state.Authorized(o.task, a, now):
+	case a.Started == nil && !o.state.Authorized(o.task, a, now):
+		return true
+	case o.task.Group == nil, o.task.Leads() && (a.Started != nil || o.group.applies):
 		o.exclusive = o.workerJob(work.Effect, work.OpAct, a.Seq)
 		o.exclusive.abort = o.halted && a.Kind == protocol.ActionLive
 		o.exclusive.early = a.Kind == protocol.ActionApply && a.Started == nil // it acts only once its start is stored
-	default:
-		return true
 	}
 	return false
 }
@@ -123,9 +138,15 @@ func (o *owed) addAction(now time.Time) (unauthorized bool) {
 func (o *owed) addDecision() {
 	t := o.task
 	mustStop := o.halted && t.Unresolved() == nil && !t.Stuck()
-	switch d := t.Decided(); {
-	case d == nil, mustStop:
+	d := t.Decided()
+	undecided := d == nil || overruled(t, o.holds)
+	switch {
+	case undecided && !o.halted && o.holds.Land == nil && t.Ready():
+		// How it lands, and with whom, can be said only when it is its turn.
+		o.exclusive = pureJob(work.Scheduler, work.OpDecide, t)
+	case undecided, mustStop:
 		o.jobs = append(o.jobs, pureJob(work.Scheduler, work.OpDecide, t))
+	case t.Stacking() && !t.Leads():
 	case d.Operation == protocol.OpAccept:
 		o.jobs = append(o.jobs, pureJob(work.Acceptance, work.OpAccept, t))
 	case d.Operation == protocol.OpRebase:

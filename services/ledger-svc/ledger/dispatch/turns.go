@@ -14,9 +14,10 @@ type folder struct{ host, path string }
 
 func (d *Dispatcher) jobsOf(id protocol.TaskID, t *state.Task, now time.Time) (jobs []*job) {
 	if t != nil {
-		o := owedBy(d.state, t, now)
+		holds := d.dependencies.of[id].Holds
+		o := owedBy(d.state, t, holds, d.landingOf(t, now), now)
 		jobs = o.jobs
-		need := turn.Need{Exclusive: o.exclusive != nil, WaitsForPerson: t.WaitsForPerson()}
+		need := turn.Need{Exclusive: o.exclusive != nil, WaitsForPerson: t.WaitsForPerson() && !overruled(t, holds)}
 		for _, other := range d.queue(t).Update(&t.Task, need) {
 			d.touched.Add(other)
 		}
@@ -27,9 +28,13 @@ func (d *Dispatcher) jobsOf(id protocol.TaskID, t *state.Task, now time.Time) (j
 	return d.withRequest(id, jobs)
 }
 
-func (d *Dispatcher) queue(t *state.Task) *turn.Queue {
+func (d *Dispatcher) folderOf(t *state.Task) folder {
 	workspace := d.state.Workspaces[t.Workspace]
-	at := folder{workspace.Host, workspace.Path}
+	return folder{workspace.Host, workspace.Path}
+}
+
+func (d *Dispatcher) queue(t *state.Task) *turn.Queue {
+	at := d.folderOf(t)
 	if d.queues[at] == nil {
 		d.queues[at] = &turn.Queue{}
 	}
@@ -46,8 +51,14 @@ func (d *Dispatcher) View(t *state.Task, now time.Time) view.Task {
 		return v
 	}
 	aboutToStop := t.Ended == nil && t.Grant.Expired(now) && !t.Stuck()
-	v.Outdated = d.state.GrantIsStale(t) || aboutToStop
-	if q := d.queue(t); q.Stalls(t.ID) {
+	own := d.dependencies.of[t.ID]
+	v.Outdated = d.state.GrantIsStale(t) || aboutToStop || overruled(t, own.Holds)
+	v.Awaited = awaited(t, own)
+	q := d.queue(t)
+	if q.Waits(t.ID) && t.Group == nil && !turn.Occupies(&t.Task) {
+		v.Queued = &protocol.Queued{For: protocol.TurnLanding, Behind: []protocol.TaskID{q.Holder}}
+	}
+	if q.Stalls(t.ID) {
 		// The holder may have moved on since it was last looked at.
 		if holder := d.state.Held(q.Holder); holder != nil && holder.WaitsForPerson() {
 			v.Blocker = holder.ID
@@ -58,7 +69,7 @@ func (d *Dispatcher) View(t *state.Task, now time.Time) view.Task {
 
 // resumeTurn gives a task back the workspace that it had before a restart.
 func (d *Dispatcher) resumeTurn(t *state.Task) {
-	if turn.Occupies(&t.Task) {
-		d.queue(t).Holder = t.ID
+	if turn.Occupies(&t.Task) || turn.Holds(&t.Task) {
+		d.queue(t).Update(&t.Task, turn.Need{})
 	}
 }

@@ -134,3 +134,11 @@ func (s *State) AuthorityMoved(epoch protocol.Seq, t *Task, r *record.Request) b
 	}
 	return false
 }
+
+// GroupAuthorized reports whether each task of a group has asked for its apply, and has an authorisation that stands.
+func (s *State) GroupAuthorized(g *protocol.Group, now time.Time) bool {
+	return !slices.ContainsFunc(s.Members(g), func(t *Task) bool {
+		a := t.OpenAction()
+		return a == nil || !s.Authorized(t, a, now)
+	})
+}

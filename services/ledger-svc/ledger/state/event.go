@@ -81,9 +81,9 @@ func Cited(data protocol.Data) []protocol.Hash {
 	case *protocol.CallCompleted:
 		hashes = []protocol.Hash{d.Output}
 	case *protocol.ChangeObserved:
-		hashes = []protocol.Hash{d.Change, d.Proof, d.Derivation}
+		hashes = append(citedByLayers(d.Under), d.Change, d.Proof, d.Derivation)
 	case *protocol.ChangeRebased:
-		hashes = []protocol.Hash{d.Change, d.Proof, d.Merged, d.Derivation}
+		hashes = append(citedByLayers(d.Under), d.Change, d.Proof, d.Merged, d.Derivation)
 	case *protocol.CheckCompleted:
 		hashes = []protocol.Hash{d.Output}
 	case *protocol.ActionStarted:
@@ -94,19 +94,30 @@ func Cited(data protocol.Data) []protocol.Hash {
 	return slices.DeleteFunc(hashes, func(h protocol.Hash) bool { return h == "" })
 }
 
-// CitedChange returns the change that an event's data brings into its task, or "".
-func CitedChange(data protocol.Data) protocol.Hash {
+func citedByLayers(layers []protocol.Layer) (hashes []protocol.Hash) {
+	for _, l := range layers {
+		hashes = append(hashes, l.Change, l.Proof, l.Merged, l.Derivation)
+	}
+	return hashes
+}
+
+// CitedChanges returns the changes that an event's data brings into its task.
+func CitedChanges(data protocol.Data) (changes []protocol.Hash) {
+	var layers []protocol.Layer
 	switch d := data.(type) {
 	case *protocol.ChangeObserved:
-		return d.Change
+		changes, layers = []protocol.Hash{d.Change}, d.Under
 	case *protocol.ChangeRebased:
-		return d.Merged
+		changes, layers = []protocol.Hash{d.Merged}, d.Under
 	case *protocol.ActionStarted:
-		return d.Merged
+		changes = []protocol.Hash{d.Merged}
 	case *protocol.TaskCreated:
 		if d.Origin != nil {
-			return d.Origin.Change
+			changes = []protocol.Hash{d.Origin.Change}
 		}
 	}
-	return ""
+	for _, l := range layers {
+		changes = append(changes, l.Change, l.Merged)
+	}
+	return slices.DeleteFunc(changes, func(h protocol.Hash) bool { return h == "" })
 }

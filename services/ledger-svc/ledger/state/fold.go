@@ -31,7 +31,7 @@ func fold(t *Task, e *Event) *Task {
 func created(e *Event, d *protocol.TaskCreated) *Task {
 	t := &Task{Fingerprint: d.Fingerprint, Task: record.Task{
 		ID: e.Task, Created: e.Seq, Version: e.Seq, CreatedAt: d.At, UpdatedAt: e.Time,
-		Submitter: e.Actor, Spec: record.Spec(d.Spec), Input: d.Input, Workspace: d.Workspace, Checks: d.Checks,
+		Submitter: e.Actor, Spec: record.Spec(d.Spec), Input: d.Input, Workspace: d.Workspace, Checks: d.Checks, After: d.After,
 		Resolved: d.Resolved, ResolvedAt: e.Seq,
 	}}
 	if o := d.Origin; o != nil {
@@ -76,6 +76,8 @@ func foldProgress(t *Task, e *Event) bool {
 		}
 	case *protocol.TaskDismissed:
 		t.Dismissed = true
+	case *protocol.GroupLeft:
+		foldParting(t, e.Seq, d)
 	default:
 		return false
 	}
@@ -87,6 +89,9 @@ func foldDecision(t *Task, e *Event, d *protocol.DecisionRecorded) {
 	waits := d.Problem != nil && d.Problem.Status == protocol.StatusWaiting
 	t.Trouble = nil
 	switch {
+	case d.Group != nil:
+		t.Group = d.Group
+		loosen(t)
 	case d.Operation == protocol.OpRollback:
 		t.Ending = d.Problem
 	case d.Operation == protocol.OpWait:
@@ -164,7 +169,7 @@ func foldCancellation(t *Task, e *Event, d *protocol.TaskCancelled) {
 
 // end closes the task, and with it whatever had been asked for and has not begun.
 func end(t *Task, seq protocol.Seq, how *protocol.Problem) {
-	t.Ended, t.EndedAt = how, seq
+	t.Ended, t.EndedAt, t.Group = how, seq, nil
 	t.Runs = slices.DeleteFunc(t.Runs, func(r record.Run) bool { return r.Done == nil })
 	if c := t.OpenCall(); c != nil {
 		c.Done = &protocol.CallCompleted{Call: c.Seq, Report: protocol.ReportNotStarted, Problem: how}

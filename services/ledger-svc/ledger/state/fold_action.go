@@ -12,6 +12,9 @@ func foldAction(t *Task, e *Event) bool {
 	case *protocol.ActionRequested:
 		t.Actions = append(t.Actions, record.Action{Seq: e.Seq, ActionRequested: *withoutBlobs(d), By: askedBy(t, e)})
 		t.Trouble = nil
+		if t.Group != nil {
+			t.LastAction().With = t.Group.Tasks
+		}
 		if d.Kind == protocol.ActionLive {
 			t.Pool.Spent.Turns++
 		}
@@ -38,6 +41,9 @@ func foldAction(t *Task, e *Event) bool {
 		a.Done, a.ClosedAt = withoutBlobs(d), e.Seq
 		t.Deferred = nil
 		troubled(t, d.Problem)
+		if d.Effect != protocol.EffectNone {
+			t.Group = nil // each task goes on by itself
+		}
 		if a.Kind == protocol.ActionLive {
 			t.Pool.Spent.Seconds += d.Seconds
 		}

@@ -33,15 +33,23 @@ func foldChange(t *Task, e *Event) bool {
 	case *protocol.ScopeResolved:
 		t.Change.Scoped, t.Change.Denied = true, d.Denied
 		t.Change.Allowed = t.Change.Allowed || d.Denied == nil
+		notePassed(t)
 	case *protocol.CheckRequested:
 		t.Runs = append(t.Runs, record.Run{Seq: e.Seq, Check: d.Check, Criterion: d.Criterion, State: d.State, Action: d.Action, Claim: d.Claim})
 		t.Ran, t.Deferred, t.Trouble = true, nil, nil
 	case *protocol.CheckCompleted:
 		foldVerdict(t, d)
+		notePassed(t)
 	default:
 		return false
 	}
 	return true
+}
+
+func notePassed(t *Task) {
+	if c := t.Change; c != nil && !c.Passed {
+		c.Passed = t.Unchecked() == nil
+	}
 }
 
 func turnsOf(c *record.Call) int64 {
@@ -72,7 +80,7 @@ func foldCallEnd(t *Task, d *protocol.CallCompleted) {
 func foldObserved(t *Task, seq protocol.Seq, d *protocol.ChangeObserved) {
 	c := &record.Change{
 		Seq: seq, Hash: d.Change, Before: d.Before, Candidate: d.Candidate, Paths: d.Paths, Files: d.Files, Warnings: d.Warnings,
-		MadeOn: d.Before, Place: d.Place, Unfinished: d.Unfinished,
+		MadeOn: d.Before, Place: d.Place, Unfinished: d.Unfinished, Under: d.Under,
 	}
 	if d.Action != 0 {
 		c.Source, c.By = protocol.SourceLive, t.LastAction().By
@@ -100,6 +108,7 @@ func foldVerdict(t *Task, d *protocol.CheckCompleted) {
 }
 
 func foldRebase(t *Task, seq protocol.Seq, d *protocol.ChangeRebased) {
+	t.Group = d.Group
 	if troubled(t, d.Problem) {
 		return
 	}
@@ -117,6 +126,7 @@ func foldRebase(t *Task, seq protocol.Seq, d *protocol.ChangeRebased) {
 			c.Scoped = false // a merge can follow a rename
 		}
 		c.Before, c.Candidate, c.Moved = d.Before, d.Candidate, d.Moved
+		c.Under, c.Loose = d.Under, false
 		dropRuns(t)
 	}
 	t.Acceptance, t.Deferred = nil, nil

@@ -100,7 +100,7 @@ func (s *State) foldRequests(e *Event, written *Written) {
 }
 
 func (s *State) requestIn(e *Event, d *protocol.RequestReceived) *record.Request {
-	r := &record.Request{Seq: e.Seq, Actor: e.Actor, Verb: d.Verb, Body: d.Body, Input: d.Input, Task: e.Task, From: d.From}
+	r := &record.Request{Seq: e.Seq, Actor: e.Actor, Verb: d.Verb, Body: d.Body, Input: d.Input, Task: e.Task, From: d.From, After: d.After}
 	if record.IsSubmission(d.Verb) {
 		r.Key = NamesIn(d.Body).Key
 	}

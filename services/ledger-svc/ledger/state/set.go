@@ -18,6 +18,9 @@ func (s *Set[T]) Add(v T) {
 	s.list = append(s.list, v)
 }
 
+// All returns the members, which the caller must not change.
+func (s *Set[T]) All() []T { return s.list }
+
 // Take empties the set, and returns its members.
 func (s *Set[T]) Take() []T {
 	list := s.list

@@ -46,6 +46,18 @@ func (s *State) NewBatch(now time.Time, task protocol.TaskID) (*Batch, error) {
 	return &Batch{Now: s.Clock(now), Before: t, Task: fork(t), next: s.Head + 1}, nil
 }
 
+// NextBatch begins a batch about another task, which is to be written directly after b, and in the same commit.
+func (s *State) NextBatch(b *Batch, task protocol.TaskID) (*Batch, error) {
+	next, err := s.NewBatch(b.Now, task)
+	if err == nil {
+		next.next, next.bytes = b.next, b.bytes
+	}
+	return next, err
+}
+
+// Next returns the number that the batch's next event gets.
+func (b *Batch) Next() protocol.Seq { return b.next }
+
 // Add encodes an event whose data is final, and folds it into the batch's task.
 func (b *Batch) Add(e *Event) (err error) {
 	e.Seq, e.Time = b.next, b.Now

@@ -29,7 +29,12 @@ func (t Task) Result() protocol.Result {
 		r.Operation, r.Decision = d.Operation, d.Seq
 	}
 	r.From, r.Comment, r.ReplacedBy, r.Stranded = t.Spec.From, t.Spec.Comment, t.ReplacedBy, t.Stranded()
-	r.AskedBy = t.AskedBy
+	r.AskedBy, r.After = t.AskedBy, t.After
+	if t.Group != nil {
+		r.Group = t.Group.Tasks
+	} else if landed := t.Took(protocol.ActionApply); landed != nil {
+		r.Group = landed.With
+	}
 	if t.Folder.Path != "" {
 		r.Folder = &t.Folder
 	}
@@ -41,11 +46,15 @@ func (t Task) Result() protocol.Result {
 		r.Change, r.Merged, r.Unfinished, r.Files, r.Warnings = c.Hash, c.Merged, c.Unfinished, c.Files, c.Warnings
 		r.Changed = append(r.Changed, c.Paths...)
 		r.State.Before, r.State.Candidate = c.Before, c.Candidate
+		r.Under = c.Under
+	}
+	if a := t.Took(protocol.ActionApply); a != nil && a.Group != 0 {
+		r.State.Before, r.State.Candidate = a.Before, a.Candidate // the workspace never had the states in between
 	}
 	describeCall(&r, facts)
 	describeActions(&r, facts)
 	describeClaims(&r, facts)
-	r.Next = advice.Next(facts, r, t.Blocker)
+	r.Next = advice.Next(facts, r, cmp.Or(t.Blocker, t.Awaited))
 	return r
 }
 

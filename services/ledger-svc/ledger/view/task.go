@@ -17,7 +17,10 @@ type Task struct {
 	Folder protocol.Workspace
 	// Blocker keeps the task from its workspace until a person acts.
 	Blocker protocol.TaskID
-	// Outdated says that the task's last decision rests on a grant that has since changed or expired.
+	// Awaited is the task that it builds on and waits for.
+	Awaited protocol.TaskID
+	// Outdated says that the task's last decision rests on a grant that has since changed or expired, or on
+	// a dependency that has moved on.
 	Outdated bool
 	// Queued says what turn the task waits for, if it does.
 	Queued *protocol.Queued
