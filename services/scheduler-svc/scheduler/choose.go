@@ -7,7 +7,6 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/budget"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
-	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
 // Every loop is bounded, so that each task reaches a stop, a person or a wait.
@@ -27,7 +26,7 @@ func stop(p *protocol.Problem) step { return step{protocol.OpStop, p.Message, p}
 
 // choose returns the first rule that matches. The ledger asks only about a task that has not ended, and that no
 // worker is changing.
-func choose(t *record.Task, facts *work.SchedulerFacts, now time.Time) step {
+func choose(t *record.Task, left budget.Left, now time.Time) step {
 	landed := t.Landed()
 	switch p := t.Unresolved(); {
 	case p != nil:
@@ -36,10 +35,8 @@ func choose(t *record.Task, facts *work.SchedulerFacts, now time.Time) step {
 		return rollBack(t, t.Ending)
 	case landed != nil && t.Accepted():
 		return finish(t)
-	case facts.After.Stop != nil && !t.PastDependencies() && t.Halted(now) == nil:
-		return stop(facts.After.Stop)
 	}
-	s := advance(t, facts.Left, now)
+	s := advance(t, left, now)
 	if s.op == protocol.OpStop && landed != nil && landed.Kind == protocol.ActionApply {
 		return rollBack(t, s.problem)
 	}

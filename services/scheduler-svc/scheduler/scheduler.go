@@ -3,6 +3,8 @@
 package scheduler
 
 import (
+	"time"
+
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
@@ -11,8 +13,7 @@ import (
 // Decide is the service's whole logic: a pure function of the facts in one item.
 func Decide(item *work.Item) work.Answer {
 	t := item.Scheduler.Task
-	s := choose(t, item.Scheduler, item.Now)
-	s = unlessTroubled(t, unlessHeld(t, s, item.Scheduler.After))
+	s := next(item.Scheduler, item.Now)
 	if members := group(item.Scheduler.Queue); s.op == protocol.OpRebase && len(members) > 1 {
 		return item.AnswerFor(form(members))
 	}
@@ -30,6 +31,15 @@ func Decide(item *work.Item) work.Answer {
 		events = append(events, requests(t, s)...)
 	}
 	return item.Answer(events...)
+}
+
+// next returns the task's own step, unless its dependencies or its trouble stand in the way.
+func next(facts *work.SchedulerFacts, now time.Time) step {
+	t, holds := facts.Task, facts.After
+	if holds.Stop != nil && !t.PastDependencies() && t.Halted(now) == nil {
+		return stop(holds.Stop)
+	}
+	return unlessTroubled(t, unlessHeld(t, choose(t, facts.Left, now), holds))
 }
 
 // manualVerbs are the operations that a manual task leaves to its client.
