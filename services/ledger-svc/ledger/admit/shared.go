@@ -74,7 +74,7 @@ func Partings(s *state.State, b *state.Batch) (events []*state.Event) {
 	for _, t := range s.Members(g) {
 		if t.Group != nil {
 			events = append(events, &state.Event{
-				Kind: protocol.KindGroupLeft, Actor: string(work.Ledger), Task: t.ID, Cause: b.Events[len(b.Events)-1].Seq,
+				Kind: protocol.KindGroupLeft, Actor: string(work.Ledger), Task: t.ID, Cause: s.Head,
 				Data: &protocol.GroupLeft{Group: g.ID, Parting: parting, Message: message},
 			})
 		}
