@@ -134,10 +134,17 @@ func (j *Judge) blamesDependency(t *task, d *event.Decision) {
 	switch {
 	case d.Operation == await || p.Reason == "dependency":
 		j.need(d.Operation == await && p == event.Problem{Status: "waiting", Reason: "dependency"}, finding.After, "an await, and nothing else, is waiting for a dependency")
-		j.need(j.behind(t, hasLanded) != "", finding.After, "the task has no dependency that has yet to land")
+		j.need(slices.ContainsFunc(t.after, func(id string) bool { return !j.landedBy(id, t.version) }), finding.After, "the task has no dependency that has yet to land")
 	case p.Reason == dependencyStopped:
 		j.need(p.Status == "cancelled" && j.behind(t, underWay) != "", finding.After, "no dependency of the task has stopped")
 	}
+}
+
+// landedBy reports whether a dependency has landed, and has had no event since seq. A decision is made a moment
+// before it is recorded, and a dependency may land in between.
+func (j *Judge) landedBy(dependency string, seq event.Seq) bool {
+	id, reached := j.progressOf(dependency)
+	return reached == hasLanded && j.peek(id).version < seq
 }
 
 // misnamed says why the dependencies that a submission is recorded with are not those that it stands for.

@@ -24,7 +24,8 @@ func (j *Judge) decided(t *task, d *event.Decision) {
 	j.need(d.Basis == t.version, finding.Decision, "it rests on the task as of event %d, but the task is at event %d", d.Basis, t.version)
 	j.unless(finding.Decision, outdated(t))
 	j.need(t.change == nil || t.change.scoped, finding.Scope, "the task's change has not been held against its grant")
-	if t.busy() || t.decided() != nil && !supersedes(d, t.decided()) {
+	orphaned := d.Problem != nil && d.Problem.Reason == dependencyStopped
+	if !orphaned && (t.busy() || t.decided() != nil && !supersedes(d, t.decided())) {
 		j.need(j.halted(t, j.e.Time) != "", finding.Decision, "the step before it has no outcome, and nothing has halted the task")
 	}
 	next, known := sets[d.Operation]
@@ -37,7 +38,7 @@ func (j *Judge) decided(t *task, d *event.Decision) {
 		j.need(d.Operation != "stop" && d.Operation != "ask_human", finding.Decision, "it gives no reason")
 	}
 	j.blamesDependency(t, d)
-	j.need(t.group == nil || d.Operation != rebase && d.Operation != "call", finding.Group, "the task has not left its group")
+	j.need(t.group == nil || d.Group == nil && d.Operation != "call", finding.Group, "the task has not left its group")
 	if d.Group != nil {
 		j.formed(t, d)
 	}
@@ -55,8 +56,7 @@ func (j *Judge) decided(t *task, d *event.Decision) {
 
 // supersedes reports whether a decision may take the place of the one in force, since another task has moved.
 func supersedes(d *event.Decision, standing *decision) bool {
-	return standing.operation == await || standing.operation == rebase && d.Group != nil ||
-		d.Problem != nil && d.Problem.Reason == dependencyStopped
+	return standing.operation == await || standing.operation == rebase && (d.Group != nil || d.Operation == await)
 }
 
 // outdated says that a directive above the task has changed since its grant was last recorded.

@@ -189,7 +189,7 @@ func (j *Judge) left(t *task, d *event.GroupLeft) {
 	if d.Parting != conflict {
 		j.need(slices.Contains([]string{"failed", "moved", "member"}, d.Parting), finding.Group, "%q is not a parting", d.Parting)
 		if j.need(j.round.group == g && j.round.parting(), finding.Group, "it does not stand in its turn behind an event that broke the group") {
-			j.cause = j.round.first.Seq
+			j.cause = cmp.Or(sharedBy(j.round.first), j.round.first.Seq)
 		}
 	}
 	if a := t.last(); a.open() {
@@ -202,14 +202,18 @@ func (j *Judge) left(t *task, d *event.GroupLeft) {
 	}
 }
 
-// breaks reports whether an event means that its task's group cannot land as it is.
-func breaks(e *event.Event, started bool) bool {
-	if d, ok := e.Data.(*event.ActionCompleted); ok || started {
+// brokenBy reports whether a member's event means that the group cannot land as it is.
+func (g *group) brokenBy(e *event.Event) bool {
+	if d, ok := e.Data.(*event.ActionCompleted); ok || g.started {
 		return ok && d.Effect == effectNone
 	}
 	switch d := e.Data.(type) {
 	case *event.GrantResolved, *event.Outcome:
 		return true
+	case *event.Approval:
+		return g.top == "" // it takes the place of the decision to rebase
+	case *event.Decision:
+		return d.Problem != nil || d.Operation == rebase && d.Group == nil
 	case *event.ScopeResolved:
 		return d.Denied != nil
 	case *event.CheckCompleted:
@@ -222,7 +226,7 @@ func breaks(e *event.Event, started bool) bool {
 
 // followGroup says what the present event of a member means for the others.
 func (j *Judge) followGroup(g *group) {
-	g.broken = g.broken || breaks(j.e, g.started)
+	g.broken = g.broken || g.brokenBy(j.e)
 	if len(j.round.due) > 0 || j.e.Kind == groupLeft {
 		return
 	}
