@@ -189,7 +189,7 @@ func (j *Judge) left(t *task, d *event.GroupLeft) {
 	if d.Parting != conflict {
 		j.need(slices.Contains([]string{"failed", "moved", "member"}, d.Parting), finding.Group, "%q is not a parting", d.Parting)
 		if j.need(j.round.group == g && j.round.parting(), finding.Group, "it does not stand in its turn behind an event that broke the group") {
-			j.cause = cmp.Or(sharedBy(j.round.first), j.round.first.Seq)
+			j.cause = j.round.first.Seq
 		}
 	}
 	if a := t.last(); a.open() {
