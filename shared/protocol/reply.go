@@ -203,6 +203,8 @@ type Directive struct {
 	Spent     Spend     `json:"spent"`
 	// Left is what remains of the tightest budget in the chain.
 	Left Budget `json:"left"`
+	// Jobs is the lowest limit in the chain on agents and model calls that run at once, or zero for none.
+	Jobs int `json:"jobs,omitempty"`
 }
 
 // DirectiveList is the reply of directive.list. More, if set, is the After of the next page.

@@ -77,7 +77,7 @@ type DirectiveSpec struct {
 	// Holder defaults to the caller, and Parent to the one directive that the caller holds.
 	Holder string `json:"holder,omitempty"`
 	Parent string `json:"parent,omitempty"`
-	// Jobs is how many agents may run at once, at or below it.
+	// Jobs is how many agents and model calls may run at once, at or below it.
 	Jobs int `json:"jobs,omitempty"`
 	Grant
 }

@@ -99,6 +99,10 @@ func (l *ledger) open(now time.Time, ledgerKey, operatorKey string) {
 func (l *ledger) tick(now time.Time)        { l.core.Dispatch.Tick(now) }
 func (l *ledger) hello(from work.Principal) { l.core.Dispatch.Hello(from) }
 
+func (l *ledger) load(now time.Time, from work.Principal, load work.Load) {
+	l.core.Dispatch.Load(now, from, load)
+}
+
 func (l *ledger) members() ([]protocol.ActorKey, []protocol.Worker) {
 	return view.Principals(l.core.State)
 }
@@ -289,6 +293,7 @@ var deciders = map[work.Service]func(*work.Item) work.Answer{
 func (l *ledger) job(d dispatch.Work) *job {
 	to, item := d.To, wire(d.Item)
 	j := &job{to: to, id: item.ID, op: item.Op, subject: subjectOf(item), abort: item.Abort, early: d.Early, empty: item.Answer()}
+	j.outOfSeconds = item.OutOfSeconds
 	if r := requestOf(item); r != nil {
 		j.verb = r.Verb
 	}

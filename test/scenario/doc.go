@@ -25,6 +25,8 @@
 //	SERVICE prints TASK          it sends live output about a task
 //	SERVICE repeats              it sends its last answer again
 //	SERVICE restarts             it forgets its work, and says that it is back
+//	SERVICE states FIELDS        a worker states its load: its slots, and under running, by task, the seconds that the
+//	                             command has run which it was last sent for that task
 //	save                         the ledger saves its state, and lets go of the tasks that have ended
 //	restart                      the ledger starts again, from its last save and the events after it
 //	restart with SEQ FIELDS      it tries to, from a copy in which that event has been altered

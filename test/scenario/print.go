@@ -172,6 +172,9 @@ func (w *world) printJob(j *job) {
 	if j.abort {
 		asked = "abort " + asked
 	}
+	if j.outOfSeconds {
+		asked = "cut off " + asked
+	}
 	told := object(encode(map[string]any{"models": j.models, "feedback": j.feedback, "handed": j.told.handed, "lent": j.told.lent, "early": j.early && w.shows("early")}))
 	w.print(join(append([]string{"->", string(j.to) + ":", asked, string(j.empty.Task)}, fields(told, "models feedback handed lent early")...)), "")
 }

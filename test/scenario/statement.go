@@ -134,10 +134,31 @@ func (w *world) speak(from work.Principal, text string) {
 		_ = w.send(from, w.last[from])
 	case "restarts":
 		w.queue = slices.DeleteFunc(w.queue, func(j *job) bool { return j.to == from })
+		w.stateLoad(from, "")
 		w.hello(from)
+	case "states":
+		w.stateLoad(from, rest)
 	default:
-		failf("a service answers, proposes, prints, repeats or restarts, and %q is none of those", verb)
+		failf("a service answers, proposes, prints, repeats, restarts or states, and %q is none of those", verb)
 	}
+}
+
+func (w *world) stateLoad(from work.Principal, fields string) {
+	var stated struct {
+		Slots   int                         `json:"slots"`
+		Running map[protocol.TaskID]float64 `json:"running"`
+	}
+	decode(encode(mapping(fields)), &stated)
+	load := work.Load{Slots: stated.Slots}
+	for _, j := range slices.Backward(w.handed) {
+		if seconds, runs := stated.Running[j.empty.Task]; runs && j.to == from {
+			delete(stated.Running, j.empty.Task)
+			load.Running = append(load.Running, work.Running{
+				Work: j.id, Task: j.empty.Task, Slot: j.op != work.OpAct, Ran: time.Duration(seconds * float64(time.Second)),
+			})
+		}
+	}
+	w.load(w.now, from, load)
 }
 
 // chooseJob reads "[for SERVICE] [TASK]", and returns that job and the rest of the text.

@@ -91,6 +91,9 @@ func (w *world) work(j *job) (a work.Answer, ended func()) {
 	if len(plans) > 0 {
 		k.plan = *plans[0]
 	}
+	if j.outOfSeconds {
+		k.plan.Fails = protocol.ReasonBudget
+	}
 	switch j.op {
 	case work.OpCall:
 		k.layUnder()
@@ -207,7 +210,7 @@ func (k *worker) call(asked *protocol.CallRequested) []work.Proposal {
 	case k.abort:
 		k.plan.Fails = protocol.ReasonCancelled
 		return k.endCall(nil)
-	case record.Passing(k.plan.Fails):
+	case record.Passing(k.plan.Fails), k.outOfSeconds:
 		return k.endCall(nil)
 	case asked.Source == protocol.SourceRetry:
 		return k.retry()

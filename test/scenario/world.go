@@ -25,8 +25,10 @@ type world struct {
 	events []event
 	// queue is the work that has been handed out and not answered, oldest first.
 	queue []*job
-	held  map[work.Principal]bool
-	last  map[work.Principal]work.Answer
+	// handed is all the work that has been handed out.
+	handed []*job
+	held   map[work.Principal]bool
+	last   map[work.Principal]work.Answer
 	// replies and touched gather until the services are at rest.
 	replies []func() any
 	touched []protocol.TaskID
@@ -54,6 +56,8 @@ type job struct {
 	verb    protocol.Verb
 	subject protocol.Seq
 	abort   bool
+	// outOfSeconds says that its command is to be ended, or not started.
+	outOfSeconds bool
 	// early says that it goes out before the events are stored.
 	early bool
 	// models and feedback are what a call is told.
@@ -131,9 +135,10 @@ func (w *world) collect() {
 
 // hand gives a service a job. One that it already has keeps its first facts, and can only be told to stop.
 func (w *world) hand(j *job) {
+	w.handed = append(w.handed, j)
 	same := func(old *job) bool { return old.id == j.id && old.empty.Basis.Boot == j.empty.Basis.Boot }
 	if i := slices.IndexFunc(w.queue, same); i >= 0 {
-		w.queue[i].abort = j.abort
+		w.queue[i].abort, w.queue[i].outOfSeconds = j.abort, j.outOfSeconds
 	} else {
 		w.queue = append(w.queue, j)
 	}

@@ -71,7 +71,17 @@ func (f facts) describe(c chain) protocol.Directive {
 	return protocol.Directive{
 		Directive: d.Spec.ID, Objective: d.Spec.Objective, Holder: d.Spec.Holder, Parent: d.Spec.Parent, Version: d.Version,
 		State: state, Chain: c.ids(), Grant: c.grant(), Spent: d.Pool.Spent, Left: record.LeftOf(c, budget.Spent).Budget(),
+		Jobs: lowestJobs(c),
 	}
+}
+
+func lowestJobs(c chain) (lowest int) {
+	for _, d := range c {
+		if jobs := d.Spec.Jobs; jobs > 0 && (lowest == 0 || jobs < lowest) {
+			lowest = jobs
+		}
+	}
+	return lowest
 }
 
 // list shows as many of the listed directives as one reply holds. The last of a full page only marks that there is more.

@@ -43,9 +43,8 @@ func (j job) serveCall(ctx context.Context) {
 	c := &call{job: j, asked: j.Call}
 	c.done.Report, c.done.Observation = protocol.ReportNotStarted, protocol.ObservationUnavailable
 	if record.Generated(c.asked.Source) && c.asked.Nonce == "" {
-		if release, err := c.Slot(ctx); err == nil {
-			defer release()
-		}
+		release := c.Slot(ctx)
+		defer release()
 	}
 	// Tidying the stage can wait until the answer is on its way.
 	defer c.tidy(ctx)
@@ -92,7 +91,7 @@ func (c *call) make(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
-	if err := c.canCommit(); err != nil {
+	if err := cmp.Or(c.NoSeconds(), c.canCommit()); err != nil {
 		return err
 	}
 	switch c.asked.Source {
@@ -214,7 +213,7 @@ func (c *call) keep(made evidence, failure error) (err error) {
 
 // announce records that the proposer is about to run, with what it is shown.
 func (c *call) announce(base *tree.Snapshot, command []string, shown *protocol.ContextCompiled, text string) (err error) {
-	if err := c.refuseNearMiss(base); err != nil {
+	if err := cmp.Or(c.NoSeconds(), c.refuseNearMiss(base)); err != nil {
 		return err
 	}
 	started := &protocol.CallStarted{Call: c.asked.Seq, Nonce: rand.Text(), State: base.Hash(), Unobserved: c.unobserved(base)}

@@ -24,9 +24,6 @@ import (
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
-// maxCalls bounds the agents and model calls that run at once. They mostly wait for an endpoint.
-const maxCalls = 32
-
 // The sources of live output, as [protocol.Chunk] names them.
 const (
 	sourceAgent   = "agent"
@@ -39,7 +36,7 @@ func Run(ctx context.Context, env service.Env) error {
 	states := listings.Open(filepath.Join(env.Dir, "listings"), env.Log)
 	defer states.Close()
 	kept := originals.New(env.Dir)
-	return worker.Serve(ctx, env, maxCalls, func(ctx context.Context, item *worker.Job) {
+	return worker.Serve(ctx, env, work.AgentSlots, func(ctx context.Context, item *worker.Job) {
 		j := job{Job: item, EffectFacts: item.Effect, folders: folders, listings: states, originals: kept, readAt: new(protocol.Place)}
 		switch j.Op {
 		case work.OpCall:

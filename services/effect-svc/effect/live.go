@@ -19,7 +19,7 @@ import (
 
 // runLive runs a command in the workspace itself.
 func (a *action) runLive(ctx context.Context) error {
-	if err := a.canCommit(); err != nil {
+	if err := cmp.Or(a.NoSeconds(), a.canCommit()); err != nil {
 		return err
 	}
 	// The command overwrites the old contents, which the record of its change needs, so a stage keeps them.

@@ -58,18 +58,25 @@ func (c *call) askModel(ctx context.Context) error {
 
 func (c *call) generate(ctx context.Context, endpoint modelapi.Endpoint, compiled prompt.Compiled, maxOutput int64) (propose.Proposal, error) {
 	allowance := c.Allow(c.Spec.Timeout.Or(protocol.DefaultTimeout), 0)
-	timed, cancel := context.WithTimeout(ctx, allowance.Time)
+	budgeted, stop := c.WithinBudget(ctx)
+	defer stop()
+	timed, cancel := context.WithTimeout(budgeted, allowance.Time)
 	defer cancel()
 	watchers := c.Watchers(sourceAgent)
 	defer func() { _ = watchers.Close() }()
 	began := time.Now()
+	ended := c.Timed()
 	proposal, err := propose.Propose(timed, propose.Request{
 		Endpoint: endpoint, Context: compiled, Meter: &meter{call: c}, MaxOutput: maxOutput,
 		Progress: func(line string) { _, _ = io.WriteString(watchers, c.Message(line)+"\n") },
 	})
+	ended()
 	c.done.Seconds = float64(time.Since(began).Milliseconds()+1) / 1000
 	c.done.Report, c.done.Observation = protocol.ReportFailed, protocol.ObservationUnchanged
 
+	if err != nil && worker.CutOff(timed) {
+		return proposal, worker.Allowance{Budget: true}.Overrun("the model call")
+	}
 	if failed, ok := errors.AsType[*propose.EndpointError](err); ok {
 		return proposal, protocol.Problemf(failureReason(failed.Failure), "%v", failed)
 	}

@@ -136,6 +136,7 @@ func (l *ledger) begin(ctx context.Context) (err error) {
 	l.hub, err = hub.Start(l.ctx, l.env, l.blobs, hub.Handlers{
 		Request: l.request, Answer: l.answer, Output: l.chunk, Blob: l.blobPart,
 		Hello: func(from work.Principal) { l.do(func() { l.core.Dispatch.Hello(from) }) },
+		Load:  func(from work.Principal, load work.Load) { l.do(func() { l.core.Dispatch.Load(l.now, from, load) }) },
 	})
 	l.serving = err == nil
 	l.mu.Unlock()

@@ -5,6 +5,7 @@
 package verifier
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -24,7 +25,7 @@ import (
 // Run serves checks until ctx ends.
 func Run(ctx context.Context, env service.Env) error {
 	// A check is mostly computing, so more of them at once would only bring each nearer its timeout.
-	commands := max(4, runtime.GOMAXPROCS(0))
+	commands := max(work.CheckSlots, runtime.GOMAXPROCS(0))
 	return worker.Serve(ctx, env, commands, func(ctx context.Context, job *worker.Job) {
 		if facts := job.Verifier; facts != nil {
 			(&examination{Job: job, run: facts.Run}).serve(ctx)
@@ -55,9 +56,8 @@ type finding struct {
 func (e *examination) serve(ctx context.Context) {
 	command := e.run.Check.Run != ""
 	if command {
-		if release, err := e.Slot(ctx); err == nil {
-			defer release()
-		}
+		release := e.Slot(ctx)
+		defer release()
 		e.cache = e.CheckCache(e.run.Check)
 		// Tidying the stage can wait until the verdict is on its way.
 		defer func() {
@@ -102,7 +102,7 @@ func errorReason(reason protocol.Reason) protocol.Reason {
 }
 
 func (e *examination) examine(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), e.NoSeconds()); err != nil {
 		return err
 	}
 	named, c, err := e.locate(ctx)

@@ -72,7 +72,12 @@ func (s *Sandbox) attempt(ctx context.Context, level protocol.Containment, spec 
 	defer time.AfterFunc(cmp.Or(spec.Timeout, DefaultTimeout), func() { stop(errTimeout) }).Stop()
 	out := &output{left: cmp.Or(spec.MaxOutput, DefaultMaxOutput), stop: stop}
 	began := time.Now()
+	ended := func() {}
+	if spec.Timed != nil {
+		ended = spec.Timed()
+	}
 	rep, err := superviseWith(bounded, p, spec, out)
+	ended()
 	res.Duration = time.Since(began)
 	switch {
 	case err != nil:

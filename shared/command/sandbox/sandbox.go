@@ -96,6 +96,9 @@ type Spec struct {
 	MaxOutput    int64 // bytes, both streams together; the command is ended past it
 	MaxProcesses int
 
+	// Timed is called as the command starts, and its result as it has ended. Result.Duration lies around the two.
+	Timed func() (ended func())
+
 	// Stdout gets both streams, in order, unless Stderr is set. Writes never
 	// overlap, and none comes after Run returns. Stdin is empty.
 	Stdout, Stderr io.Writer

@@ -128,6 +128,11 @@ type Ran struct {
 
 // Run runs a command in its sandbox. What it writes to spec's Stdout and Stderr has no secret in it.
 func (j *Job) Run(ctx context.Context, spec sandbox.Spec, allowance Allowance) Ran {
+	spec.Timed = j.Timed
+	return j.runUncharged(ctx, spec, allowance)
+}
+
+func (j *Job) runUncharged(ctx context.Context, spec sandbox.Spec, allowance Allowance) Ran {
 	for _, stream := range []*io.Writer{&spec.Stdout, &spec.Stderr} {
 		if *stream != nil && len(j.secrets) > 0 {
 			clean := redact.NewWriter(*stream, j.secrets)
@@ -136,7 +141,12 @@ func (j *Job) Run(ctx context.Context, spec sandbox.Spec, allowance Allowance) R
 		}
 	}
 	spec.Timeout = allowance.Time
+	ctx, cancel := j.WithinBudget(ctx)
+	defer cancel()
 	result, err := j.host.sandbox.Run(ctx, spec)
+	if errors.Is(err, context.Canceled) && CutOff(ctx) {
+		result.TimedOut, allowance.Budget, err = true, true, nil
+	}
 	return Ran{Result: result, Err: err, spec: spec, allowance: allowance}
 }
 

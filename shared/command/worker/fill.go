@@ -30,7 +30,7 @@ func (c *Cache) Fill(ctx context.Context, workspace *tree.Snapshot) {
 // FillAhead is a fill for the next task, once this job has answered. Nothing can cancel it on the task's behalf any
 // more, so it has no network, and can have no effect.
 func (c *Cache) FillAhead(ctx context.Context) {
-	if c.folder == "" {
+	if c.folder == "" || c.job.NoSeconds() != nil {
 		return
 	}
 	h := c.job.host.caches.read(c.folder)
@@ -96,7 +96,7 @@ func (c *Cache) fill(ctx context.Context, st *stage.Stage, attended bool) error 
 	passed := true
 	for _, check := range c.checks {
 		spec.Argv = []string{"/bin/sh", "-c", check.Run}
-		ran := c.job.Run(ctx, spec, c.job.Allow(check.Timeout.Or(protocol.DefaultCheckTimeout), 0))
+		ran := c.job.runUncharged(ctx, spec, c.job.Allow(check.Timeout.Or(protocol.DefaultCheckTimeout), 0))
 		if ran.Err != nil {
 			return errors.Join(ran.Err, sandbox.RemoveAll(spec.Cache))
 		}

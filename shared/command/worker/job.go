@@ -22,6 +22,7 @@ type Job struct {
 
 	host    *host
 	life    context.Context
+	usage   *usage
 	environ []string
 	secrets map[string]string
 	lost    []string // granted variables that went with the caller's environment
@@ -29,7 +30,7 @@ type Job struct {
 }
 
 func newJob(life context.Context, h *host, item *work.Item) *Job {
-	j := &Job{Item: item, WorkerFacts: item.Worker, host: h, life: life}
+	j := &Job{Item: item, WorkerFacts: item.Worker, host: h, life: life, usage: h.load.add(item)}
 	j.readEnvironment()
 	return j
 }
@@ -40,16 +41,6 @@ func (j *Job) Lasting() context.Context { return j.life }
 // Stopping reports whether a job's ctx has ended because the worker is shutting down.
 func Stopping(ctx context.Context) bool {
 	return ctx.Err() != nil && !errors.Is(context.Cause(ctx), bus.ErrAborted)
-}
-
-// Slot waits until the worker has room for one more heavy command.
-func (j *Job) Slot(ctx context.Context) (release func(), err error) {
-	select {
-	case j.host.slots <- struct{}{}:
-		return func() { <-j.host.slots }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }
 
 // Guard turns a panic in do into an error. The ledger sends work until it is answered, so an input that crashed the

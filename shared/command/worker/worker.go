@@ -37,7 +37,7 @@ type host struct {
 	stages   *stage.Pool
 	scanners scanners
 	caches   caches
-	slots    chan struct{}
+	load     *load
 }
 
 // Serve gives each item to handle until ctx ends. At most slots jobs hold a [Job.Slot] at once.
@@ -60,18 +60,22 @@ func Serve(ctx context.Context, env service.Env, slots int, handle func(context.
 	if h.bus, err = bus.Dial(life, env); err != nil {
 		return err
 	}
+	h.bus.Load, h.bus.Again = h.load.state, h.load.again
+	go h.load.keepStating(life, h.bus.StateLoad)
 	return h.bus.Serve(ctx, func(ctx context.Context, item *work.Item) {
 		if item.Worker == nil {
 			env.Log.Error("this work is not for a worker", "work", item.ID)
 			return
 		}
-		handle(ctx, newJob(life, h, item))
+		job := newJob(life, h, item)
+		defer h.load.remove(item.ID)
+		handle(ctx, job)
 	})
 }
 
 func open(env service.Env, slots int) (h *host, err error) {
 	h = &host{
-		env: env, slots: make(chan struct{}, slots),
+		env: env, load: newLoad(slots),
 		sandbox: sandbox.New(sandbox.Options{Max: env.Containment, AllowNone: env.AllowUncontained}),
 	}
 	if h.dir, err = realPath(env.Dir); err != nil {

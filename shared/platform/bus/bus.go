@@ -25,6 +25,11 @@ const (
 
 // Bus is one service's link to the ledger. It works for as long as the connection is open.
 type Bus struct {
+	// A worker sets these before it serves. Load returns what it has in hand, and Again is given each further copy of
+	// an item that is being handled.
+	Load  func() work.Load
+	Again func(*work.Item)
+
 	env      service.Env
 	instance string
 	// One outbox for answers and live output keeps a command's last words ahead of its result.

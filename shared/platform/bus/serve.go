@@ -88,6 +88,9 @@ func (b *Bus) Serve(ctx context.Context, handle func(ctx context.Context, item *
 			if item.Abort {
 				cancel(ErrAborted)
 			}
+			if b.Again != nil {
+				b.Again(item)
+			}
 			return
 		}
 		itemCtx, cancel := context.WithCancelCause(ctx)
@@ -135,7 +138,18 @@ func (b *Bus) pull(ctx context.Context, each func([]*work.Item)) error {
 
 // hello has the ledger make sure of this principal's queue, and send all its pending work again.
 func (b *Bus) hello(ctx context.Context) error {
-	_, err := b.askOnce(ctx, &nats.Msg{Subject: servicePrefix + VerbHello}, helloTimeout)
+	_, err := b.askOnce(ctx, &nats.Msg{Subject: servicePrefix + VerbHello, Data: b.load()}, helloTimeout)
 	b.env.Ready(err == nil)
 	return err
+}
+
+// StateLoad tells the ledger what the worker has in hand. If that is lost, the next one makes up for it.
+func (b *Bus) StateLoad() { _ = Post(b.env.Conn, "bus.load", servicePrefix+VerbLoad, b.load()) }
+
+func (b *Bus) load() []byte {
+	if b.Load == nil {
+		return nil
+	}
+	line, _ := Encode(b.Load()) // names and numbers always encode
+	return line
 }

@@ -20,6 +20,7 @@ import (
 // A service's plain requests to the ledger.
 const (
 	VerbHello   = "hello"
+	VerbLoad    = "load"
 	VerbOutput  = "output"
 	VerbBlobGet = "blob.get"
 	VerbBlobPut = "blob.put"

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -51,6 +52,11 @@ func Spent(p Pool) protocol.Spend { return p.Spent }
 
 // SpentOrReserved counts what a pool's calls in flight have reserved as well.
 func SpentOrReserved(p Pool) protocol.Spend { return Add(p.Spent, p.Reserved) }
+
+// WithRunning adds to what is spent the time that commands which have not yet ended have run.
+func WithRunning(spent protocol.Spend, ran time.Duration) protocol.Spend {
+	return Add(spent, protocol.Spend{Seconds: ran.Seconds()})
+}
 
 // Left is what remains of the tightest budget in a chain. Nil is unlimited.
 type Left struct {

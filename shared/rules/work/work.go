@@ -57,6 +57,8 @@ type Item struct {
 	Request protocol.Seq    `json:"request,omitempty"`
 	// Abort asks a worker to end this work, and to report it as cancelled. An apply is never cut short.
 	Abort bool `json:"abort,omitempty"`
+	// OutOfSeconds asks a worker to end this work's command, or to start none, because the budget of seconds is spent.
+	OutOfSeconds bool `json:"out_of_seconds,omitempty"`
 
 	// An item has the facts of the service that it is for. Those of effect-svc and verifier-svc come with Worker.
 	Authority  *AuthorityFacts  `json:"authority,omitempty"`

@@ -20,6 +20,9 @@ func Directive(p *Page, d protocol.Directive) {
 	for _, term := range Terms(d.Grant) {
 		p.Field(term.Name, term.Value)
 	}
+	if d.Jobs > 0 {
+		p.Field("jobs", Number(d.Jobs)+" at once")
+	}
 	p.Field("spent", Spend(d.Spent))
 	if left := Budget(&d.Left); left != "" {
 		p.Field("left", left)

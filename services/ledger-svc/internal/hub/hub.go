@@ -43,7 +43,9 @@ type Handlers struct {
 	Request func(Request)
 	Answer  func(from work.Principal, a work.Answer)
 	// Hello says that whatever was sent to a principal may be lost.
-	Hello  func(from work.Principal)
+	Hello func(from work.Principal)
+	// Load says what a worker has in hand.
+	Load   func(from work.Principal, load work.Load)
 	Output func(from work.Principal, c work.Chunk)
 	Blob   func(ctx context.Context, h protocol.Hash, offset int64) (protocol.Blob, error)
 }
@@ -107,6 +109,7 @@ func (h *Hub) start(ctx context.Context) error {
 	}
 	return errors.Join(
 		h.listen(ctx, servicePrefix+"*."+bus.VerbOutput, h.output),
+		h.listen(ctx, servicePrefix+"*."+bus.VerbLoad, h.load),
 		h.listen(ctx, servicePrefix+"*.blob.*", sideBySide(ctx, h.blob)),
 		h.listen(ctx, servicePrefix+"*."+bus.VerbHello, sideBySide(ctx, h.hello)),
 		h.listen(ctx, requestPrefix+"*.>", newLobby(ctx, h).admit),

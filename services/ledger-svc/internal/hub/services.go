@@ -53,8 +53,20 @@ func (h *Hub) hello(ctx context.Context, m *nats.Msg) (*nats.Msg, error) {
 	if err := h.AddQueue(ctx, work.Principal(name)); err != nil {
 		return nil, err
 	}
+	h.load(m)
 	h.on.Hello(work.Principal(name))
 	return &nats.Msg{}, nil
+}
+
+// load passes on the load that a worker states, by itself or in its hello.
+func (h *Hub) load(m *nats.Msg) {
+	name, _ := sender(m.Subject, servicePrefix)
+	service, _ := work.Principal(name).Service()
+	for load, err := range bus.Lines[work.Load](m.Data) {
+		if err == nil && service.IsWorker() {
+			h.on.Load(work.Principal(name), *load)
+		}
+	}
 }
 
 func (h *Hub) output(m *nats.Msg) {

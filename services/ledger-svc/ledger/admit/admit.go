@@ -49,6 +49,8 @@ type Ledger struct {
 	Boot string
 	// HasTurn reports whether it is a task's turn in its workspace.
 	HasTurn func(*state.Task) bool
+	// HasSlot reports whether a task has been given a slot for its command.
+	HasSlot func(*state.Task) bool
 }
 
 // Admission is one answer on its way in.

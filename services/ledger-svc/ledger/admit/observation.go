@@ -72,6 +72,8 @@ func (a *Admission) admitCallStart(c *record.Call, d *protocol.CallStarted) *pro
 		return ErrNotOwed
 	case a.state.GrantIsStale(t), a.answer.Basis.Task < t.ResolvedAt, t.Halted(a.Now) != nil:
 		return ErrOutdated
+	case record.Generated(c.Source) && !a.ledger.HasSlot(t):
+		return ErrOutdated // an earlier run of the ledger gave it the slot
 	}
 	return require(d.Nonce != "", "a start needs a nonce")
 }

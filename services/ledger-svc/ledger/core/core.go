@@ -153,6 +153,9 @@ func (c *Core) writeRefusal(now time.Time, a *admit.Admission, workID string) er
 		c.out.Answered = append(c.out.Answered, view.AnswerTo(a.Request, refused))
 		return err
 	}
+	if a.Problem.Reason == protocol.ReasonStaleDecision && c.Dispatch.Overtaken(workID) {
+		return nil
+	}
 	// The work is still owed, so a service that keeps answering it wrongly would fill the ledger.
 	if a.Problem.Reason == protocol.ReasonNotAdmitted && c.Dispatch.RefusedBefore(a.TaskID, workID) {
 		return nil
@@ -215,7 +218,7 @@ func (c *Core) Works(p work.Principal, task protocol.TaskID) bool {
 }
 
 func (c *Core) ledger() admit.Ledger {
-	return admit.Ledger{State: c.State, Boot: c.boot, HasTurn: c.Dispatch.HasTurn}
+	return admit.Ledger{State: c.State, Boot: c.boot, HasTurn: c.Dispatch.HasTurn, HasSlot: c.Dispatch.HasSlot}
 }
 
 // record writes events of the ledger's own. The limits of a request bound their sizes.

@@ -1,7 +1,8 @@
 // Package dispatch hands out the work that the record calls for, and hands it out again until it is answered.
 // Nothing here is stored: all of it follows from the state.
 //
-// What a task is owed is in owed.go, and what each service is told of it in facts.go.
+// What a task is owed is in owed.go, and what each service is told of it in facts.go. Work waits for its turn at a
+// service in slots.go, and what the workers say they are running is in load.go.
 package dispatch
 
 import (
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/fair"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/turn"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
@@ -40,14 +42,28 @@ type Dispatcher struct {
 	unsent    []*job
 	questions uint64 // asked in this run
 	active    int    // tasks that may go on with nobody acting
+
+	slots slots
+	loads map[work.Principal]load
+	// ran is, by directive, for how long the commands below it have run that are not yet answered.
+	ran map[string]time.Duration
+	// overtaken holds the jobs whose late answers are no fault of their service, and when each was last owed.
+	overtaken map[string]time.Time
 }
 
 // taskWork is what is going on about one task.
 type taskWork struct {
+	id   protocol.TaskID
 	task *state.Task // nil until it has been created
 	// origin is the task that its first pending request follows up, or nil.
 	origin *state.Task
 	jobs   []*job
+	// calledOff are jobs that a worker must be told to end.
+	calledOff []*job
+	// ran is for how long its commands have run that are not yet answered.
+	ran time.Duration
+	// fresh says that it has been looked at in the present Drain.
+	fresh bool
 	// blobs are small ones, to send along with the work that needs them. Items share the map, so it is never changed.
 	blobs  map[protocol.Hash][]byte
 	status protocol.Status
@@ -60,6 +76,8 @@ func New(s *state.State, boot string) *Dispatcher {
 		state: s, boot: boot,
 		tasks: map[protocol.TaskID]*taskWork{}, queues: map[folder]*turn.Queue{}, taskless: map[string]*job{},
 		landings: map[folder]landing{}, dependencies: newDependencies(),
+		slots: slots{queues: map[pool]*fair.Queue[*job]{}}, loads: map[work.Principal]load{},
+		ran: map[string]time.Duration{}, overtaken: map[string]time.Time{},
 	}
 	for _, t := range slices.SortedFunc(s.AllHeld(), func(a, b *state.Task) int { return cmp.Compare(a.Created, b.Created) }) {
 		if !t.Open() {
@@ -82,6 +100,11 @@ func (d *Dispatcher) Notice(written state.Written) {
 	if written.AuthorityChanged {
 		d.touchWhere(func(w *taskWork) bool { return d.state.GrantIsStale(w.task) || w.task.OpenAction() != nil })
 	}
+	for _, line := range written.Lines {
+		if verdict, ok := line.Data.(*protocol.CheckCompleted); ok && verdict.Shared == 0 {
+			d.noteVerdict(line.Task, verdict.Check)
+		}
+	}
 	for _, r := range written.Received {
 		d.received(r)
 	}
@@ -91,6 +114,13 @@ func (d *Dispatcher) Notice(written state.Written) {
 		} else {
 			delete(d.taskless, requestJob(r).id)
 		}
+	}
+}
+
+// noteVerdict spares a worker the abort of a check that it has finished. The record may not show that, since it drops runs.
+func (d *Dispatcher) noteVerdict(task protocol.TaskID, run protocol.Seq) {
+	if j := d.find(task, newJob("", work.OpCheck, task, run).id); j != nil {
+		j.answered = true
 	}
 }
 
@@ -123,22 +153,30 @@ func (d *Dispatcher) touchWhere(chosen func(*taskWork) bool) {
 
 // Drain returns the work to send now, and the tasks whose result may have changed.
 func (d *Dispatcher) Drain(now time.Time) (out []Work, touched []protocol.TaskID, err error) {
-	// Looking at one task can touch others, which wait behind it.
-	for ids := d.touched.Take(); len(ids) > 0; ids = d.touched.Take() {
+	var fresh []*taskWork
+	for ids := d.nextTouched(); len(ids) > 0; ids = d.nextTouched() {
 		for _, id := range ids {
-			t, err := d.state.Task(id)
-			if err != nil {
+			w := d.workOf(id)
+			if w.task, err = d.state.Task(id); err != nil {
 				return nil, nil, err
 			}
-			if d.workOf(id).origin, err = d.originOf(id); err != nil {
+			if w.origin, err = d.originOf(id); err != nil {
 				return nil, nil, err
 			}
-			if err := d.followDependencies(id, t); err != nil {
+			if err := d.followDependencies(id, w.task); err != nil {
 				return nil, nil, err
 			}
-			out = d.refresh(out, id, t, now)
+			d.refresh(w, now)
+			if !w.fresh {
+				w.fresh = true
+				fresh = append(fresh, w)
+			}
 		}
 		touched = append(touched, ids...)
+	}
+	for _, w := range fresh {
+		out = d.sendDue(out, w, now)
+		w.fresh = false
 	}
 	for _, j := range d.unsent {
 		if d.taskless[j.id] == j && j.due.IsZero() {
@@ -149,6 +187,16 @@ func (d *Dispatcher) Drain(now time.Time) (out []Work, touched []protocol.TaskID
 	return out, touched, nil
 }
 
+// nextTouched returns the tasks to look at. Looking at one can touch others, which wait behind it. Slots are handed
+// out only when all have been looked at, so that each who wants one is in the queue.
+func (d *Dispatcher) nextTouched() []protocol.TaskID {
+	if ids := d.touched.Take(); len(ids) > 0 {
+		return ids
+	}
+	d.handOut()
+	return d.touched.Take()
+}
+
 func (d *Dispatcher) originOf(id protocol.TaskID) (*state.Task, error) {
 	var from protocol.TaskID
 	if pending := d.state.Pending.About(id); len(pending) > 0 {
@@ -157,28 +205,41 @@ func (d *Dispatcher) originOf(id protocol.TaskID) (*state.Task, error) {
 	return d.state.Task(from)
 }
 
-// refresh brings a task's work in line with its record, and appends to out what must be sent.
-func (d *Dispatcher) refresh(out []Work, id protocol.TaskID, t *state.Task, now time.Time) []Work {
-	w := d.workOf(id)
-	w.task = t
-	jobs := d.jobsOf(id, t, now)
+// refresh brings a task's jobs in line with its record.
+func (d *Dispatcher) refresh(w *taskWork, now time.Time) {
+	jobs := d.jobsOf(w.id, w.task, now)
 	for i, j := range jobs {
-		if sent := w.job(j.id); sent != nil && sent.abort == j.abort {
-			jobs[i] = sent
-		}
-		if jobs[i].due.IsZero() {
-			out = append(out, d.send(jobs[i], w, now))
+		j.owner = w
+		if old := w.job(j.id); old != nil {
+			jobs[i] = old
+			old.setAbort(j.abort)
 		}
 	}
 	for _, old := range w.jobs {
-		if t != nil && t.Halted(now) != nil && abandoned(t, old) {
-			old.abort = true
-			out = append(out, d.send(old, w, now))
+		if !slices.Contains(jobs, old) {
+			d.retire(old, now)
 		}
 	}
 	w.jobs = jobs
-	d.updateStatus(id, w, now)
-	return out
+	for _, j := range jobs {
+		d.enqueue(j)
+	}
+	d.updateStatus(w.id, w, now)
+}
+
+// retire lets go of a job that is no longer owed.
+func (d *Dispatcher) retire(j *job, now time.Time) {
+	d.leave(j)
+	d.setRan(j, 0)
+	w := j.owner
+	if w.task == nil || j.copies == 0 && !j.reported {
+		return
+	}
+	if j.op == work.OpCheck && !j.answered {
+		j.abort = true
+		w.calledOff = append(w.calledOff, j)
+	}
+	d.noteOvertaken(j, now)
 }
 
 // updateStatus keeps the count of active tasks, and lets go of a task that has come to rest.
@@ -204,7 +265,7 @@ func (d *Dispatcher) updateStatus(id protocol.TaskID, w *taskWork, now time.Time
 
 func (d *Dispatcher) workOf(id protocol.TaskID) *taskWork {
 	if d.tasks[id] == nil {
-		d.tasks[id] = &taskWork{}
+		d.tasks[id] = &taskWork{id: id}
 	}
 	return d.tasks[id]
 }

@@ -15,7 +15,7 @@ import (
 // item gathers the facts that a job's service needs.
 func (d *Dispatcher) item(j *job, w *taskWork, now time.Time) *work.Item {
 	t := w.task
-	it := &work.Item{ID: j.id, Op: j.op, Now: now, Abort: j.abort, Basis: work.Basis{Epoch: d.state.Epoch}}
+	it := &work.Item{ID: j.id, Op: j.op, Now: now, Abort: j.abort, OutOfSeconds: j.outOfSeconds, Basis: work.Basis{Epoch: d.state.Epoch}}
 	it.For, _ = j.to.Service()
 	if j.early {
 		it.Basis.Boot = d.boot

@@ -24,11 +24,7 @@ type job struct {
 	// early says that it can touch nothing before a receipt, so it need not wait for the disk.
 	early bool
 
-	// It is sent again at due, which is zero for at once, and then after twice the wait.
-	due  time.Time
-	wait time.Duration
-	// refused says that an answer to it has been recorded as not admitted.
-	refused bool
+	progress
 }
 
 func newJob(to work.Principal, op work.Op, task protocol.TaskID, subject protocol.Seq) *job {
@@ -154,10 +150,4 @@ func (o *owed) addDecision() {
 	case d.Operation == protocol.OpWait:
 		o.jobs = append(o.jobs, o.workerJob(work.Effect, work.OpWatch, d.Seq))
 	}
-}
-
-// abandoned reports whether a worker may be busy with a job that a halted task no longer needs.
-func abandoned(t *state.Task, j *job) bool {
-	run := t.Run(j.subject)
-	return j.op == work.OpCheck && (run == nil || run.Done == nil)
 }

@@ -2,10 +2,12 @@ package dispatch
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/fair"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
 
@@ -15,7 +17,53 @@ const (
 	lastWait  = 30 * time.Second
 	// A worker answers a watch only once the cause of the wait has passed, so each sending is one look.
 	watchEvery = 2 * time.Second
+	// lateAnswers is for how long an answer is expected to a job that is no longer owed.
+	lateAnswers = 2 * time.Minute
 )
+
+// progress is how far a job has come.
+type progress struct {
+	owner *taskWork // nil for a job that belongs to no task
+	// turn is the kind of slot that it takes, if any. It has a ticket for each pool of its route that it has reached,
+	// and is cleared once it may be sent.
+	turn    protocol.Turn
+	route   []pool
+	tickets []*fair.Ticket[*job]
+	cleared bool
+
+	// It has been sent copies times. It is sent again at due, which is zero for at once, and then after twice the wait.
+	copies int
+	due    time.Time
+	wait   time.Duration
+	// refused says that an answer to it has been recorded as not admitted, and answered that its check has a verdict.
+	refused, answered bool
+
+	// reported says that its worker has had it in hand, and ran for how long its commands have run.
+	reported     bool
+	ran          time.Duration
+	outOfSeconds bool
+}
+
+// setAbort has a job sent at once if its worker has yet to hear of that.
+func (j *job) setAbort(abort bool) {
+	if j.abort != abort {
+		j.abort, j.due, j.wait = abort, time.Time{}, 0
+	}
+}
+
+// sendDue appends to out the work of a task that must be sent now.
+func (d *Dispatcher) sendDue(out []Work, w *taskWork, now time.Time) []Work {
+	for _, j := range w.jobs {
+		if j.cleared && j.due.IsZero() {
+			out = append(out, d.send(j, w, now))
+		}
+	}
+	for _, j := range w.calledOff {
+		out = append(out, d.send(j, w, now))
+	}
+	w.calledOff = nil
+	return out
+}
 
 func (d *Dispatcher) send(j *job, w *taskWork, now time.Time) Work {
 	j.wait = min(max(2*j.wait, firstWait), lastWait)
@@ -23,6 +71,7 @@ func (d *Dispatcher) send(j *job, w *taskWork, now time.Time) Work {
 		j.wait = watchEvery
 	}
 	j.due = now.Add(j.wait)
+	j.copies++
 	return Work{To: j.to, Item: d.item(j, w, now), Early: j.early}
 }
 
@@ -61,21 +110,47 @@ func (d *Dispatcher) RefusedBefore(task protocol.TaskID, id string) bool {
 	return before
 }
 
-// Hello sends a principal all its work again, since it has just started or reconnected.
-func (d *Dispatcher) Hello(from work.Principal) {
-	d.resendWhere(func(j *job) bool { return j.to == from })
+// noteOvertaken remembers a job that is no longer owed, if an honest service may still answer it: it was sent more
+// than once, or the grant has changed under it. A service that has answered it wrongly gets no such credit.
+func (d *Dispatcher) noteOvertaken(j *job, now time.Time) {
+	if !j.refused && (j.copies > 1 || d.state.GrantIsStale(j.owner.task)) {
+		d.overtaken[j.id] = now
+	}
 }
 
-// Tick notices work that has had no answer, and grants that have expired. Call it a few times a second.
-func (d *Dispatcher) Tick(now time.Time) {
-	d.resendWhere(func(j *job) bool { return !now.Before(j.due) })
-	d.touchWhere(func(w *taskWork) bool {
-		return w.task.Ended == nil && w.task.Grant.Expired(now) && w.status != protocol.StatusUnresolved
+// Overtaken reports whether a stale answer to a job is the ledger's own doing, and so not worth recording.
+func (d *Dispatcher) Overtaken(id string) bool { return !d.overtaken[id].IsZero() }
+
+// Hello sends a principal all its work again, since it has just started or reconnected. Brief work waits for the
+// window once more.
+func (d *Dispatcher) Hello(from work.Principal) {
+	d.resendWhere(func(j *job) bool { return j.to == from && !j.due.IsZero() }, func(j *job) {
+		if j.turn == "" {
+			d.leave(j)
+			j.cleared = false
+		}
 	})
 }
 
-// resendWhere resends the chosen jobs, oldest first.
-func (d *Dispatcher) resendWhere(chosen func(*job) bool) {
+// Tick notices work that has had no answer, grants that have expired, and budgets that are spent while tasks are
+// queued. Call it a few times a second.
+func (d *Dispatcher) Tick(now time.Time) {
+	d.resendWhere(func(j *job) bool { return !j.due.IsZero() && !now.Before(j.due) }, func(j *job) {
+		if j.turn == "" {
+			d.leave(j) // work that is slow, or is never answered, must not close the window
+		}
+	})
+	d.touchWhere(func(w *taskWork) bool {
+		expired := w.task.Ended == nil && w.task.Grant.Expired(now) && w.status != protocol.StatusUnresolved
+		queued := slices.ContainsFunc(w.jobs, func(j *job) bool { return j.turn != "" && !j.cleared })
+		return expired || queued && d.secondsLeft(w.task).NoSeconds() != nil
+	})
+	d.expireLoads(now)
+	maps.DeleteFunc(d.overtaken, func(_ string, at time.Time) bool { return now.Sub(at) > lateAnswers })
+}
+
+// resendWhere resends the chosen jobs, oldest first, and calls prepare with each.
+func (d *Dispatcher) resendWhere(chosen func(*job) bool, prepare func(*job)) {
 	type taskJob struct {
 		task protocol.TaskID
 		*job
@@ -88,6 +163,7 @@ func (d *Dispatcher) resendWhere(chosen func(*job) bool) {
 	}
 	slices.SortFunc(list, func(a, b taskJob) int { return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.id, b.id)) })
 	for _, tj := range list {
+		prepare(tj.job)
 		d.resend(tj.task, tj.job)
 	}
 }

@@ -64,6 +64,9 @@ func (d *Dispatcher) View(t *state.Task, now time.Time) view.Task {
 			v.Blocker = holder.ID
 		}
 	}
+	if v.Queued == nil {
+		v.Queued = d.queuedForSlot(t)
+	}
 	return v
 }
 
