@@ -1,7 +1,7 @@
 // Command bench measures Tenon against its baselines. It builds Tenon, and starts and stops its own servers on
 // loopback. From the repository's root:
 //
-//	go run -C bench . [tasks] [worktree] [history] [first] [checks]
+//	go run -C bench . [tasks] [worktree] [history] [first] [checks] [queue]
 package main
 
 import (
@@ -22,12 +22,13 @@ import (
 type bench struct {
 	ctx context.Context
 	// dir holds all that is written, and binary is tenon.
-	dir, binary string
-	postgres    string
-	rounds      int
-	round       time.Duration
-	copies      int
-	events      int
+	dir, binary  string
+	postgres     string
+	rounds       int
+	round        time.Duration
+	copies       int
+	events       int
+	tasksAtNight int
 }
 
 func main() {
@@ -39,6 +40,7 @@ func main() {
 	flag.DurationVar(&b.round, "round", 3*time.Second, "how long each side of a round of tasks runs")
 	flag.IntVar(&b.copies, "copies", 1, "copies of GOROOT/src in the worktree benchmark's repository")
 	flag.IntVar(&b.events, "events", 1_000_000, "events in the history benchmark's larger ledger; the smaller has a tenth")
+	flag.IntVar(&b.tasksAtNight, "night", 2000, "tasks under auto in the queue benchmark's larger night; the smaller has a tenth")
 	flag.Parse()
 	if err := b.run(*parent, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -47,12 +49,12 @@ func main() {
 }
 
 func (b *bench) run(parent string, names []string) (err error) {
-	all := map[string]func() error{"tasks": b.tasks, "worktree": b.worktree, "history": b.history, "first": b.first, "checks": b.checks}
+	all := map[string]func() error{"tasks": b.tasks, "worktree": b.worktree, "history": b.history, "first": b.first, "checks": b.checks, "queue": b.queue}
 	if len(names) == 0 {
-		names = []string{"tasks", "worktree", "history", "first", "checks"}
+		names = []string{"tasks", "worktree", "history", "first", "checks", "queue"}
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return all[name] == nil }); i >= 0 || b.rounds < 1 {
-		return errors.New("name some of tasks, worktree, history, first and checks, after any flags, with at least one round")
+		return errors.New("name some of tasks, worktree, history, first, checks and queue, after any flags, with at least one round")
 	}
 	var stop context.CancelFunc
 	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
