@@ -111,6 +111,8 @@ type CheckResult struct {
 	Message string  `json:"message,omitempty"`
 	Output  Hash    `json:"output,omitempty"`
 	Seconds float64 `json:"seconds,omitempty"`
+	// Shared is the verdict that this one repeats, if the check ran once for several tasks of a group.
+	Shared Seq `json:"shared,omitempty"`
 }
 
 // CallResult is the latest call.

@@ -72,6 +72,9 @@ func (e *examination) serve(ctx context.Context) {
 	if worker.Stopping(ctx) {
 		return // the next worker runs it again
 	}
+	if e.done.Verdict != protocol.VerdictPass && !record.Passing(e.done.Reason) {
+		e.done.Message += e.onGroup()
+	}
 	e.done.Message = e.Message(e.done.Message)
 	e.done.Output = e.CiteOutput(&e.done, e.output)
 	e.done.Check, e.done.Name = e.run.Seq, e.run.Check.Title()
@@ -82,6 +85,14 @@ func (e *examination) serve(ctx context.Context) {
 	}
 	crash.At("check.ran")
 	e.Conclude(answer)
+}
+
+// onGroup keeps what a group's run says from reading as the failure of the one task that it is recorded under.
+func (e *examination) onGroup() string {
+	if e.Verifier.Group == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (on a group of %d tasks together)", e.Verifier.Group)
 }
 
 func (e *examination) fail(p *protocol.Problem) {
@@ -188,7 +199,7 @@ func (e *examination) runCommand(ctx context.Context, s subject) (found finding,
 	if err != nil {
 		return found, err
 	}
-	kept, watchers := worker.NewCapture(), e.Watchers(fmt.Sprintf("check: %.80s", check.Title()))
+	kept, watchers := worker.NewCapture(), e.Watchers(fmt.Sprintf("check: %.80s", check.Title())+e.onGroup())
 	spec.Argv, spec.Stdout = []string{"/bin/sh", "-c", check.Run}, io.MultiWriter(kept, watchers)
 	ran := e.Run(ctx, spec, e.Allow(check.Timeout.Or(protocol.DefaultCheckTimeout), e.done.Seconds))
 	_ = watchers.Close()

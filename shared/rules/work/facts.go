@@ -149,4 +149,6 @@ type WaitFacts struct {
 // VerifierFacts are what verifier-svc needs besides.
 type VerifierFacts struct {
 	Run record.Run `json:"run"`
+	// Group is how many tasks are checked together, or zero for one alone.
+	Group int `json:"group,omitempty"`
 }

@@ -88,7 +88,7 @@ func (a *Amendment) read(ctx context.Context, conn *connection.Conn, r protocol.
 	if err != nil {
 		return err
 	}
-	now, err := tree.NewScanner(a.dir, "").ScanStage(ctx, c.state, append(products(c.state), ownFolder))
+	now, err := tree.NewScanner(a.dir, "").ScanStage(ctx, c.state.Top, append(products(c.state.Top), ownFolder))
 	if err != nil {
 		return failure.Invalid("dir", "%v", err)
 	}
@@ -212,7 +212,7 @@ func newMarker(c *candidate, name string, now *tree.Snapshot) (line int, err err
 	if line = merge.HasMarkers(file.Data); line == 0 {
 		return 0, nil
 	}
-	own, err := readFrom(c.workspace, name)
+	own, err := readTop(c.base.Pile, name)
 	if own != nil && merge.HasMarkers(own.Data) > 0 {
 		return 0, nil
 	}
@@ -223,7 +223,7 @@ func newMarker(c *candidate, name string, now *tree.Snapshot) (line int, err err
 func (a *Amendment) onto(r protocol.Result, c *candidate) (changes []patch.Change, err error) {
 	var disputed []string
 	for _, edit := range a.edits {
-		present, err := c.read(edit.Path)
+		present, err := readTop(c.state, edit.Path)
 		if err != nil {
 			return nil, err
 		}
@@ -238,7 +238,7 @@ func (a *Amendment) onto(r protocol.Result, c *candidate) (changes []patch.Chang
 	// A conflict that the person was never shown is not theirs to settle: it could bring back a file that others removed.
 	for _, conflict := range c.conflicts {
 		told := slices.Contains(a.base.Conflicts, conflict.id)
-		asShown := sameEntry(a.base.entry(conflict.Path), c.state.Lookup(conflict.Path))
+		asShown := sameEntry(a.base.entry(conflict.Path), c.state.Top.Lookup(conflict.Path))
 		settled := told && (asShown || resolves(changes, conflict.Path))
 		if !settled {
 			disputed = append(disputed, conflict.Path)
@@ -249,8 +249,12 @@ func (a *Amendment) onto(r protocol.Result, c *candidate) (changes []patch.Chang
 	}
 	slices.Sort(disputed)
 	disputed = slices.Compact(disputed)
+	mover := "the workspace"
+	if len(r.After) > 0 {
+		mover = "the workspace, or a task that this one builds on,"
+	}
 	problem := protocol.Problemf(protocol.ReasonWorkspaceMoved,
-		"since the checkout, the workspace has changed the same places in %s; check out again, and carry your edits over from %s", change.Quote(disputed), a.dir)
+		"since the checkout, %s has changed the same places in %s; check out again, and carry your edits over from %s", mover, change.Quote(disputed), a.dir)
 	problem.Paths = disputed
 	return nil, checkOutAgain(r, problem)
 }

@@ -2,6 +2,7 @@ package checkout
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
@@ -10,16 +11,18 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/workspaces"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
+	"github.com/tenon-runtime/tenon/shared/workspace/merge"
 	"github.com/tenon-runtime/tenon/shared/workspace/patch"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
-// A candidate is the workspace as it is now with a task's change merged in: what a follow-up starts from.
+// A candidate is what a follow-up starts from: the workspace as it is now, with the changes that a task builds on, and
+// the task's own merged in.
 type candidate struct {
-	workspace, state *tree.Snapshot
+	base  workspaces.Base
+	state merge.Pile
 	// change leads from the one to the other.
 	change    change.Change
-	contents  change.Fetch
 	conflicts []Conflict
 }
 
@@ -31,16 +34,20 @@ func readCandidate(ctx context.Context, conn *connection.Conn, r protocol.Result
 	if err != nil {
 		return nil, err
 	}
-	now, merged, err := workspaces.NewReader(conn).Merge(ctx, r, diff)
+	base, merged, err := workspaces.NewReader(conn).Merge(ctx, r, diff)
+	if unfit, ok := errors.AsType[*workspaces.LayerError](err); ok {
+		return nil, failure.WithNext(protocol.Problemf(protocol.ReasonOutOfTurn, "%s cannot be finished by hand now: %v", r.Task, unfit),
+			"tenon show "+string(unfit.Task))
+	}
 	if err != nil {
 		return nil, failure.WithNext(err, "tenon diff "+string(r.Task))
 	}
-	c := &candidate{workspace: now, change: merged.Change, contents: merged.Contents, conflicts: []Conflict{}}
+	c := &candidate{base: base, change: merged.Change, conflicts: []Conflict{}}
 	for _, conflict := range merged.Conflicts {
 		id := protocol.HashOf([]byte(conflict.Path + "\x00" + conflict.Why)).Short()
 		c.conflicts = append(c.conflicts, Conflict{Path: conflict.Path, Message: conflict.String(), id: id})
 	}
-	c.state, err = now.Apply(merged.Change)
+	c.state, err = base.With(merged.Change, merged.Contents)
 	return c, err
 }
 
@@ -69,15 +76,12 @@ func (c *candidate) conflictIDs() (ids []string) {
 	return slices.Compact(ids)
 }
 
-// read returns the candidate's file at a path, or nil.
-func (c *candidate) read(name string) (*patch.File, error) {
-	if step, changed := c.change.Find(name); changed {
-		return taskdiff.File(step.After, c.contents)
-	}
-	return readFrom(c.workspace, name)
+// readTop returns the file at a path on top of a pile, or nil.
+func readTop(pile merge.Pile, name string) (*patch.File, error) {
+	return taskdiff.File(pile.Top.Lookup(name), func(protocol.Hash) ([]byte, error) { return pile.Read(name) })
 }
 
 // readFrom returns a scanned folder's file at a path, or nil.
 func readFrom(scanned *tree.Snapshot, name string) (*patch.File, error) {
-	return taskdiff.File(scanned.Lookup(name), func(protocol.Hash) ([]byte, error) { return scanned.Read(name) })
+	return readTop(merge.PileOn(scanned, scanned.Read), name)
 }

@@ -24,6 +24,8 @@ type Written struct {
 	Dir       string          `json:"dir"`
 	Files     int             `json:"files"`
 	Conflicts []Conflict      `json:"conflicts"`
+	// Under lists the tasks that it builds on, whose changes are in the folder and not yet in the workspace.
+	Under []protocol.TaskID `json:"under,omitempty"`
 }
 
 // A Conflict is a file in which the task's change and the workspace disagree.
@@ -34,8 +36,8 @@ type Conflict struct {
 	id string
 }
 
-// Write fills a new or empty folder with the workspace as it is now, and the task's change merged in. If it fails, it
-// leaves the folder as it found it.
+// Write fills a new or empty folder with the task's candidate as it is now. If it fails, it leaves
+// the folder as it found it.
 func Write(ctx context.Context, conn *connection.Conn, r protocol.Result, dir string) (Written, error) {
 	entries, err := os.ReadDir(dir)
 	isNew := errors.Is(err, fs.ErrNotExist)
@@ -51,10 +53,10 @@ func Write(ctx context.Context, conn *connection.Conn, r protocol.Result, dir st
 	}
 	// With a name below it, the folder's own link is followed too.
 	place := filepath.Dir(folder.WithoutLinks(filepath.Join(folder.Absolute(dir), ownFolder)))
-	if inside, err := filepath.Rel(c.workspace.Dir(), place); err == nil && filepath.IsLocal(inside) {
-		return Written{}, failure.Invalid("dir", "%s lies in the workspace, and would become part of it; name a folder outside %s", dir, c.workspace.Dir())
+	if inside, err := filepath.Rel(c.base.Workspace.Dir(), place); err == nil && filepath.IsLocal(inside) {
+		return Written{}, failure.Invalid("dir", "%s lies in the workspace, and would become part of it; name a folder outside %s", dir, c.base.Workspace.Dir())
 	}
-	if c.state.Holds(ownFolder) {
+	if c.state.Top.Holds(ownFolder) {
 		return Written{}, failure.Invalid("task", "its files include %s, a name that a checkout needs for itself; leave that out with tenon retry --only", ownFolder)
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -63,8 +65,8 @@ func Write(ctx context.Context, conn *connection.Conn, r protocol.Result, dir st
 	if err := fill(ctx, dir, c, about{Task: r.Task, Change: r.Change, Conflicts: c.conflictIDs()}); err != nil {
 		return Written{}, errors.Join(fmt.Errorf("writing the checkout: %w", err), takeBack(dir, isNew))
 	}
-	files, _ := c.state.Size()
-	return Written{Task: r.Task, Change: r.Change, Dir: place, Files: files, Conflicts: c.conflicts}, nil
+	files, _ := c.state.Top.Size()
+	return Written{Task: r.Task, Change: r.Change, Dir: place, Files: files, Conflicts: c.conflicts, Under: c.base.Under}, nil
 }
 
 func fill(ctx context.Context, dir string, c *candidate, of about) error {
@@ -74,11 +76,11 @@ func fill(ctx context.Context, dir string, c *candidate, of about) error {
 	}
 	defer root.Close()
 	return writeBase(root, of, func(w *baseWriter) error {
-		for name := range c.state.Files() {
+		for name := range c.state.Top.Files() {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			file, err := c.read(name)
+			file, err := readTop(c.state, name)
 			if err != nil {
 				return err
 			}

@@ -21,6 +21,7 @@ func (a *app) checkoutCommand() *cobra.Command {
 		Short: "Write the workspace, with a task's change in it, into a folder",
 		Long: `Write the workspace's files as they are now, with a task's change merged in, into a new or empty
 folder. Where the two conflict, the file has conflict markers. Ignored files and .git are left out.
+The changes of the tasks that it builds on are there too, if they have yet to land.
 Edit there, and send your edits with tenon amend. The workspace must be on this host.`,
 		Example: "  tenon checkout t-7k2m ../fix",
 		Args:    takes("TASK", "DIR"), ValidArgsFunction: a.tasksToFollowUp(),
@@ -41,6 +42,9 @@ Edit there, and send your edits with tenon amend. The workspace must be on this 
 				p.Line(args[1], " now holds ", display.Count(written.Files, "file"), ": the workspace ", r.Workspace, " with the change of ", r.Task, ".")
 				p.Line()
 				p.Field("changed", display.List(r.Changed, r.Files))
+				if under := written.Under; len(under) > 0 {
+					p.Field("builds on", display.List(under, len(under)), ": also in the folder, though not yet in the workspace")
+				}
 				if r.Unfinished {
 					p.Field("unfinished", display.In(display.Yellow, "the agent did not finish this change"))
 				}

@@ -78,6 +78,9 @@ func noteOn(p *display.Page, c history.Change) {
 	if c.Since != "" {
 		p.Line(display.In(display.Yellow, "only what was altered since "+string(c.Since)+"; an approval is of the whole change"))
 	}
+	if len(c.After) > 0 {
+		p.Line(display.In(display.Yellow, "it builds on "+display.List(c.After, len(c.After))+"; this is only what it adds"))
+	}
 	if c.Merged != "" {
 		p.Line(display.In(display.Yellow, "merged: "+display.MergedNote))
 	}

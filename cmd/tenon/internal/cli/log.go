@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/watch"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/why"
 	"github.com/tenon-runtime/tenon/shared/client"
 	"github.com/tenon-runtime/tenon/shared/platform/visible"
@@ -40,6 +41,9 @@ func (a *app) logCommand() *cobra.Command {
 		read, write := conn.Events, a.eventWriter()
 		if follow {
 			read = conn.Follow
+		}
+		if follow && id != "" && !a.out.JSON {
+			watch.Queues(ctx, conn, id)
 		}
 		for event, err := range read(ctx, id, protocol.Seq(after)) {
 			if follow && ctx.Err() != nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/dependency"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskdiff"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -21,7 +22,7 @@ const (
 	maxTime  = 10 * time.Second
 )
 
-// A Conflict is with another Task, or with the Workspace.
+// A Conflict is with another Task, or with the Workspace as the tasks that this one builds on would leave it.
 type Conflict struct {
 	Task      protocol.TaskID `json:"task,omitempty"`
 	Workspace bool            `json:"workspace,omitempty"`
@@ -38,11 +39,19 @@ type Found struct {
 type Workspaces interface {
 	// Conflicts returns the files in which a task's change conflicts with its workspace: none, if that cannot be read here.
 	Conflicts(ctx context.Context, r protocol.Result, diff taskdiff.Diff) ([]string, error)
+	// Under returns the changes that a task builds on, and that have yet to land.
+	Under(ctx context.Context, r protocol.Result) ([]dependency.Layer, error)
 }
 
 type task struct {
 	protocol.Result
-	diff taskdiff.Diff
+	diff  taskdiff.Diff
+	under []dependency.Layer
+}
+
+// related reports whether one of two tasks builds on the other, and so is meant to edit what that one wrote.
+func related(a, b task) bool {
+	return dependency.Has(a.under, b.Task) || dependency.Has(b.under, a.Task)
 }
 
 // Find compares the waiting tasks of a list, which is newest first. Without workspaces, which may be nil, it compares
@@ -51,7 +60,7 @@ func Find(ctx context.Context, blobs taskdiff.Blobs, list []protocol.Result, wor
 	ctx, cancel := context.WithTimeout(ctx, maxTime)
 	defer cancel()
 	found := Found{Of: map[protocol.TaskID][]Conflict{}}
-	tasks := found.open(ctx, newCache(blobs), list)
+	tasks := found.open(ctx, newCache(blobs), list, workspaces)
 	pairs, all := sharingPaths(tasks)
 	found.Partial = found.Partial || !all
 	for _, pair := range pairs {
@@ -80,7 +89,7 @@ func (f *Found) add(to protocol.TaskID, c Conflict, err error) {
 }
 
 // open fetches the changes that have yet to land.
-func (f *Found) open(ctx context.Context, blobs taskdiff.Blobs, list []protocol.Result) (tasks []task) {
+func (f *Found) open(ctx context.Context, blobs taskdiff.Blobs, list []protocol.Result, workspaces Workspaces) (tasks []task) {
 	for _, r := range list {
 		if r.Status != protocol.StatusWaiting || r.Change == "" || r.Landed {
 			continue
@@ -90,16 +99,20 @@ func (f *Found) open(ctx context.Context, blobs taskdiff.Blobs, list []protocol.
 			break
 		}
 		diff, err := taskdiff.Open(ctx, blobs, r.Task, taskdiff.Shown(r))
+		var under []dependency.Layer
+		if err == nil && workspaces != nil {
+			under, err = workspaces.Under(ctx, r)
+		}
 		if err != nil {
 			f.Partial = true
 			continue
 		}
-		tasks = append(tasks, task{r, diff})
+		tasks = append(tasks, task{r, diff, under})
 	}
 	return tasks
 }
 
-// sharingPaths returns, by their places in the list, the pairs of tasks that change the same file of one workspace.
+// sharingPaths returns, by their places in the list, the pairs of unrelated tasks that change the same file of one workspace.
 func sharingPaths(tasks []task) (pairs [][2]int, all bool) {
 	type file struct{ workspace, path string }
 	changedBy := map[file][]int{}
@@ -113,6 +126,9 @@ func sharingPaths(tasks []task) (pairs [][2]int, all bool) {
 			changedBy[at] = append(changedBy[at], i)
 		}
 		for _, other := range slices.Sorted(maps.Keys(others)) {
+			if related(t, tasks[other]) {
+				continue
+			}
 			if len(pairs) == maxPairs {
 				return pairs, false
 			}

@@ -101,9 +101,16 @@ func (i indenter) Write(p []byte) (int, error) {
 
 // Doing says in a few words what a running task is at.
 func Doing(r protocol.Result) string {
+	if r.Queued != nil {
+		return Brief(r.Message, 200)
+	}
+	var with string
+	if others := len(Companions(r)); others > 0 {
+		with = ", with " + Count(others, "other task")
+	}
 	for _, c := range r.Checks {
 		if c.Seq != 0 && c.Verdict == "" {
-			return "checking: " + Brief(c.Name, 100)
+			return "checking" + with + ": " + Brief(c.Name, 100)
 		}
 	}
 	if call := r.Call; call != nil && call.Report == "" && record.Generated(call.Source) {
@@ -113,7 +120,7 @@ func Doing(r protocol.Result) string {
 		return "the " + string(call.Source) + " is working"
 	}
 	if r.Operation == protocol.OpRebase {
-		return "merging the change onto the workspace as it is now"
+		return "merging the change onto the workspace as it is now" + with
 	}
-	return Brief(r.Message, 100)
+	return Brief(r.Message, 100) + with
 }

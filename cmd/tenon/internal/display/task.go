@@ -30,6 +30,8 @@ type Detail struct {
 	// Outputs holds what commands printed, by its hash, and Tail is how many of the last lines to show; zero for all.
 	Outputs map[protocol.Hash][]byte
 	Tail    int
+	// Dependencies holds the tasks that it builds on, or their latest follow-ups, by the ids that it names.
+	Dependencies map[protocol.TaskID]protocol.Result
 	// Full adds who asked for the task, where and when.
 	Full bool
 }
@@ -53,6 +55,7 @@ func Task(p *Page, r protocol.Result, d Detail) {
 	} else if r.From != "" {
 		p.Field("follows up", r.From)
 	}
+	together(p, r, d)
 	reported(p, r, d)
 	observed(p, d.Written(r), d)
 	checks(p, r, d)
@@ -61,7 +64,7 @@ func Task(p *Page, r protocol.Result, d Detail) {
 
 // Heading writes a task's id, its status and the reason for it, and a blank line.
 func Heading(p *Page, r protocol.Result) {
-	heading(p, Join(In(Bold, string(r.Task)), "  ", Status(r.Status)), cmp.Or(r.Message, words(r.Reason)))
+	heading(p, Join(In(Bold, string(r.Task)), "  ", Label(r)), cmp.Or(r.Message, words(r.Reason)))
 }
 
 func heading(p *Page, title Text, text string) {
@@ -213,7 +216,8 @@ func ListedFiles(r protocol.Result) []string {
 func whereabouts(r protocol.Result) string {
 	files := Count(r.Files, "file")
 	last := lastTouch(r.Actions)
-	if queued := r.Reason == protocol.ReasonWorkspaceBusy && last != nil && last.Effect == ""; queued {
+	queued := r.Reason == protocol.ReasonWorkspaceBusy || r.Queued != nil
+	if queued && last != nil && last.Effect == "" {
 		last = lastTouch(r.Actions[:len(r.Actions)-1])
 	}
 	switch {
@@ -282,20 +286,20 @@ func checks(p *Page, r protocol.Result, d Detail) {
 	}
 	label := "checks"
 	for _, c := range r.Checks {
-		verdict := In(Faint, "not run")
+		verdict := In(Faint, notRun)
 		switch {
 		case c.Verdict == protocol.VerdictPass:
 			verdict = In(Green, string(c.Verdict))
 		case c.Verdict != "":
 			verdict = In(Red, string(c.Verdict))
-		case c.Seq != 0 && r.Status == protocol.StatusRunning:
-			verdict = In(Yellow, "running")
+		case Progress(r, c) != notRun:
+			verdict = In(Yellow, Progress(r, c))
 		}
 		var took Text
 		if c.Seconds >= 0.05 {
 			took = aside(Seconds(c.Seconds))
 		}
-		p.Field(label, verdict, "  ", Brief(c.Name, 100), took)
+		p.Field(label, verdict, "  ", Brief(c.Name, 100), took, aside(RunNote(r, c)))
 		if c.Message != "" && !strings.Contains(r.Message, c.Message) {
 			p.Field("", "  ", Brief(c.Message, 400))
 		}

@@ -20,7 +20,9 @@ type Change struct {
 	Unfinished bool            `json:"unfinished,omitempty"`
 	Try        int             `json:"try,omitempty"`
 	Since      protocol.TaskID `json:"since,omitempty"`
-	Diff       taskdiff.Diff   `json:"-"`
+	// After lists the tasks that it builds on. Their changes are no part of it.
+	After []protocol.TaskID `json:"after,omitempty"`
+	Diff  taskdiff.Diff     `json:"-"`
 }
 
 // ChangeOf returns a task's change, or with try that try's. With since, it is only what has been altered since that
@@ -32,6 +34,7 @@ func ChangeOf(ctx context.Context, conn *connection.Conn, r protocol.Result, try
 			return c, err
 		}
 	}
+	c.After = r.After
 	if c.Diff, err = taskdiff.Open(ctx, conn, r.Task, cmp.Or(c.Merged, c.Hash)); err != nil || since == "" {
 		return c, err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/dependency"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskdiff"
@@ -47,9 +48,10 @@ func Next(p *display.Page, out terminal.Printer, r protocol.Result) {
 	}
 }
 
-// Detail fetches the line counts and the output that a summary shows. The summary does without what it cannot get.
+// Detail fetches what a summary shows besides a result. The summary does without what it cannot get.
 func Detail(ctx context.Context, conn *connection.Conn, r protocol.Result) display.Detail {
 	d := display.Detail{Stats: map[string]patch.Stat{}, Outputs: Outputs(ctx, conn, r, false), Tail: TailLines}
+	d.Dependencies = dependencies(ctx, conn, r)
 	diff, _ := taskdiff.Open(ctx, conn, r.Task, taskdiff.Shown(r))
 	if r.Merged != "" {
 		d.Merged = diff.Files.Paths()
@@ -65,6 +67,14 @@ func Detail(ctx context.Context, conn *connection.Conn, r protocol.Result) displ
 		d.Stats[c.Path] = patch.Count(c)
 	}
 	return d
+}
+
+func dependencies(ctx context.Context, conn *connection.Conn, r protocol.Result) map[protocol.TaskID]protocol.Result {
+	latest, finder := map[protocol.TaskID]protocol.Result{}, dependency.NewFinder(conn)
+	for _, id := range r.After[:min(len(r.After), display.MaxDependencies)] {
+		latest[id], _ = finder.Latest(ctx, id)
+	}
+	return latest
 }
 
 // Outputs fetches what a task's commands printed: all of them, or those that went wrong.

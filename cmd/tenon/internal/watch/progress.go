@@ -47,6 +47,7 @@ func While(ctx context.Context, conn *connection.Conn, task protocol.TaskID, wit
 	began := time.Now()
 	lastShown, try := began, 1
 	var merged protocol.Hash
+	var group, queue news
 	var giveUp <-chan time.Time
 	for settled := settled; settled != nil || chunks != nil; {
 		select {
@@ -73,10 +74,13 @@ func While(ctx context.Context, conn *connection.Conn, task protocol.TaskID, wit
 				merged = r.Merged
 				live.Note(display.MergedNote)
 			}
+			if note := display.GroupNote(r); group.is(note) {
+				live.Note(note)
+			}
 			text := fmt.Sprintf("%s (%s)", display.Doing(r), time.Since(began).Round(time.Second))
 			if columns := statusColumns(); columns > 0 {
 				live.Status(text, columns)
-			} else if time.Since(lastShown) > quietFor {
+			} else if queue.is(turnOf(r)) || time.Since(lastShown) > quietFor {
 				live.Note(text)
 				lastShown = time.Now()
 			}

@@ -159,6 +159,10 @@ func (s *story) addAction(e protocol.Event, data protocol.Data) {
 		if w := &s.Work; s.kinds[d.Action] == protocol.ActionLive {
 			w.Seq, w.Report, w.Exit, w.Observation, w.Containment, w.output = e.Seq, d.Report, d.Exit, d.Observation, d.Containment, d.Output
 		}
+	case *protocol.GroupLeft:
+		// What was found of the group, or done for it, says nothing of this task.
+		s.acceptance = step{}
+		delete(s.actions, protocol.ActionApply)
 	case *protocol.ActionReconciled:
 		s.actions[s.kinds[d.Action]] = step{Note: fmt.Sprintf("%s, says %s", d.Outcome, e.Actor), Tone: toneOdd, Seq: e.Seq}
 	}

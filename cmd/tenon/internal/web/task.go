@@ -2,12 +2,14 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/shared/platform/visible"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -20,6 +22,8 @@ type taskView struct {
 	Offers offers
 	Story  *story
 	Chain  []step
+	// Related holds the tasks that this one builds on, is queued behind, or lands with.
+	Related []relation
 	// Said is what the latest call or live command printed.
 	Said      output
 	CheckRuns []checkRun
@@ -31,11 +35,26 @@ type taskView struct {
 	Diff *diffView
 }
 
+type relation struct {
+	Verb  string
+	Tasks []protocol.TaskID
+}
+
+func relationsOf(t protocol.Result) []relation {
+	all := []relation{{"builds on", t.After}, {display.GroupVerb(t), display.Companions(t)}}
+	if t.Queued != nil {
+		all = append(all, relation{"queued behind", t.Queued.Behind})
+	}
+	return slices.DeleteFunc(all, func(r relation) bool { return len(r.Tasks) == 0 })
+}
+
 type checkRun struct {
 	protocol.CheckResult
 	// Event is the run's verdict, or until it has one, its request.
 	Event   protocol.Seq
 	Printed output
+	// Label is its verdict, or why it has none. Note says that it ran on more than this task's change.
+	Label, Note string
 }
 
 // output is the end of what a command printed, or why that could not be read.
@@ -90,10 +109,13 @@ func (s *session) describe(ctx context.Context, page *taskView) error {
 		return err
 	}
 	page.Offers, page.Budgets = s.offersOn(page.Result, err == nil), gaugesOf(directive)
-	page.Chain = page.Story.chain(page.Result)
+	page.Chain, page.Related = page.Story.chain(page.Result), relationsOf(page.Result)
 	page.Said = s.output(ctx, page.Task, page.Story.Work.output, tailBytes)
 	for _, c := range page.Checks {
-		page.CheckRuns = append(page.CheckRuns, checkRun{c, page.Story.eventOf(c), s.output(ctx, page.Task, c.Output, tailBytes)})
+		page.CheckRuns = append(page.CheckRuns, checkRun{
+			CheckResult: c, Event: page.Story.eventOf(c), Printed: s.output(ctx, page.Task, c.Output, tailBytes),
+			Label: cmp.Or(string(c.Verdict), display.Progress(page.Result, c)), Note: display.RunNote(page.Result, c),
+		})
 	}
 	waiting, err := s.gather(ctx, forYou, protocol.TaskListRequest{}, pageSize)
 	if n := len(waiting.Tasks); n > 0 {

@@ -72,6 +72,9 @@ func headline(t protocol.Result) string {
 
 // label is the word for where a task stands.
 func label(t protocol.Result) string {
+	if t.Queued != nil {
+		return display.Queued
+	}
 	if t.Reason == protocol.ReasonUndone || t.Reason == protocol.ReasonRejected || t.Reason == protocol.ReasonReplaced {
 		return string(t.Reason)
 	}
@@ -95,7 +98,7 @@ func tone(word any) string {
 		return toneGood
 	case "waiting":
 		return toneWait
-	case "running":
+	case "running", display.Queued:
 		return toneBusy
 	case "unresolved", "inconclusive", "contested":
 		return toneOdd

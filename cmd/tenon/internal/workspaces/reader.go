@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
-	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/dependency"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskdiff"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
@@ -22,39 +22,44 @@ import (
 // A Reader merges tasks' changes onto the workspaces of this host, as a worker would. It writes nothing, and reads
 // each workspace once.
 type Reader struct {
+	*dependency.Finder
 	conn *connection.Conn
 	// By the name of a workspace: its path, which is empty if it is not here, and its state.
 	paths  map[string]string
 	states map[string]*tree.Snapshot
+	// piles holds a state with one more layer, since many tasks build on the same ones.
+	piles map[laying]merge.Pile
 }
 
 // NewReader returns a Reader for the tasks that conn may see.
 func NewReader(conn *connection.Conn) *Reader {
-	return &Reader{conn: conn, paths: map[string]string{}, states: map[string]*tree.Snapshot{}}
+	return &Reader{
+		Finder: dependency.NewFinder(conn), conn: conn,
+		paths: map[string]string{}, states: map[string]*tree.Snapshot{}, piles: map[laying]merge.Pile{},
+	}
 }
 
-// Merge returns a task's workspace as it is now, and the task's own change, diff, merged onto that.
-func (rd *Reader) Merge(ctx context.Context, r protocol.Result, diff taskdiff.Diff) (*tree.Snapshot, merge.Merged, error) {
-	now := rd.states[r.Workspace]
-	if now == nil {
-		f, err := FolderOf(rd.conn, r)
-		if err != nil {
-			return nil, merge.Merged{}, err
-		}
-		if now, err = tree.NewScanner(f.Path, "").Scan(ctx); err != nil {
-			return nil, merge.Merged{}, failure.Invalid("workspace", "the workspace %s cannot be read on this host: %v", r.Workspace, err)
-		}
-		rd.states[r.Workspace] = now
-	}
-	madeOn, err := rd.madeOn(ctx, r)
+// Merge returns what a follow-up of a task would be made on, and the task's own change, diff, merged onto that.
+func (rd *Reader) Merge(ctx context.Context, r protocol.Result, diff taskdiff.Diff) (Base, merge.Merged, error) {
+	base, err := rd.base(ctx, r)
 	if err != nil {
-		return nil, merge.Merged{}, err
+		return Base{}, merge.Merged{}, err
 	}
-	merged, err := merge.Onto(diff.Files, diff.Contents(ctx), merge.Workspace{Now: now, MadeOn: rd.listing(madeOn)})
-	return now, merged, err
+	merged, err := rd.fit(ctx, base.Pile, r.Task, r.Change, diff)
+	return base, merged, err
 }
 
-// Conflicts returns the files in which a listed task's change conflicts with its workspace: none, if that is not here.
+// fit merges a task's change, as it was made, onto a pile.
+func (rd *Reader) fit(ctx context.Context, pile merge.Pile, task protocol.TaskID, made protocol.Hash, diff taskdiff.Diff) (merge.Merged, error) {
+	madeOn, err := rd.madeOn(ctx, task, made)
+	if err != nil {
+		return merge.Merged{}, err
+	}
+	return pile.Fit(diff.Files, diff.Contents(ctx), rd.listing(madeOn))
+}
+
+// Conflicts returns the files in which a listed task's change conflicts with its workspace, and with the changes that it
+// builds on as they are now: none, if the workspace is not here, or if those changes give no state to hold it against.
 func (rd *Reader) Conflicts(ctx context.Context, r protocol.Result, diff taskdiff.Diff) ([]string, error) {
 	path, err := rd.pathOf(ctx, r)
 	if err != nil || path == "" {
@@ -66,8 +71,8 @@ func (rd *Reader) Conflicts(ctx context.Context, r protocol.Result, diff taskdif
 	}
 	defer root.Close()
 	// Most changes still fit, and that takes no reading of the whole workspace.
-	if fits(root, diff.Files) {
-		return nil, nil
+	if under, err := rd.Under(ctx, r); err != nil || len(under) == 0 && fits(root, diff.Files) {
+		return nil, err
 	}
 	if r.Merged != "" {
 		if diff, err = diff.Other(ctx, r.Change); err != nil {
@@ -76,6 +81,9 @@ func (rd *Reader) Conflicts(ctx context.Context, r protocol.Result, diff taskdif
 	}
 	r.Folder = &protocol.Workspace{Name: r.Workspace, Path: path}
 	_, merged, err := rd.Merge(ctx, r, diff)
+	if _, unfit := errors.AsType[*LayerError](err); unfit {
+		return nil, nil
+	}
 	return merged.ConflictPaths(), err
 }
 
@@ -108,8 +116,8 @@ func fits(root *os.Root, c change.Change) bool {
 }
 
 // madeOn returns the state that a task's change was made on, by this task or by the one that it follows up.
-func (rd *Reader) madeOn(ctx context.Context, r protocol.Result) (state protocol.Hash, err error) {
-	for event, err := range rd.conn.Events(ctx, r.Task, 0) {
+func (rd *Reader) madeOn(ctx context.Context, task protocol.TaskID, made protocol.Hash) (state protocol.Hash, err error) {
+	for event, err := range rd.conn.Events(ctx, task, 0) {
 		var created protocol.TaskCreated
 		var observed protocol.ChangeObserved
 		switch {
@@ -122,9 +130,9 @@ func (rd *Reader) madeOn(ctx context.Context, r protocol.Result) (state protocol
 		switch {
 		case err != nil:
 			return "", err
-		case created.Origin != nil && created.Origin.Change == r.Change:
+		case created.Origin != nil && created.Origin.Change == made:
 			state = created.Origin.Before
-		case observed.Change == r.Change:
+		case observed.Change == made:
 			state = observed.Before
 		}
 	}

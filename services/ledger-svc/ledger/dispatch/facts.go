@@ -161,8 +161,13 @@ func callFacts(s *state.State, t *state.Task) *work.CallFacts {
 
 // verifierFacts returns nil for a run that the task has dropped, whose item only calls it off.
 func verifierFacts(t *state.Task, j *job) *work.VerifierFacts {
-	if run := t.Run(j.subject); run != nil {
-		return &work.VerifierFacts{Run: *run}
+	run := t.Run(j.subject)
+	if run == nil {
+		return nil
 	}
-	return nil
+	facts := &work.VerifierFacts{Run: *run}
+	if t.Group != nil {
+		facts.Group = len(t.Group.Tasks)
+	}
+	return facts
 }

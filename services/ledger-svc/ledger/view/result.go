@@ -48,6 +48,9 @@ func (t Task) Result() protocol.Result {
 		r.State.Before, r.State.Candidate = c.Before, c.Candidate
 		r.Under = c.Under
 	}
+	if g := t.Group; g != nil && !t.Stacking() {
+		r.State.Before, r.State.Candidate = g.Before, g.Candidate
+	}
 	if a := t.Took(protocol.ActionApply); a != nil && a.Group != 0 {
 		r.State.Before, r.State.Candidate = a.Before, a.Candidate // the workspace never had the states in between
 	}
@@ -134,6 +137,7 @@ func checkResult(run *record.Run) protocol.CheckResult {
 	r := protocol.CheckResult{Name: run.Check.Title(), State: run.State, Seq: run.Seq}
 	if d := run.Done; d != nil {
 		r.Verdict, r.Message, r.Output, r.Seconds = d.Verdict, d.Message, d.Output, d.Seconds
+		r.Shared = d.Shared
 	}
 	return r
 }
