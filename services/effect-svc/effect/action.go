@@ -116,6 +116,9 @@ func (a *action) start(ctx context.Context, before *tree.Snapshot, started *prot
 	return nil
 }
 
+// sharedPaths bounds the paths in an outcome that the ledger repeats for each task of a group.
+const sharedPaths = 10
+
 // finish derives the effect from the report and the observation in done, and publishes all three.
 func (a *action) finish(cause error) {
 	if a.Lasting().Err() != nil {
@@ -127,6 +130,9 @@ func (a *action) finish(cause error) {
 	}
 	a.done.Action = a.asked.Seq
 	a.done.Effect, a.done.Problem = conclude(a.asked.Kind, a.done.Report, a.done.Observation, problem)
+	if p := a.done.Problem; p != nil && a.asked.Group != 0 {
+		p.Paths = p.Paths[:min(len(p.Paths), sharedPaths)]
+	}
 	events := []work.Proposal{{Kind: protocol.KindActionCompleted, Data: &a.done}}
 	if a.seen != nil {
 		a.seen.Action = a.asked.Seq

@@ -50,12 +50,19 @@ func (t *Task) Leads() bool { return t.Group != nil && t.Group.Tasks[0] == t.ID 
 // Stacking reports whether the task is in a group whose changes have yet to be laid one on another.
 func (t *Task) Stacking() bool { return t.Group != nil && t.Group.Candidate == "" }
 
+// maxSharedTitles bounds the bytes that name a member's checks, since one commit repeats a verdict for the whole group.
+const maxSharedTitles = 8 << 10
+
 // Kin returns what tasks must have in common in order to land as a group, or "" for one that lands alone.
 // A check runs the code of the whole group, so none may be granted more reach than another.
 func (t *Task) Kin() protocol.Hash {
-	// Both of these are about the state with just this task's change.
-	failsBefore := slices.ContainsFunc(t.Checks, func(c protocol.RequiredCheck) bool { return c.FailsBefore })
-	if failsBefore || t.Spec.Commit {
+	// A commit, and a check that must fail before, are about the state with just this task's change.
+	alone, titles := t.Spec.Commit, 0
+	for _, c := range t.Checks {
+		alone = alone || c.FailsBefore
+		titles += len(c.Title())
+	}
+	if alone || titles > maxSharedTitles {
 		return ""
 	}
 	set := func(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }

@@ -3,6 +3,7 @@ package change_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -93,5 +94,34 @@ func TestContentRefusesADamagedBlob(t *testing.T) {
 	_, err := one.Content(func(protocol.Hash) ([]byte, error) { return []byte("2"), nil })
 	if err == nil || !strings.Contains(err.Error(), "damaged") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestThenGivesTheStepFromTheFirstStateToTheLast(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	state := func() (entries [4]*change.Entry) {
+		for i := range entries {
+			if text := random.IntN(3); text > 0 {
+				entries[i] = change.FileEntry([]byte{byte(text)}, 0o644)
+			}
+		}
+		return entries
+	}
+	between := func(from, to [4]*change.Entry) change.Change {
+		var files []change.File
+		for i := range from {
+			files = append(files, change.File{Path: string(rune('a' + i)), Before: from[i], After: to[i]})
+		}
+		c, err := change.New(files...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return c
+	}
+	for range 500 {
+		a, b, c := state(), state(), state()
+		if got, want := between(a, b).Then(between(b, c)), between(a, c); got.Hash() != want.Hash() {
+			t.Fatalf("got %s, want %s", got.Encode(), want.Encode())
+		}
 	}
 }

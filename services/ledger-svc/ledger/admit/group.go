@@ -150,3 +150,14 @@ func (a *Admission) admitGroupStart() *protocol.Problem {
 	}
 	return nil
 }
+
+// maxSharedBytes bounds an outcome that one commit repeats for each task of a group.
+const maxSharedBytes = 64 << 10
+
+func (a *Admission) admitShared(d *protocol.ActionCompleted) *protocol.Problem {
+	if a.Task.Group == nil {
+		return nil
+	}
+	encoded, err := work.Encode(d)
+	return require(err == nil && len(encoded) <= maxSharedBytes, "the outcome is too long to repeat for each task of the group")
+}

@@ -216,7 +216,7 @@ func (a *Admission) admitEffect(e *state.Event) *protocol.Problem {
 		if d.Action != open.Seq {
 			return ErrNotOwed
 		}
-		return admitOutcome(open, d)
+		return cmp.Or(admitOutcome(open, d), a.admitShared(d))
 	default:
 		return notAdmitted("%s is not an observation", e.Kind)
 	}
