@@ -119,6 +119,7 @@ type ActionCompleted struct {
 	Output      Hash        `json:"output,omitempty"`
 	Seconds     float64     `json:"seconds,omitempty"`
 	Containment Containment `json:"containment,omitempty"`
+	Net         Traffic     `json:"net,omitzero"`
 	// Shared is the action.completed of the first task in the group, which this one repeats.
 	Shared Seq `json:"shared,omitempty"`
 }

@@ -107,6 +107,7 @@ type CallCompleted struct {
 	Output      Hash        `json:"output,omitempty"`
 	Seconds     float64     `json:"seconds,omitempty"`
 	Containment Containment `json:"containment,omitempty"`
+	Net         Traffic     `json:"net,omitzero"`
 	// Repairs says how a patch was mended to apply.
 	Repairs []string `json:"repairs,omitempty"`
 	// Unset lists the granted variables that had no value, and that the task will therefore never wait for.

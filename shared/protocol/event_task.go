@@ -72,6 +72,7 @@ type CheckCompleted struct {
 	Output      Hash        `json:"output,omitempty"`
 	Seconds     float64     `json:"seconds,omitempty"`
 	Containment Containment `json:"containment,omitempty"`
+	Net         Traffic     `json:"net,omitzero"`
 	// Shared is the check.completed of another task in the group, whose run this one takes for its own.
 	Shared Seq `json:"shared,omitempty"`
 }

@@ -68,6 +68,8 @@ type Grant struct {
 	Read    []string  `json:"read,omitzero"`
 	Deps    []string  `json:"deps,omitzero"`
 	Env     []string  `json:"env,omitzero"`
+	// Net lists the hosts that commands may reach, each as [ParseHost] reads it.
+	Net []string `json:"net,omitzero"`
 }
 
 // Expiry returns when g ends if it is recorded at now, and false if it states no end.
@@ -101,6 +103,7 @@ type Effective struct {
 	Read   []string  `json:"read,omitempty"`
 	Deps   []string  `json:"deps,omitempty"`
 	Env    []string  `json:"env,omitempty"`
+	Net    []string  `json:"net,omitempty"`
 }
 
 // Allows reports whether the grant holds c.

@@ -47,6 +47,8 @@ const (
 	BlobChunk = 1 << 20
 	// MaxListedPaths bounds the paths in one event or result. The change itself holds them all.
 	MaxListedPaths = 1000
+	// MaxListedHosts bounds each list of a [Traffic].
+	MaxListedHosts = 50
 	// MaxGroup bounds the tasks that land together.
 	MaxGroup = 50
 	// MaxLayers bounds the changes that a task starts from. With more that have not landed, it waits until some have.

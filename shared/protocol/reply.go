@@ -53,6 +53,8 @@ type Result struct {
 	State       States        `json:"state"`
 	Checks      []CheckResult `json:"checks"`
 	Spent       Spend         `json:"spent"`
+	// Net is the traffic of all the task's commands, over all its tries.
+	Net Traffic `json:"net,omitzero"`
 
 	Key       string    `json:"key,omitempty"`
 	Objective string    `json:"objective,omitempty"`

@@ -148,6 +148,7 @@ func (f *fields) grant(g Grant) {
 	each(f, g.Read, "read", f.hostPath)
 	each(f, g.Deps, "deps", f.inside)
 	each(f, g.Env, "env", f.variable)
+	each(f, g.Net, "net", f.host)
 }
 
 func (f *fields) amount(a *Amount, field string, whole bool) {

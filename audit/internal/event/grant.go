@@ -27,6 +27,7 @@ type Grant struct {
 	Read            []string `json:"read,omitzero"`
 	Deps            []string `json:"deps,omitzero"`
 	Env             []string `json:"env,omitzero"`
+	Net             []string `json:"net,omitzero"`
 }
 
 // Limits returns the budget that g states, which may be none.
@@ -50,6 +51,7 @@ type Effective struct {
 	Read            []string   `json:"read"`
 	Deps            []string   `json:"deps"`
 	Env             []string   `json:"env"`
+	Net             []string   `json:"net"`
 }
 
 // Check is one criterion.
@@ -116,4 +118,13 @@ func (l *Limit) UnmarshalJSON(data []byte) error {
 		return errors.New("a limit in a budget is neither a number from zero up nor unlimited")
 	}
 	return nil
+}
+
+// Traffic is what a command asked of its proxy.
+type Traffic struct {
+	Reached []string `json:"reached"`
+	Failed  []string `json:"failed"`
+	Refused []string `json:"refused"`
+	Blocked []string `json:"blocked"`
+	More    bool     `json:"more"`
 }

@@ -63,6 +63,7 @@ type CallCompleted struct {
 	State       Hash     `json:"state"`
 	Output      Hash     `json:"output"`
 	Seconds     float64  `json:"seconds"`
+	Net         Traffic  `json:"net"`
 }
 
 // Transition is a change with the states that it leads from and to, and the proof of those.
@@ -149,6 +150,7 @@ type CheckCompleted struct {
 	Before      string  `json:"before"`
 	Output      Hash    `json:"output"`
 	Seconds     float64 `json:"seconds"`
+	Net         Traffic `json:"net"`
 	Shared      Seq     `json:"shared"`
 }
 
@@ -211,6 +213,7 @@ type ActionCompleted struct {
 	Exit        *int     `json:"exit"`
 	Output      Hash     `json:"output"`
 	Seconds     float64  `json:"seconds"`
+	Net         Traffic  `json:"net"`
 	Shared      Seq      `json:"shared"`
 }
 

@@ -27,6 +27,7 @@ func (m *Matcher) Wider(parent *event.Effective, l *Link) string {
 		field{"read", !paths.coversAll(parent.Read, l.Read)},
 		field{"deps", !paths.coversAll(parent.Deps, l.Deps)},
 		field{"env", !names.coversAll(parent.Env, l.Env)},
+		field{"net", !hosts.coversAll(netLimit(parent), l.Net)},
 	)
 }
 
@@ -49,6 +50,7 @@ func Differs(a, b *event.Effective) string {
 		field{"read", paths.differ(a.Read, b.Read)},
 		field{"deps", paths.differ(a.Deps, b.Deps)},
 		field{"env", names.differ(a.Env, b.Env)},
+		field{"net", hosts.differ(a.Net, b.Net)},
 	)
 }
 
@@ -59,6 +61,7 @@ func ReachesBeyond(a, b *event.Effective) string {
 		field{"read", !paths.coversAll(b.Read, a.Read)},
 		field{"deps", !paths.coversAll(b.Deps, a.Deps)},
 		field{"env", !names.coversAll(b.Env, a.Env)},
+		field{"net", !hosts.coversAll(netLimit(b), a.Net)},
 	)
 }
 

@@ -75,6 +75,7 @@ func Narrow(parent *event.Effective, l *Link) *event.Effective {
 	restate(&g.Read, paths, parent.Read, l.Read)
 	restate(&g.Deps, paths, parent.Deps, l.Deps)
 	restate(&g.Env, names, parent.Env, l.Env)
+	restate(&g.Net, hosts, netLimit(parent), l.Net)
 	if l.Write != nil {
 		g.Write = append(slices.Clip(g.Write), l.Write)
 	}
@@ -157,16 +158,20 @@ func SameCheck(a, b event.Check) bool {
 }
 
 // listKind says how the entries of a list cover each other.
-type listKind bool
+type listKind int
 
 const (
-	names listKind = false // an entry covers itself
-	paths listKind = true  // and also whatever lies below it
+	names listKind = iota // an entry covers itself
+	paths                 // and also whatever lies below it
+	hosts                 // and also the names and ports that it stands for
 )
 
 func (k listKind) covers(list []string, entry string) bool {
 	if Unlimited(list) || slices.Contains(list, entry) {
 		return true
+	}
+	if k == hosts {
+		return slices.ContainsFunc(list, func(outer string) bool { return hostCovers(outer, entry) })
 	}
 	entry = path.Clean(entry) + "/"
 	return k == paths && slices.ContainsFunc(list, func(outer string) bool {

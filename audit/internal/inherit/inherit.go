@@ -48,8 +48,8 @@ func Differs(a, b event.TaskSpec) string {
 	return ""
 }
 
-// Restated returns what a task states with what its chain gave it, for use under another directive.
-func Restated(g event.Grant, had *event.Effective) event.Grant {
+// Restated returns what a task states with what its chain gave it, for use under another directive, which has the grant above.
+func Restated(g event.Grant, had, above *event.Effective) event.Grant {
 	list := func(entries []string) []string { return append([]string{}, entries...) }
 	if g.Write == nil && len(had.Write) > 0 {
 		g.Write = had.Write[len(had.Write)-1]
@@ -59,6 +59,9 @@ func Restated(g event.Grant, had *event.Effective) event.Grant {
 	}
 	g.Allow, g.AlsoAllow = list(had.Allow), nil
 	g.Accept, g.Read, g.Deps, g.Env = list(had.Accept), list(had.Read), list(had.Deps), list(had.Env)
+	if len(g.Net)+len(had.Net)+len(above.Net) > 0 {
+		g.Net = list(had.Net)
+	}
 	g.Protect, g.ProtectExisting = had.Protect, had.ProtectExisting
 	g.Quorum, g.Budget, g.Land, g.Merge = had.Quorum, &had.Budget, had.Land, cmp.Or(had.Merge, g.Merge)
 	return g

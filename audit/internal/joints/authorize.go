@@ -41,7 +41,7 @@ func (j *Judge) authority(t *task, a *action, at time.Time) (*directive, *event.
 	}
 	objection = cmp.Or(objection, j.withdrawn(under), j.forbids(&lower, t, a, at))
 	if a.Kind == live {
-		reach := &grant.Link{Grant: event.Grant{Read: g.Read, Deps: g.Deps, Env: g.Env}}
+		reach := &grant.Link{Grant: event.Grant{Read: g.Read, Deps: g.Deps, Env: g.Env, Net: g.Net}}
 		if grant.Lacks(g, grant.Remote) == "" {
 			reach.Allow = []string{grant.Remote}
 		}

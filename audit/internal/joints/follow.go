@@ -88,7 +88,7 @@ func (j *Judge) takeOver(from, t *task, at time.Time) {
 	spec := t.spec
 	if t.directive = cmp.Or(under, from.directive); t.directive != from.directive {
 		had := &j.recorded(from).Grant
-		spec.Grant = inherit.Restated(spec.Grant, had)
+		spec.Grant = inherit.Restated(spec.Grant, had, j.grantOf(t.directive))
 		j.need(asked.Write != nil || j.paths.Wider(had, &grant.Link{Grant: event.Grant{Write: spec.Write}}) == "", finding.FollowUp,
 			"the write list that it inherits allows more than its origin's lists did together")
 	}

@@ -22,7 +22,7 @@ func (j *Judge) sharedVerdict(t *task, r *run, d *event.CheckCompleted) {
 		return
 	}
 	due := *dataOf[event.CheckCompleted](e)
-	due.Base, due.Check, due.Shared, due.Seconds = d.Base, d.Check, d.Shared, 0
+	due.Base, due.Check, due.Shared, due.Seconds, due.Net = d.Base, d.Check, d.Shared, 0, event.Traffic{}
 	j.need(due.Verdict == verdictPass && reflect.DeepEqual(*d, due), finding.Group, "it is not a copy of a pass in event %d", d.Shared)
 	j.need(grant.SameCheck(r.Check, t.group.shared), finding.Group, "event %d is the verdict of another check", d.Shared)
 }

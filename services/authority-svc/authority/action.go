@@ -47,7 +47,7 @@ func (f facts) granted(a *protocol.ActionRequested, by string) (chain, protocol.
 	p = cmp.Or(p, f.revoked(under), f.permits(lower, a))
 	if a.Kind == protocol.ActionLive {
 		// The command runs with the task's reach, so the descendant must have all of that.
-		reach := protocol.Grant{Read: g.Read, Deps: g.Deps, Env: g.Env}
+		reach := protocol.Grant{Read: g.Read, Deps: g.Deps, Env: g.Env, Net: g.Net}
 		if g.Allows(protocol.CapRemote) {
 			reach.Allow = []protocol.Capability{protocol.CapRemote}
 		}

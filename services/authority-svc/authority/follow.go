@@ -116,7 +116,7 @@ func (f facts) ownTerms(kept terms, asked protocol.TaskSpec) (terms, *protocol.P
 		return own, p
 	}
 	if own.chain.id() != kept.chain.id() {
-		own.spec.Grant = restated(own.spec.Grant, f.Origin.Grant)
+		own.spec.Grant = restated(own.spec.Grant, f.Origin.Grant, own.chain.grant())
 		// A task has one write list, which cannot say what several of them allowed together.
 		if glob := unwritable(f.Origin.Grant.Write, own.spec.Write); glob != "" && asked.Write == nil {
 			return own, protocol.Problemf(protocol.ReasonWidening,

@@ -33,8 +33,9 @@ func inherited(origin *record.Task, asked protocol.TaskSpec) protocol.TaskSpec {
 	return spec
 }
 
-// restated returns a task's own grant with what its directives gave it, so that it is no wider under another directive.
-func restated(own protocol.Grant, had protocol.Effective) protocol.Grant {
+// restated returns a task's own grant with what its directives gave it, so that it is no wider under another
+// directive, whose grant is above.
+func restated(own protocol.Grant, had, above protocol.Effective) protocol.Grant {
 	if own.Write == nil && len(had.Write) > 0 {
 		own.Write = had.Write[len(had.Write)-1]
 	}
@@ -46,6 +47,9 @@ func restated(own protocol.Grant, had protocol.Effective) protocol.Grant {
 	own.Accept, own.Quorum = append([]string{}, had.Accept...), had.Quorum
 	own.Budget, own.Land, own.Merge = had.Budget, had.Land, cmp.Or(had.Merge, own.Merge)
 	own.Read, own.Deps, own.Env = append([]string{}, had.Read...), append([]string{}, had.Deps...), append([]string{}, had.Env...)
+	if len(own.Net)+len(had.Net)+len(above.Net) > 0 {
+		own.Net = append([]string{}, had.Net...)
+	}
 	return own
 }
 

@@ -49,6 +49,10 @@ func narrow(parent protocol.Effective, l link) protocol.Effective {
 		Read:            reach(parent.Read, l.Read, within, l.underRoot),
 		Deps:            reach(parent.Deps, l.Deps, within, l.underRoot),
 		Env:             reach(parent.Env, l.Env, same, l.underRoot),
+		Net:             parent.Net,
+	}
+	if l.Net != nil {
+		e.Net = meet(grant.NetLimit(parent), l.Net, grant.HostCovers)
 	}
 	if l.Write != nil {
 		e.Write = append(slices.Clip(e.Write), l.Write)

@@ -32,6 +32,7 @@ func widening(parent protocol.Effective, name string, l link) *protocol.Problem 
 		{"workspaces", parent.Workspaces, l.Workspaces, same}, {"accept", parent.Accept, l.Accept, same},
 		{"models", parent.Models, l.Models, same}, {"read", parent.Read, l.Read, within},
 		{"deps", parent.Deps, l.Deps, within}, {"env", parent.Env, l.Env, same},
+		{"net", grant.NetLimit(parent), l.Net, grant.HostCovers},
 	} {
 		for _, entry := range list.own {
 			if !covered(list.parent, entry, list.covers) {

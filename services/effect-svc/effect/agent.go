@@ -126,6 +126,7 @@ func (c *call) supervise(ctx context.Context, spec sandbox.Spec, models *gateway
 
 	c.done.Report, c.words = agentReport(ran, ending), ending.Words
 	c.done.Exit, c.done.Seconds, c.done.Containment = ran.Exit(), ran.Seconds(), ran.Level
+	c.done.Net = c.Traffic()
 	failure := ran.Failure("the agent", protocol.ReasonAgentFailed, c.output)
 	switch modelFault := models.LastFailure(); {
 	case models.Err() != nil:

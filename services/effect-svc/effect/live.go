@@ -49,6 +49,7 @@ func (a *action) runLive(ctx context.Context) error {
 	// A crash here, or since the start, leaves an effect that only a person can settle.
 	crash.At("action.acted")
 	unread = cmp.Or(a.observeLive(ctx, old, started.Reading), unread)
+	a.done.Net = a.Traffic()
 	a.finish(cmp.Or(failure, unread))
 	return nil
 }

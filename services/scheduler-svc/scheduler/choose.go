@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/budget"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
@@ -158,7 +159,7 @@ func produce(t *record.Task, left budget.Left) step {
 		return attempt(t, left, "the call could not begin before")
 	}
 	// With the network, an agent may have had effects outside its stage, so Tenon does not repeat it unasked.
-	if p.Reason == protocol.ReasonInterrupted && t.Interrupted <= maxInterrupted && !t.Grant.Allows(protocol.CapRemote) {
+	if p.Reason == protocol.ReasonInterrupted && t.Interrupted <= maxInterrupted && !grant.Networked(t.Grant) {
 		return attempt(t, left, "the call was interrupted, and only its stage was touched")
 	}
 	if slices.Contains([]protocol.Reason{

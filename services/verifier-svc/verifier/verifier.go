@@ -204,6 +204,7 @@ func (e *examination) runCommand(ctx context.Context, s subject) (found finding,
 	ran := e.Run(ctx, spec, e.Allow(check.Timeout.Or(protocol.DefaultCheckTimeout), e.done.Seconds))
 	_ = watchers.Close()
 	e.done.Seconds, e.done.Containment = e.done.Seconds+ran.Seconds(), ran.Level
+	e.done.Net = e.Traffic()
 
 	found = finding{verdict: verdictOf(ran.Exit(), check.Exit), exit: ran.Exit(), output: kept.Bytes()}
 	if found.exit == nil {

@@ -91,6 +91,8 @@ type Spec struct {
 
 	Remote  bool     // share the host's network
 	Gateway *Gateway // reachable with or without Remote
+	// Net lists the hosts that the command reaches through a proxy. With Remote, or at level none, it has no proxy.
+	Net []string
 
 	Timeout      time.Duration
 	MaxOutput    int64 // bytes, both streams together; the command is ended past it
@@ -126,6 +128,7 @@ type Result struct {
 	TimedOut bool
 	Exceeded Limit // empty unless that bound ended it
 	Duration time.Duration
+	Net      protocol.Traffic
 }
 
 // UncontainedError is Run's refusal at level none. Nothing ran.

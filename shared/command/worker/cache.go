@@ -61,6 +61,9 @@ func (j *Job) cache(checks []protocol.Check) *Cache {
 	}
 	g := j.Grant
 	key := fmt.Appendf(nil, "%q %q %q %q %t", j.Submitter, j.Directive, g.Env, g.Deps, g.Allows(protocol.CapRemote))
+	if len(g.Net) > 0 {
+		key = fmt.Appendf(key, " net %q", g.Net)
+	}
 	for _, check := range checks {
 		key = fmt.Appendf(key, " %q", check.Run)
 	}

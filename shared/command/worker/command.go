@@ -66,7 +66,7 @@ func (j *Job) spec(state *tree.Snapshot, deps []stage.Dep) (sandbox.Spec, error)
 		Workspace: state.Dir(), Scratch: j.host.scratch(), RunID: sandbox.NewRunID(),
 		Read: slices.Clone(grant.Named(g.Read)), Deps: binds(deps), Hide: slices.Clone(j.host.private),
 		Environ: j.environ, Grant: grant.Named(g.Env), Umask: shellenv.ParseUmask(j.Getenv(shellenv.UmaskName)),
-		Remote: g.Allows(protocol.CapRemote),
+		Remote: g.Allows(protocol.CapRemote), Net: g.Net,
 	}
 	for _, u := range state.Unobserved() {
 		if u.Why == tree.WhyIgnored {
@@ -133,6 +133,12 @@ func (j *Job) Run(ctx context.Context, spec sandbox.Spec, allowance Allowance) R
 }
 
 func (j *Job) runUncharged(ctx context.Context, spec sandbox.Spec, allowance Allowance) Ran {
+	ran := j.runApart(ctx, spec, allowance)
+	j.traffic = grant.AddTraffic(j.traffic, ran.Net)
+	return ran
+}
+
+func (j *Job) runApart(ctx context.Context, spec sandbox.Spec, allowance Allowance) Ran {
 	for _, stream := range []*io.Writer{&spec.Stdout, &spec.Stderr} {
 		if *stream != nil && len(j.secrets) > 0 {
 			clean := redact.NewWriter(*stream, j.secrets)
@@ -147,6 +153,7 @@ func (j *Job) runUncharged(ctx context.Context, spec sandbox.Spec, allowance All
 	if errors.Is(err, context.Canceled) && CutOff(ctx) {
 		result.TimedOut, allowance.Budget, err = true, true, nil
 	}
+	result.Net = withoutSecrets(result.Net, spec.Net, j.secrets)
 	return Ran{Result: result, Err: err, spec: spec, allowance: allowance}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/tenon-runtime/tenon/shared/command/sandbox"
 	"github.com/tenon-runtime/tenon/shared/command/sandbox/toolchain"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 	"github.com/tenon-runtime/tenon/shared/workspace/stage"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
@@ -39,7 +40,7 @@ func (c *Cache) FillAhead(ctx context.Context) {
 	}
 	// Whether a check's cache is worth filling again shows only when the next check finds the workspace at rest.
 	filledBefore := h.State != ""
-	mayNeedNetwork := c.job.Grant.Allows(protocol.CapRemote)
+	mayNeedNetwork := grant.Networked(c.job.Grant)
 	if !c.agent && (filledBefore || mayNeedNetwork) {
 		return
 	}
@@ -87,7 +88,7 @@ func (c *Cache) fill(ctx context.Context, st *stage.Stage, attended bool) error 
 		_, _ = io.WriteString(watchers, "warming it with a run on the unchanged workspace\n")
 		_ = watchers.Close()
 	} else {
-		spec.Remote = false
+		spec.Remote, spec.Net = false, nil
 	}
 	// A crash from here on leaves a cache that was never filled.
 	if err := c.moveInto(st); err != nil {

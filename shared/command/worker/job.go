@@ -27,6 +27,7 @@ type Job struct {
 	secrets map[string]string
 	lost    []string // granted variables that went with the caller's environment
 	folder  string   // the workspace, once found
+	traffic protocol.Traffic
 }
 
 func newJob(life context.Context, h *host, item *work.Item) *Job {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 )
 
 // Ready reports whether the task belongs in its workspace's landing queue: nobody has anything more to say, and all
@@ -67,7 +68,7 @@ func (t *Task) Kin() protocol.Hash {
 	}
 	set := func(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
 	g := t.Grant
-	return protocol.HashOf(fmt.Appendf(nil, "%q %t %q %q %q %q", t.Workspace, g.Allows(protocol.CapRemote), set(g.Read), set(g.Deps), set(g.Env), t.secretsOf()))
+	return protocol.HashOf(fmt.Appendf(nil, "%q %q %q %q %q %q", t.Workspace, set(grant.NetLimit(g)), set(g.Read), set(g.Deps), set(g.Env), t.secretsOf()))
 }
 
 // Within reports whether the task's commands reach nothing that those of another do not.
@@ -76,7 +77,7 @@ func (t *Task) Within(other *Task) bool {
 		return !slices.ContainsFunc(own, func(name string) bool { return !slices.Contains(others, name) })
 	}
 	own, others := t.Grant, other.Grant
-	network := !own.Allows(protocol.CapRemote) || others.Allows(protocol.CapRemote)
+	network := grant.NetBeyond(others, grant.NetLimit(own)) == ""
 	secrets := len(own.Env) == 0 || all(own.Env, others.Env) && t.Submitter == other.Submitter
 	return network && secrets && all(own.Read, others.Read) && all(own.Deps, others.Deps)
 }

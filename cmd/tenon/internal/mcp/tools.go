@@ -182,6 +182,7 @@ type delegation struct {
 	Protect         []string `json:"protect,omitempty" jsonschema:"further paths or patterns that may not change"`
 	ProtectExisting []string `json:"protect_existing,omitempty" jsonschema:"further paths or patterns where files may be added, and none changed or removed"`
 	Checks          []string `json:"checks,omitempty" jsonschema:"further shell commands that must pass; you need the capability execute to add one"`
+	Net             []string `json:"net,omitzero" jsonschema:"the hosts that its commands may reach, within your own; all of yours unless you say"`
 	Budget          *limits  `json:"budget,omitempty" jsonschema:"limits no higher than your own; what is spent counts against yours too"`
 	Jobs            int      `json:"jobs,omitempty" jsonschema:"how many agents may run at once under it"`
 	Expires         string   `json:"expires,omitempty" jsonschema:"a duration such as 2h, or an RFC 3339 time"`
@@ -200,6 +201,7 @@ func delegate(ctx context.Context, c *client.Client, d delegation) (_ any, err e
 		ID: d.ID, Objective: d.Objective, Holder: d.Holder, Jobs: d.Jobs,
 		Grant: protocol.Grant{
 			Write: d.Write, Protect: d.Protect, ProtectExisting: d.ProtectExisting, Budget: (*protocol.Budget)(d.Budget), Expires: d.Expires,
+			Net: d.Net,
 		},
 	}
 	for _, command := range d.Checks {

@@ -144,6 +144,8 @@ func beyondWorkspace(s protocol.TaskSpec) string {
 		return "read"
 	case len(s.Env) > 0:
 		return "env"
+	case len(s.Net) > 0:
+		return "net"
 	case len(s.Command) > 0:
 		return "command"
 	case len(s.Agent) > 0 && len(hostFiles(s)) > 0:

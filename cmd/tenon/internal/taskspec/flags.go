@@ -52,6 +52,7 @@ func (f *Flags) Register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&s.Read, "read", nil, "let commands read this `PATH` on the host (repeatable)")
 	flags.StringArrayVar(&s.Deps, "deps", nil, "let commands read this ignored `PATH`, such as node_modules (repeatable)")
 	flags.StringSliceVar(&s.Env, "env", nil, "give commands the variable `NAME` from this shell")
+	flags.StringSliceVar(&s.Net, "net", nil, "let commands reach this `HOST`, *.domain or address, on ports 80 and 443 or the :port given")
 	flags.StringVarP(&f.Dir, "dir", "C", "", "work on the folder `DIR` (default: the git root here, else this folder)")
 	flags.StringVar(&s.Workspace, "workspace", "", "work on the registered workspace `NAME`")
 	flags.StringVar(&s.Directive, "directive", "", "act under the directive `ID` (default: the one that you hold)")
@@ -144,6 +145,7 @@ func (f *Flags) applyFields(flags *pflag.FlagSet, d *Draft) {
 	s.ProtectExisting = append(s.ProtectExisting, given.ProtectExisting...)
 	s.Deps = append(s.Deps, given.Deps...)
 	s.Env = append(s.Env, given.Env...)
+	s.Net = append(s.Net, given.Net...)
 	s.After = append(s.After, given.After...)
 	for _, path := range given.Read {
 		s.Read = append(s.Read, folder.Absolute(path))

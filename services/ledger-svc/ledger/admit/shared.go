@@ -32,7 +32,7 @@ func Copies(s *state.State, b *state.Batch) (copies []*state.Event) {
 		case *protocol.CheckCompleted:
 			for _, run := range sharers(b.Task, d, t) {
 				pass := *d
-				pass.Check, pass.Shared, pass.Seconds = run, original.Seq, 0
+				pass.Check, pass.Shared, pass.Seconds, pass.Net = run, original.Seq, 0, protocol.Traffic{}
 				add(run, &pass)
 			}
 		case *protocol.ActionStarted:

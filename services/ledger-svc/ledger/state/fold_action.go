@@ -2,6 +2,7 @@ package state
 
 import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
@@ -46,6 +47,7 @@ func foldAction(t *Task, e *Event) bool {
 		}
 		if a.Kind == protocol.ActionLive {
 			t.Pool.Spent.Seconds += d.Seconds
+			t.Net = grant.AddTraffic(t.Net, d.Net)
 		}
 		// An acceptance outlasts its grant only for the apply that had already started.
 		underOlderGrant := t.Acceptance != nil && t.Acceptance.Seq < t.ResolvedAt

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/budget"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
@@ -64,6 +65,7 @@ func foldCallEnd(t *Task, d *protocol.CallCompleted) {
 		settle(t, 0, nil, 0)
 	}
 	t.Call.Done, t.Call.Numbers = withoutBlobs(d), nil
+	t.Net = grant.AddTraffic(t.Net, d.Net)
 	t.Pool.Spent.Seconds += d.Seconds
 	switch {
 	case troubled(t, d.Problem):
@@ -98,6 +100,7 @@ func foldObserved(t *Task, seq protocol.Seq, d *protocol.ChangeObserved) {
 }
 
 func foldVerdict(t *Task, d *protocol.CheckCompleted) {
+	t.Net = grant.AddTraffic(t.Net, d.Net)
 	t.Pool.Spent.Seconds += d.Seconds
 	if record.Passing(d.Reason) {
 		troubled(t, protocol.Problemf(d.Reason, "%s", d.Message))

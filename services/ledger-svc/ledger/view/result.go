@@ -29,7 +29,7 @@ func (t Task) Result() protocol.Result {
 		r.Operation, r.Decision = d.Operation, d.Seq
 	}
 	r.From, r.Comment, r.ReplacedBy, r.Stranded = t.Spec.From, t.Spec.Comment, t.ReplacedBy, t.Stranded()
-	r.AskedBy, r.After = t.AskedBy, t.After
+	r.AskedBy, r.After, r.Net = t.AskedBy, t.After, t.Net
 	if t.Group != nil {
 		r.Group = t.Group.Tasks
 	} else if landed := t.Took(protocol.ActionApply); landed != nil {
