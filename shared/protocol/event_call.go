@@ -56,15 +56,6 @@ type ContextItem struct {
 	Why string `json:"why,omitempty"`
 }
 
-// Usage counts the tokens of one model call.
-type Usage struct {
-	Input  int64 `json:"input"`
-	Output int64 `json:"output"`
-}
-
-// Total returns input and output together.
-func (u Usage) Total() int64 { return u.Input + u.Output }
-
 // ModelRequested reserves budget for one attempt at a model, before it is sent.
 type ModelRequested struct {
 	Base
@@ -87,10 +78,13 @@ type ModelCompleted struct {
 	HTTPStatus int  `json:"http_status,omitempty"`
 	Reply      Hash `json:"reply,omitempty"`
 	// Usage is null when it is unknown.
-	Usage    *Usage  `json:"usage"`
-	USD      float64 `json:"usd,omitempty"`
-	Complete bool    `json:"complete"`
-	Error    string  `json:"error,omitempty"`
+	Usage *Usage `json:"usage"`
+	// Estimated says that the endpoint gave no count, and that Usage is Tenon's estimate from what had arrived. That is
+	// charged only where it is more than was reserved.
+	Estimated bool    `json:"estimated,omitempty"`
+	USD       float64 `json:"usd,omitempty"`
+	Complete  bool    `json:"complete"`
+	Error     string  `json:"error,omitempty"`
 }
 
 // CallCompleted holds what a proposer reported beside what Tenon saw in its stage. It has a Problem unless the call

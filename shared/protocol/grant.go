@@ -170,4 +170,6 @@ type Spend struct {
 	Turns   int64   `json:"turns,omitempty"`
 	// Estimated counts the model calls whose usage is unknown. Tokens and USD hold their estimates.
 	Estimated int64 `json:"estimated,omitempty"`
+	// ByKind splits Tokens, less those estimates.
+	ByKind TokenKinds `json:"by_kind,omitzero"`
 }

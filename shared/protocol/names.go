@@ -54,4 +54,5 @@ const (
 	APIOpenAI    API = "openai"
 	APIResponses API = "responses"
 	APIAnthropic API = "anthropic"
+	APIGemini    API = "gemini"
 )

@@ -88,30 +88,6 @@ func (s DirectiveSpec) MarshalJSON() ([]byte, error) {
 	return json.Marshal(plain(s))
 }
 
-// Model is a registered endpoint. The key itself is never stored: KeyEnv names the worker's variable that holds it.
-type Model struct {
-	Name   string `json:"name"`
-	API    API    `json:"api"`
-	URL    string `json:"url"`
-	KeyEnv string `json:"key_env,omitempty"`
-	// ID is the model's name at the endpoint.
-	ID string `json:"id,omitempty"`
-	// The prices are US dollars per million tokens.
-	InputPrice  *float64 `json:"input_price,omitempty"`
-	OutputPrice *float64 `json:"output_price,omitempty"`
-}
-
-// Priced reports whether the cost of a call to m can be known.
-func (m Model) Priced() bool { return m.InputPrice != nil && m.OutputPrice != nil }
-
-// Cost returns the price of a call in US dollars, or zero if m is not priced.
-func (m Model) Cost(u Usage) float64 {
-	if !m.Priced() {
-		return 0
-	}
-	return (float64(u.Input)**m.InputPrice + float64(u.Output)**m.OutputPrice) / 1e6
-}
-
 // Workspace is a registered directory on one worker host.
 type Workspace struct {
 	Name string `json:"name"`

@@ -212,7 +212,7 @@ func (r Workspace) Validate() error {
 func (m Model) Validate() error {
 	return validate(func(f *fields) {
 		f.name(m.Name, "name")
-		f.rule(slices.Contains([]API{APIOpenAI, APIResponses, APIAnthropic}, m.API), "api", "want openai, responses or anthropic")
+		f.rule(slices.Contains([]API{APIOpenAI, APIResponses, APIAnthropic, APIGemini}, m.API), "api", "want openai, responses, anthropic or gemini")
 		f.text(m.URL, "url", MaxPath)
 		u, err := url.Parse(m.URL)
 		usable := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
@@ -223,10 +223,8 @@ func (m Model) Validate() error {
 			f.variable(m.KeyEnv, "key_env")
 		}
 		f.text(m.ID, "id", MaxKey)
-		f.rule((m.InputPrice == nil) == (m.OutputPrice == nil), "output_price", "give both prices, or neither")
-		f.amount((*Amount)(m.InputPrice), "input_price", false)
-		f.amount((*Amount)(m.OutputPrice), "output_price", false)
-		f.rule(!m.Priced() || *m.InputPrice >= 0 && *m.OutputPrice >= 0, "input_price", "a price must not be negative")
+		f.headers(m.ExtraHeaders())
+		f.prices(m)
 	})
 }
 

@@ -82,18 +82,18 @@ type DirectiveSpec struct {
 
 // Registration is an actor, a workspace, a model or a worker host.
 type Registration struct {
-	Name        string  `json:"name"`
-	Key         string  `json:"key"`
-	Path        string  `json:"path"`
-	Host        string  `json:"host"`
-	API         string  `json:"api"`
-	URL         string  `json:"url"`
-	KeyEnv      string  `json:"key_env"`
-	ID          string  `json:"id"`
-	InputPrice  float64 `json:"input_price"`
-	OutputPrice float64 `json:"output_price"`
-	EffectKey   string  `json:"effect_key"`
-	VerifierKey string  `json:"verifier_key"`
+	Name    string        `json:"name"`
+	Key     string        `json:"key"`
+	Path    string        `json:"path"`
+	Host    string        `json:"host"`
+	API     string        `json:"api"`
+	URL     string        `json:"url"`
+	KeyEnv  string        `json:"key_env"`
+	ID      string        `json:"id"`
+	Headers []ModelHeader `json:"headers"`
+	Prices
+	EffectKey   string `json:"effect_key"`
+	VerifierKey string `json:"verifier_key"`
 }
 
 // Step is any request about a task that exists.

@@ -42,15 +42,13 @@ type ModelRequested struct {
 // ModelCompleted is the data of model.completed.
 type ModelCompleted struct {
 	Base
-	Call    Seq  `json:"call"`
-	Attempt int  `json:"attempt"`
-	Reply   Hash `json:"reply"`
-	Usage   *struct {
-		Input  uint64 `json:"input"`
-		Output uint64 `json:"output"`
-	} `json:"usage"`
-	USD      float64 `json:"usd"`
-	Complete bool    `json:"complete"`
+	Call      Seq     `json:"call"`
+	Attempt   int     `json:"attempt"`
+	Reply     Hash    `json:"reply"`
+	Usage     *Usage  `json:"usage"`
+	Estimated bool    `json:"estimated"`
+	USD       float64 `json:"usd"`
+	Complete  bool    `json:"complete"`
 }
 
 // CallCompleted is the data of call.completed.

@@ -176,13 +176,17 @@ func (j *Judge) receipt(t *task, d *event.ModelCompleted) {
 		t.settle(d.Attempt, nil)
 		return
 	}
-	in, out := float64(d.Usage.Input), float64(d.Usage.Output)
-	if m, known := j.models[asked.Model]; known && m.added < c.seq && m.inputPrice > 0 && m.outputPrice > 0 {
-		cost := (in*m.inputPrice + out*m.outputPrice) / 1e6
+	j.need(addsUp(*d.Usage), finding.Budget, "a part of its usage is larger than the whole")
+	if m, known := j.models[asked.Model]; known && m.added < c.seq && m.prices.InputPrice > 0 && m.prices.OutputPrice > 0 {
+		cost := costOf(*d.Usage, m.prices)
 		j.need(math.Abs(d.USD-cost) <= 1e-9*max(cost, 1), finding.Budget, "it charges %g usd, and the model's prices give %g", d.USD, cost)
 	}
 	j.need(d.USD >= 0, finding.Budget, "its cost is negative")
-	t.settle(d.Attempt, &amounts{tokens: in + out, usd: d.USD})
+	charged := amounts{tokens: float64(d.Usage.Input) + float64(d.Usage.Output), usd: d.USD}
+	if d.Estimated {
+		charged = amounts{tokens: max(charged[tokens], float64(asked.Tokens)), usd: max(d.USD, asked.USD)}
+	}
+	t.settle(d.Attempt, &charged)
 }
 
 // settle turns an attempt's reservation into spending. With no known cost it is charged its estimate.

@@ -3,6 +3,8 @@ package joints
 import (
 	"cmp"
 	"path"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/audit/internal/event"
@@ -29,8 +31,8 @@ type folder struct {
 }
 
 type model struct {
-	added                   event.Seq
-	inputPrice, outputPrice float64
+	added  event.Seq
+	prices event.Prices
 }
 
 // judgeRegistry takes the events that belong to no task and change the registry or a directive.
@@ -57,7 +59,7 @@ func (j *Judge) registered(r event.Registration) {
 	if j.e.Kind == "workspace.added" {
 		asked.Path, asked.Host = path.Clean(asked.Path), cmp.Or(asked.Host, localHost)
 	}
-	j.need(r == asked, finding.Request, "it is not what was asked for")
+	j.need(sameRegistration(r, asked), finding.Request, "it is not what was asked for")
 	j.need(j.asked.actor == operator, finding.Identity, "only the operator registers anything, and this is %q", j.asked.actor)
 	if !j.need(len(j.actors)+len(j.workspaces) < maxRegistered, finding.Identity, "more is registered than a ledger takes") {
 		return
@@ -66,12 +68,18 @@ func (j *Judge) registered(r event.Registration) {
 	case "workspace.added":
 		j.addWorkspace(r)
 	case "model.added":
-		j.models[r.Name] = model{j.e.Seq, r.InputPrice, r.OutputPrice}
+		j.models[r.Name] = model{j.e.Seq, r.Prices}
 	case "worker.added":
 		j.hosts[r.Host] = true
 	default:
 		j.changeActor(r)
 	}
+}
+
+func sameRegistration(a, b event.Registration) bool {
+	sameHeaders := slices.Equal(a.Headers, b.Headers)
+	a.Headers, b.Headers = nil, nil
+	return sameHeaders && reflect.DeepEqual(a, b)
 }
 
 func (j *Judge) changeActor(r event.Registration) {

@@ -17,7 +17,7 @@ type metrics struct {
 	commits  prometheus.Histogram
 	refusals *prometheus.CounterVec
 
-	tasks, work, events, spent *prometheus.Desc
+	tasks, work, events, spent, tokens *prometheus.Desc
 }
 
 var taskStatuses = []protocol.Status{
@@ -36,6 +36,7 @@ func newMetrics(l *ledger) *metrics {
 		work:     prometheus.NewDesc("tenon_work_pending", "Work that has been handed out and not answered, by service.", []string{"service"}, nil),
 		events:   prometheus.NewDesc("tenon_ledger_events", "Events in the ledger.", nil, nil),
 		spent:    prometheus.NewDesc("tenon_spent_total", "What all tasks have spent, by resource.", []string{"resource"}, nil),
+		tokens:   prometheus.NewDesc("tenon_tokens_total", "Tokens that model endpoints have counted, by kind.", []string{"kind"}, nil),
 	}
 	m.refusals.WithLabelValues(string(protocol.StatusDenied))
 	l.env.Metrics.MustRegister(m.commits, m.refusals, m)
@@ -52,7 +53,7 @@ func (m *metrics) committed(took time.Duration, lines []state.Line) {
 }
 
 func (m *metrics) Describe(out chan<- *prometheus.Desc) {
-	for _, d := range []*prometheus.Desc{m.tasks, m.work, m.events, m.spent} {
+	for _, d := range []*prometheus.Desc{m.tasks, m.work, m.events, m.spent, m.tokens} {
 		out <- d
 	}
 }
@@ -79,5 +80,11 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	s := census.Spent
 	for resource, amount := range map[string]float64{"tokens": float64(s.Tokens), "usd": s.USD, "seconds": s.Seconds, "turns": float64(s.Turns)} {
 		out <- prometheus.MustNewConstMetric(m.spent, prometheus.CounterValue, amount, resource)
+	}
+	k := s.ByKind
+	for kind, count := range map[string]int64{
+		"fresh": k.Fresh, "cache_read": k.CacheRead, "cache_write": k.CacheWrite, "output": k.Output, "reasoning": k.Reasoning,
+	} {
+		out <- prometheus.MustNewConstMetric(m.tokens, prometheus.CounterValue, float64(count), kind)
 	}
 }

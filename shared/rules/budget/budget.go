@@ -26,7 +26,26 @@ func sum(a, b protocol.Spend, sign int64) protocol.Spend {
 	return protocol.Spend{
 		Tokens: a.Tokens + sign*b.Tokens, USD: a.USD + float64(sign)*b.USD, Seconds: a.Seconds + float64(sign)*b.Seconds,
 		Turns: a.Turns + sign*b.Turns, Estimated: a.Estimated + sign*b.Estimated,
+		ByKind: protocol.TokenKinds{
+			Fresh:      a.ByKind.Fresh + sign*b.ByKind.Fresh,
+			CacheRead:  a.ByKind.CacheRead + sign*b.ByKind.CacheRead,
+			CacheWrite: a.ByKind.CacheWrite + sign*b.ByKind.CacheWrite,
+			Output:     a.ByKind.Output + sign*b.ByKind.Output,
+			Reasoning:  a.ByKind.Reasoning + sign*b.ByKind.Reasoning,
+		},
 	}
+}
+
+// Charge returns what a model attempt costs, given what it reserved and its receipt, which is nil if there is none.
+// Usage that is unknown costs the estimate, never nothing.
+func Charge(reserved protocol.Spend, receipt *protocol.ModelCompleted) protocol.Spend {
+	switch {
+	case receipt == nil || receipt.Usage == nil:
+		return protocol.Spend{Tokens: reserved.Tokens, USD: reserved.USD, Estimated: 1}
+	case receipt.Estimated:
+		return protocol.Spend{Tokens: max(reserved.Tokens, receipt.Usage.Total()), USD: max(reserved.USD, receipt.USD), Estimated: 1}
+	}
+	return protocol.Spend{Tokens: receipt.Usage.Total(), USD: receipt.USD, ByKind: receipt.Usage.ByKind()}
 }
 
 // Tighten returns the lower of left and what remains of limit after used, for each resource. A nil amount does not

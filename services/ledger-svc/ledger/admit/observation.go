@@ -108,8 +108,18 @@ func admitUsage(c *record.Call, d *protocol.ModelCompleted) *protocol.Problem {
 	if c.InFlight(d.Attempt) < 0 {
 		return ErrNotOwed
 	}
-	counted := d.Usage == nil || isTokenCount(d.Usage.Input) && isTokenCount(d.Usage.Output)
+	counted := d.Usage == nil || addsUp(*d.Usage)
 	return require(counted && d.USD >= 0, "that is no usage")
+}
+
+// addsUp reports whether each part of a usage lies within its whole.
+func addsUp(u protocol.Usage) bool {
+	for _, count := range []int64{u.Input, u.Output, u.CacheRead, u.CacheWrite, u.CacheWriteHour, u.Reasoning} {
+		if !isTokenCount(count) {
+			return false
+		}
+	}
+	return u.CacheRead+u.CacheWrite <= u.Input && u.CacheWriteHour <= u.CacheWrite && u.Reasoning <= u.Output
 }
 
 // isTokenCount bounds a count, so that no sum of them overflows.

@@ -62,7 +62,7 @@ func turnsOf(c *record.Call) int64 {
 
 func foldCallEnd(t *Task, d *protocol.CallCompleted) {
 	for len(t.Call.Attempts) > 0 {
-		settle(t, 0, nil, 0)
+		settle(t, 0, nil)
 	}
 	t.Call.Done, t.Call.Numbers = withoutBlobs(d), nil
 	t.Net = grant.AddTraffic(t.Net, d.Net)
@@ -178,7 +178,7 @@ func foldUnversioned(t *Task, e *Event) {
 		t.Call.Numbers = append(t.Call.Numbers, d.Attempt)
 		t.Pool.Reserved = budget.Add(t.Pool.Reserved, estimate)
 	case *protocol.ModelCompleted:
-		settle(t, t.Call.InFlight(d.Attempt), d.Usage, d.USD)
+		settle(t, t.Call.InFlight(d.Attempt), d)
 	case *protocol.ClaimRecorded:
 		text := strings.ToValidUTF8(d.Text[:min(len(d.Text), claimStart)], "")
 		t.Claims = append(t.Claims, record.Claim{Seq: e.Seq, Call: d.Call, By: askedBy(t, e), Text: text})
@@ -189,15 +189,10 @@ func foldUnversioned(t *Task, e *Event) {
 	}
 }
 
-// settle turns the reservation of an attempt into spending. Usage that is unknown costs the estimate, never nothing.
-func settle(t *Task, i int, usage *protocol.Usage, usd float64) {
+// settle turns the reservation of an attempt into spending. The receipt is nil if none came.
+func settle(t *Task, i int, receipt *protocol.ModelCompleted) {
 	estimate := t.Call.Attempts[i].Estimate
-	cost := estimate
-	cost.Estimated = 1
-	if usage != nil {
-		cost = protocol.Spend{Tokens: usage.Total(), USD: usd}
-	}
 	t.Pool.Reserved = budget.Subtract(t.Pool.Reserved, estimate)
-	t.Pool.Spent = budget.Add(t.Pool.Spent, cost)
+	t.Pool.Spent = budget.Add(t.Pool.Spent, budget.Charge(estimate, receipt))
 	t.Call.Attempts = slices.Delete(t.Call.Attempts, i, i+1)
 }
