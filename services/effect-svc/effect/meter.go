@@ -27,6 +27,7 @@ type meter struct {
 	mu     sync.Mutex
 	models []protocol.Model // by attempt
 	last   modelapi.Failure
+	cached bool // an attempt has read from a cache
 }
 
 // Begin implements [modelapi.Meter].
@@ -45,7 +46,7 @@ func (m *meter) Begin(ctx context.Context, req modelapi.Request) (modelapi.Attem
 	if requested.Body, err = c.Cite(requested, c.Redact(req.Body)); err != nil {
 		return 0, err
 	}
-	if err := m.reserve(ctx, requested); err != nil {
+	if err := m.reserve(ctx, requested, req.Model); err != nil {
 		return 0, err
 	}
 	// A crash from here until the reply is recorded leaves the usage unknown, so the estimate is charged.
@@ -56,7 +57,7 @@ func (m *meter) Begin(ctx context.Context, req modelapi.Request) (modelapi.Attem
 	return modelapi.Attempt(requested.Attempt), nil
 }
 
-func (m *meter) reserve(ctx context.Context, requested *protocol.ModelRequested) error {
+func (m *meter) reserve(ctx context.Context, requested *protocol.ModelRequested, model protocol.Model) error {
 	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
 		err := m.call.Propose(work.Proposal{Kind: protocol.KindModelRequested, Data: requested})
 		refusal, refused := errors.AsType[*protocol.Problem](err)
@@ -64,7 +65,7 @@ func (m *meter) reserve(ctx context.Context, requested *protocol.ModelRequested)
 		case !refused:
 			return err
 		case refusal.Reason == protocol.ReasonBudget:
-			return &modelapi.BudgetError{Message: refusal.Message}
+			return &modelapi.BudgetError{Message: refusal.Message + m.cacheHint(refusal, model)}
 		case refusal.Reason != protocol.ReasonOverloaded:
 			return refusal
 		}
@@ -76,20 +77,41 @@ func (m *meter) reserve(ctx context.Context, requested *protocol.ModelRequested)
 	return ctx.Err()
 }
 
+// cacheHint says why a budget may have gone sooner than the bill would suggest.
+func (m *meter) cacheHint(refusal *protocol.Problem, model protocol.Model) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case m.cached && refusal.Field == "budget.tokens":
+		return "; it counts cached tokens in full, and a usd budget does not"
+	case m.cached && model.CacheReadPrice == nil:
+		return "; cached tokens were charged in full, since the model " + model.Name + " has no --cache-read-price"
+	}
+	return ""
+}
+
 // End implements [modelapi.Meter]. It waits for the ledger as long as the worker lives: a reply has been paid for.
 func (m *meter) End(_ context.Context, attempt modelapi.Attempt, result modelapi.Result) error {
 	crash.At("model.replied")
 	c := m.call
 	m.mu.Lock()
 	model := m.models[attempt-1]
-	m.last = result.Failure
+	if !result.Abandoned {
+		m.last = result.Failure
+	}
+	if result.Usage != nil && result.Usage.CacheRead > 0 {
+		m.cached = true
+	}
 	m.mu.Unlock()
 	completed := &protocol.ModelCompleted{
 		Call: c.asked.Seq, Attempt: int(attempt), HTTPStatus: result.Status,
 		Usage: result.Usage, Complete: result.Complete(), Error: c.Message(result.Why),
 	}
-	if result.Usage != nil {
-		completed.USD = model.Cost(*result.Usage)
+	if result.Outgrown != nil {
+		completed.Usage, completed.Estimated = result.Outgrown, true
+	}
+	if completed.Usage != nil {
+		completed.USD = model.Cost(*completed.Usage)
 	}
 	var err error
 	if len(result.Raw) > 0 {

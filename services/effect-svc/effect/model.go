@@ -28,6 +28,9 @@ func (c *call) askModel(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := c.callable(endpoint.Model); err != nil {
+		return protocol.Problemf(protocol.ReasonModelFailed, "%v", err).At("model")
+	}
 	var s start
 	if err := worker.Again(func() (err error) {
 		s, err = c.beginLasting(ctx)
@@ -54,6 +57,19 @@ func (c *call) askModel(ctx context.Context) error {
 	}
 	c.words = proposal.Words
 	return c.take(ctx, s, edits{files: proposal.Files, remove: proposal.Remove, patch: proposal.Diff})
+}
+
+// callable says why Tenon itself cannot call the model, or returns nil.
+func (c *call) callable(m protocol.Model) error {
+	if m.API == protocol.APIGemini {
+		if _, err := modelapi.GeminiID(m.ID); err != nil {
+			return err
+		}
+	}
+	if c.Grant.Allows(protocol.CapRemote) {
+		return nil
+	}
+	return modelapi.RefuseSearching(m.ID)
 }
 
 func (c *call) generate(ctx context.Context, endpoint modelapi.Endpoint, compiled prompt.Compiled, maxOutput int64) (propose.Proposal, error) {

@@ -35,14 +35,15 @@ type Writer struct {
 func NewWriter(w io.Writer, secrets map[string]string) *Writer {
 	r := &Writer{w: w}
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
-		for _, form := range forms(strings.TrimSpace(secrets[name])) {
+		for _, form := range Forms(strings.TrimSpace(secrets[name])) {
 			r.secrets = append(r.secrets, secret{[]byte(form), []byte("[redacted " + name + "]")})
 		}
 	}
 	return r
 }
 
-func forms(value string) []string {
+// Forms returns the ways in which a value is looked for: as it is, and as encoders write it in a JSON string.
+func Forms(value string) []string {
 	if len(value) < minLength {
 		return nil
 	}
@@ -54,6 +55,8 @@ func forms(value string) []string {
 		_ = enc.Encode(value) // a string always encodes
 		all = append(all, b.String()[1:b.Len()-2])
 	}
+	all = append(all, strings.ReplaceAll(all[1], "/", `\/`))
+	slices.Sort(all)
 	return slices.Compact(all)
 }
 

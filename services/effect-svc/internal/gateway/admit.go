@@ -2,15 +2,19 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/modelapi"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
+
+var errNotJSON = errors.New("the request is not a model call in plain, uncompressed JSON")
 
 // object is a JSON object whose values stay as they were sent.
 type object map[string]json.RawMessage
@@ -32,7 +36,7 @@ func admit(m protocol.Model, body []byte, hostedTools bool) (modelapi.Call, erro
 		Tools               []object
 	}
 	if json.Unmarshal(body, &request) != nil || request == nil || json.Unmarshal(body, &fields) != nil {
-		return modelapi.Call{}, errors.New("the request is not a model call in plain, uncompressed JSON")
+		return modelapi.Call{}, errNotJSON
 	}
 	for key := range request {
 		if strings.Trim(key, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" { // some servers match keys in any case
@@ -42,14 +46,16 @@ func admit(m protocol.Model, body []byte, hostedTools bool) (modelapi.Call, erro
 	if request.set("background") {
 		return modelapi.Call{}, errors.New("a background call cannot be metered; leave out `background`")
 	}
-	if tool := hostedTool(request, fields.Tools); tool != "" && !hostedTools {
-		return modelapi.Call{}, fmt.Errorf("%.40q runs at the vendor and can reach the network; leave it out, or run with --allow remote", tool)
-	}
 	if m.ID != "" {
 		fields.Model = m.ID
 		request["model"] = encode(m.ID)
 		delete(request, "models") // routers take these as fallbacks
 		delete(request, "fallbacks")
+	}
+	if !hostedTools {
+		if err := cmp.Or(refuseHosted(hostedTool(request, fields.Tools)), refuseModels(request, m.ID != "")); err != nil {
+			return modelapi.Call{}, err
+		}
 	}
 	if m.API == protocol.APIOpenAI && fields.Stream {
 		request["stream_options"] = encode(map[string]bool{"include_usage": true})
@@ -60,20 +66,81 @@ func admit(m protocol.Model, body []byte, hostedTools bool) (modelapi.Call, erro
 	}, nil
 }
 
+func refuseHosted(tool string) error {
+	if tool == "" {
+		return nil
+	}
+	return fmt.Errorf("%.40q runs at the vendor and can reach the network; leave it out, or run with --allow remote", tool)
+}
+
+// refuseModels says why the model that a request names, or one of its fallbacks, needs the network. A preset is kept at the
+// vendor and can turn tools on, so only a registered model may be one.
+func refuseModels(request object, pinned bool) error {
+	for _, key := range []string{"model", "models", "fallbacks"} {
+		var value any
+		_ = json.Unmarshal(request[key], &value)
+		for _, id := range stringsIn(value) {
+			if err := modelapi.RefuseSearching(id); err != nil {
+				return err
+			}
+			if !pinned && strings.Contains(strings.ToLower(id), "@preset/") {
+				return fmt.Errorf("the preset %.80q can turn on web search; register it with `tenon model add --id`, or run with --allow remote", id)
+			}
+		}
+	}
+	return nil
+}
+
+func stringsIn(value any) (found []string) {
+	switch v := value.(type) {
+	case string:
+		return []string{v}
+	case []any:
+		for _, item := range v {
+			found = append(found, stringsIn(item)...)
+		}
+	case map[string]any:
+		return stringsIn(slices.Collect(maps.Values(v)))
+	}
+	return found
+}
+
 // hostedTool names something in the request that the vendor would run itself. An unknown type of tool counts as one.
 func hostedTool(request object, tools []object) string {
-	for _, key := range []string{"mcp_servers", "container", "web_search_options", "plugins"} {
+	for _, key := range []string{
+		"mcp_servers", "container", "web_search_options", "plugins", "search_parameters", "enable_search", "data_sources", "preset",
+	} {
 		if request.set(key) {
 			return key
 		}
+	}
+	if bytes.HasPrefix(request["prompt"], []byte("{")) { // a stored prompt brings its own tools
+		return "prompt"
 	}
 	var items []struct{ Tools []object } // the Responses API also takes tools among its input
 	_ = json.Unmarshal(request["input"], &items)
 	for _, item := range items {
 		tools = append(tools, item.Tools...)
 	}
+	return hostedAmong(tools, maxNesting)
+}
+
+// maxNesting bounds how deep namespaces of tools are read. Codex uses one level.
+const maxNesting = 4
+
+func hostedAmong(tools []object, depth int) string {
 	for _, tool := range tools {
 		if kind := strings.Trim(string(tool["type"]), `"`); tool.set("type") && !runsAtAgent(kind) {
+			return kind
+		}
+		if !tool.set("tools") {
+			continue
+		}
+		var inner []object
+		if depth == 0 || json.Unmarshal(tool["tools"], &inner) != nil {
+			return "tools"
+		}
+		if kind := hostedAmong(inner, depth-1); kind != "" {
 			return kind
 		}
 	}

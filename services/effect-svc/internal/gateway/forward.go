@@ -22,6 +22,7 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, api protocol.A
 		return
 	}
 	endpoint := g.config.Endpoints[i]
+	nextCall := g.arrive()
 	select {
 	case g.slots <- struct{}{}:
 		defer func() { <-g.slots }()
@@ -39,7 +40,9 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, api protocol.A
 		return
 	}
 	if call, ok := g.readCall(w, r, endpoint); ok {
-		g.attempt(w, endpoint, call)
+		ctx, done := g.outlast(r, nextCall)
+		defer done()
+		g.attempt(ctx, w, endpoint, call)
 	}
 }
 
@@ -56,30 +59,38 @@ func (g *Gateway) readCall(w http.ResponseWriter, r *http.Request, endpoint mode
 		return modelapi.Call{}, false
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	call, err := admit(endpoint.Model, body, g.config.HostedTools)
+	var call modelapi.Call
+	if route, ok := parseGemini(r.URL.Path); ok {
+		call, err = admitGemini(endpoint.Model, route, body, g.config.HostedTools)
+	} else {
+		call, err = admit(endpoint.Model, body, g.config.HostedTools)
+	}
 	if err != nil {
 		g.turnAway(w, http.StatusBadRequest, err.Error())
 		return modelapi.Call{}, false
 	}
-	call.Header = pick(r.Header, "Accept", "User-Agent", "Anthropic-Version", "Anthropic-Beta", "Openai-Beta")
-	if r.URL.Query().Get("beta") == "true" {
-		call.Query = url.Values{"beta": {"true"}}
+	call.Header, call.Query = passedOn(r.Header, g.token), url.Values{}
+	for name, value := range map[string]string{"beta": "true", "alt": "sse"} {
+		if r.URL.Query().Get(name) == value {
+			call.Query.Set(name, value)
+		}
 	}
 	return call, true
 }
 
-// attempt runs under the gateway's life and not the request's: an agent that hangs up before the usage arrives is still
-// charged what it used.
-func (g *Gateway) attempt(w http.ResponseWriter, endpoint modelapi.Endpoint, call modelapi.Call) {
+func (g *Gateway) attempt(ctx context.Context, w http.ResponseWriter, endpoint modelapi.Endpoint, call modelapi.Call) {
 	out := &relay{w: w}
-	result, err := g.client.Do(g.life, endpoint, call, out)
+	result, err := g.client.Do(ctx, endpoint, call, out)
 	if err != nil {
 		if !out.streaming {
 			refuseHalted(w, err)
 		}
-		if !errors.Is(err, context.Canceled) || g.life.Err() == nil {
+		if !errors.Is(err, context.Canceled) || ctx.Err() == nil {
 			g.halt(err)
 		}
+		return
+	}
+	if result.Abandoned {
 		return
 	}
 	failure := result.Explain(endpoint)
@@ -93,16 +104,6 @@ func (g *Gateway) attempt(w http.ResponseWriter, endpoint modelapi.Endpoint, cal
 		out.header.Set("X-Should-Retry", "false")
 	}
 	out.finish()
-}
-
-func pick(from http.Header, names ...string) http.Header {
-	picked := http.Header{}
-	for _, name := range names {
-		for _, value := range from.Values(name) {
-			picked.Add(name, value)
-		}
-	}
-	return picked
 }
 
 func (g *Gateway) turnAway(w http.ResponseWriter, status int, message string) {
@@ -123,7 +124,7 @@ func refuse(w http.ResponseWriter, status int, kind, message string) {
 	answer(w, status, errorBody(kind, message))
 }
 
-// errorBody has a shape that both vendors' clients read.
+// errorBody has a shape that each vendor's clients read.
 func errorBody(kind, message string) any {
 	return map[string]any{"type": "error", "error": map[string]string{"type": kind, "code": kind, "message": "tenon: " + message}}
 }
@@ -138,9 +139,9 @@ func answer(w http.ResponseWriter, status int, body any) {
 }
 
 // countTokens answers with an estimate, so that nothing unrecorded reaches the endpoint.
-func countTokens(w http.ResponseWriter, r *http.Request) {
+func countTokens(w http.ResponseWriter, r *http.Request, field string) {
 	size, _ := io.Copy(io.Discard, io.LimitReader(r.Body, modelapi.MaxBody))
-	answer(w, http.StatusOK, map[string]int64{"input_tokens": modelapi.Tokens(size)})
+	answer(w, http.StatusOK, map[string]int64{field: modelapi.Tokens(size)})
 }
 
 func listModels(w http.ResponseWriter, endpoints []modelapi.Endpoint) {

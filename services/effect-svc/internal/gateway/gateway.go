@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -60,6 +61,7 @@ type Gateway struct {
 	err         error
 	failure     string
 	failures    int
+	nextCall    chan struct{}
 }
 
 // New returns a gateway with a fresh token.
@@ -136,21 +138,29 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
+	if route, ok := parseGemini(r.URL.Path); ok && r.Method == http.MethodPost {
+		if route.method == "countTokens" {
+			countTokens(w, r, "totalTokens")
+			return
+		}
+		g.forward(w, r, protocol.APIGemini)
+		return
+	}
 	switch r.Method + " " + path {
 	case "POST /messages/count_tokens":
-		countTokens(w, r)
+		countTokens(w, r, "input_tokens")
 	case "GET /models":
 		listModels(w, g.config.Endpoints)
 	default:
 		refuse(w, http.StatusNotFound, "not_found_error",
-			"the gateway forwards only POST /v1/messages, /v1/responses and /v1/chat/completions")
+			"the gateway forwards only POST /v1/messages, /v1/responses, /v1/chat/completions and Gemini's generateContent")
 	}
 }
 
 func (g *Gateway) authentic(r *http.Request) bool {
 	bearer := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	return subtle.ConstantTimeCompare([]byte(bearer), []byte(g.token)) == 1 ||
-		subtle.ConstantTimeCompare([]byte(r.Header.Get("X-Api-Key")), []byte(g.token)) == 1
+	offered := []string{bearer, r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), r.URL.Query().Get("key")}
+	return slices.ContainsFunc(offered, func(token string) bool { return subtle.ConstantTimeCompare([]byte(token), []byte(g.token)) == 1 })
 }
 
 // enter admits a request that Close will wait for.

@@ -10,7 +10,8 @@ import (
 
 // lastEvent matches the first line of the event that ends a stream, in any of the APIs.
 var lastEvent = regexp.MustCompile(
-	`^(event: ?|data: ?\{\s*"type": ?")(message_stop|response\.(completed|incomplete|failed))\b|^data: ?\[DONE\]`)
+	`^(event: ?|data: ?\{\s*"type": ?")(message_stop|response\.(completed|incomplete|failed))\b|^data: ?\[DONE\]|` +
+		`^data: ?\{.*"(finishReason|blockReason)": ?"`)
 
 // relay passes a stream on as it arrives, but holds its last event, or a plain reply whole, until finish. So the agent
 // sees no reply end before that reply is recorded.
@@ -25,7 +26,7 @@ type relay struct {
 
 func (r *relay) Head(status int, header http.Header) {
 	r.status = status
-	r.header = pick(header, "Content-Type", "Retry-After", "Retry-After-Ms", "X-Should-Retry", "Request-Id", "X-Request-Id")
+	r.header = pick(header, replyHeaders)
 	if status == http.StatusOK && strings.HasPrefix(header.Get("Content-Type"), "text/event-stream") {
 		r.streaming = true
 		r.writeHead()

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-
-	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
 // content is text that comes as a string or as a list of typed parts.
@@ -38,10 +36,7 @@ func (r *reading) chat(data []byte) error {
 			Message, Delta struct{ Content content }
 			FinishReason   string `json:"finish_reason"`
 		}
-		Usage struct {
-			Input  *int64 `json:"prompt_tokens"`
-			Output *int64 `json:"completion_tokens"`
-		}
+		Usage chatUsage
 		Error apiError
 	}
 	if err := json.Unmarshal(data, &e); err != nil {
@@ -54,15 +49,22 @@ func (r *reading) chat(data []byte) error {
 		r.text.WriteString(cmp.Or(choice.Delta.Content.text, choice.Message.Content.text))
 		if choice.FinishReason != "" && (r.finish == "" || r.finished) { // a later "stop" does not undo a "length"
 			r.finish = choice.FinishReason
-			r.finished = slices.Contains([]string{"stop", "tool_calls", "function_call"}, r.finish)
+			r.finished = chatFinished(r.finish)
 		}
 	}
 	r.err = cmp.Or(r.err, e.Error)
 	// Some servers send running counts; only one that comes with or after the end is the whole.
 	if r.finish != "" {
-		r.usage = cmp.Or(counted(e.Usage.Input, e.Usage.Output), r.usage)
+		r.usage = cmp.Or(e.Usage.total(), r.usage)
 	}
 	return nil
+}
+
+// chatFinished knows OpenAI's words for a finished answer, and those that compatible servers pass on from their models.
+func chatFinished(reason string) bool {
+	return slices.Contains([]string{
+		"stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn", "tool_use", "tool_call", "complete",
+	}, strings.ToLower(reason))
 }
 
 type response struct {
@@ -72,11 +74,8 @@ type response struct {
 		Content content
 	}
 	IncompleteDetails struct{ Reason string } `json:"incomplete_details"`
-	Usage             struct {
-		Input  *int64 `json:"input_tokens"`
-		Output *int64 `json:"output_tokens"`
-	}
-	Error apiError
+	Usage             responsesUsage
+	Error             apiError
 }
 
 // responses reads a response, or one event of its stream.
@@ -114,7 +113,7 @@ func (r *reading) response(data []byte) error {
 		return err
 	}
 	r.finish, r.finished = cmp.Or(e.IncompleteDetails.Reason, e.Status), e.Status == "completed" && e.IncompleteDetails.Reason == ""
-	r.usage, r.err = counted(e.Usage.Input, e.Usage.Output), cmp.Or(r.err, e.Error)
+	r.usage, r.err = e.Usage.total(), cmp.Or(r.err, e.Error)
 	var text strings.Builder
 	for _, item := range e.Output {
 		if item.Type == "message" {
@@ -129,30 +128,6 @@ func (r *reading) response(data []byte) error {
 		r.text.WriteString(text.String())
 	}
 	return nil
-}
-
-type messagesUsage struct {
-	Input      int64           `json:"input_tokens"`
-	CacheWrite int64           `json:"cache_creation_input_tokens"`
-	CacheRead  int64           `json:"cache_read_input_tokens"`
-	Output     *int64          `json:"output_tokens"`
-	Iterations []messagesUsage `json:"iterations"`
-}
-
-// total prefers the sum of the iterations where that is larger, as it is after a compaction on the server.
-func (u messagesUsage) total() *protocol.Usage {
-	input := u.Input + u.CacheWrite + u.CacheRead
-	top := counted(&input, u.Output)
-	var sum protocol.Usage
-	for _, iteration := range u.Iterations {
-		if part := iteration.total(); part != nil {
-			sum = protocol.Usage{Input: sum.Input + part.Input, Output: sum.Output + part.Output}
-		}
-	}
-	if top != nil && sum.Total() > top.Total() {
-		return &sum
-	}
-	return top
 }
 
 type messagesReading struct {
@@ -185,6 +160,8 @@ func (r *messagesReading) add(data []byte) error {
 		r.counts.Input = max(r.counts.Input, u.Input)
 		r.counts.CacheWrite = max(r.counts.CacheWrite, u.CacheWrite)
 		r.counts.CacheRead = max(r.counts.CacheRead, u.CacheRead)
+		r.counts.Written.Hour = max(r.counts.Written.Hour, u.Written.Hour)
+		r.counts.OutputDetails.Thinking = max(r.counts.OutputDetails.Thinking, u.OutputDetails.Thinking)
 	}
 	if e.Usage.Output != nil {
 		r.counts.Output, r.counts.Iterations = e.Usage.Output, e.Usage.Iterations
@@ -194,6 +171,49 @@ func (r *messagesReading) add(data []byte) error {
 	}
 	if r.finish != "" {
 		r.usage = r.counts.total()
+	}
+	return nil
+}
+
+// gemini reads a response of Gemini's API, or one chunk of it.
+func (r *reading) gemini(data []byte) error {
+	var e struct {
+		Candidates []struct {
+			Index   int
+			Content struct {
+				Parts []struct {
+					Text    string
+					Thought bool
+				}
+			}
+			FinishReason string
+		}
+		PromptFeedback struct{ BlockReason string }
+		UsageMetadata  geminiUsage
+		Error          apiError
+	}
+	if err := json.Unmarshal(data, &e); err != nil {
+		return err
+	}
+	finish := e.PromptFeedback.BlockReason
+	for _, candidate := range e.Candidates {
+		if candidate.Index != 0 {
+			continue
+		}
+		for _, part := range candidate.Content.Parts {
+			if !part.Thought {
+				r.text.WriteString(part.Text)
+			}
+		}
+		finish = cmp.Or(finish, candidate.FinishReason)
+	}
+	if finish != "" && (r.finish == "" || r.finished) {
+		r.finish, r.finished = finish, finish == "STOP"
+	}
+	r.err = cmp.Or(r.err, e.Error)
+	// Each chunk has the counts so far.
+	if r.finish != "" {
+		r.usage = cmp.Or(e.UsageMetadata.total(), r.usage)
 	}
 	return nil
 }

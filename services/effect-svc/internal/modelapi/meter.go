@@ -36,18 +36,3 @@ func (e *BudgetError) Error() string {
 	}
 	return e.Message
 }
-
-const (
-	bytesPerToken   = 4
-	outputAllowance = 1024 // agents ask for caps of 32,000 and more, and most replies are far shorter
-)
-
-// Tokens estimates how many tokens a text of size bytes takes.
-func Tokens(size int64) int64 { return (size + bytesPerToken - 1) / bytesPerToken }
-
-func estimate(body []byte, maxOutput int64) protocol.Usage {
-	if maxOutput <= 0 {
-		maxOutput = outputAllowance
-	}
-	return protocol.Usage{Input: Tokens(int64(len(body))), Output: min(maxOutput, outputAllowance)}
-}

@@ -2,11 +2,9 @@ package modelapi
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"iter"
-	"net/http"
 	"strings"
 	"unicode"
 
@@ -19,7 +17,7 @@ type Failure string
 // The ways in which an attempt fails.
 const (
 	Unreachable Failure = "unreachable" // no reply came
-	BadKey      Failure = "bad_key"     // 401 or 403
+	BadKey      Failure = "bad_key"     // the endpoint does not take the key
 	Quota       Failure = "quota"       // the account, not Tenon's budget, is spent; waiting does not help
 	Rejected    Failure = "rejected"    // the request, or the URL, is wrong
 	Unavailable Failure = "unavailable" // a rate limit, an overload or a server error
@@ -65,12 +63,22 @@ func Interpret(api protocol.API, status int, raw []byte, maxOutput int64) Reply 
 		reply.Failure, reply.Why = Interrupted, fmt.Sprintf("the reply is cut short or is not in the %s API's format", api)
 	case r.finish == "":
 		reply.Failure, reply.Why = Interrupted, "the reply ended without saying that it was finished"
-	case maxOutput > 0 && r.usage != nil && r.usage.Output >= maxOutput:
+	case r.usage != nil && stoppedAt(maxOutput, *r.usage):
 		reply.Failure, reply.Why = Incomplete, fmt.Sprintf("the reply reached its cap of %d tokens", maxOutput)
 	case !r.finished:
 		reply.Failure, reply.Why = Incomplete, fmt.Sprintf("the model stopped early (%s)", reply.Finish)
 	}
 	return reply
+}
+
+// capSlack is how far past a cap a server may run that decodes several tokens at a time.
+const capSlack = 16
+
+// stoppedAt reports whether the output ends where the cap is, with its reasoning or without. Some servers call such a reply
+// finished. One that went well past the cap came from a server that ignores it, and its own word holds.
+func stoppedAt(maxOutput int64, u protocol.Usage) bool {
+	at := func(output int64) bool { return output >= maxOutput && output <= maxOutput+capSlack }
+	return maxOutput > 0 && (at(u.Output) || at(u.Output-u.Reasoning))
 }
 
 // read adds up raw's events, and reports whether all of them could be read.
@@ -83,6 +91,8 @@ func (r *reading) read(api protocol.API, raw []byte) bool {
 		add = r.responses
 	case protocol.APIAnthropic:
 		add = (&messagesReading{reading: r}).add
+	case protocol.APIGemini:
+		add = r.gemini
 	default:
 		return false
 	}
@@ -95,10 +105,19 @@ func (r *reading) read(api protocol.API, raw []byte) bool {
 	return readable
 }
 
-// events yields the data of each server-sent event, or a plain JSON reply whole.
+// events yields the data of each server-sent event, each item of a JSON list, or a plain JSON reply whole.
 func events(raw []byte) iter.Seq[[]byte] {
 	raw = bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\ufeff")))
 	return func(yield func([]byte) bool) {
+		var list []json.RawMessage
+		if json.Unmarshal(raw, &list) == nil {
+			for _, item := range list {
+				if !yield(item) {
+					return
+				}
+			}
+			return
+		}
 		if bytes.HasPrefix(raw, []byte("{")) {
 			yield(raw)
 			return
@@ -120,83 +139,10 @@ func events(raw []byte) iter.Seq[[]byte] {
 	}
 }
 
-const statusClientClosed = 499
-
-func refusal(status int, raw []byte) Reply {
-	var body struct{ Error apiError }
-	if json.Unmarshal(raw, &body) != nil || body.Error == (apiError{}) {
-		body.Error = apiError{Message: string(raw)}
-	}
-	reply := Reply{Failure: Rejected, Why: strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", status, body.Error), ": ")}
-	// A timeout can come after the model began; any other 4xx turns the request away.
-	if status/100 == 4 && status != http.StatusRequestTimeout && status != statusClientClosed {
-		reply.Usage = &protocol.Usage{}
-	}
-	switch {
-	case status/100 == 3:
-		reply.Why = fmt.Sprintf("HTTP %d: a redirect, which Tenon does not follow", status)
-	case status == http.StatusPaymentRequired || body.Error.quota():
-		reply.Failure = Quota
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		reply.Failure = BadKey
-	case status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests || status >= 500:
-		reply.Failure = Unavailable
-	}
-	return reply
-}
-
-// apiError is the error object of all three APIs. Compatible servers also send a bare string, or a numeric code.
-type apiError struct{ Type, Code, Message string }
-
-func (e *apiError) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, &e.Message) == nil {
-		return nil
-	}
-	var object struct {
-		Type, Message string
-		Code, Details json.RawMessage
-	}
-	err := json.Unmarshal(data, &object)
-	*e = apiError{Type: object.Type, Message: object.Message}
-	if string(object.Code) != "null" {
-		e.Code = strings.Trim(string(object.Code), `"`)
-	}
-	var details struct {
-		Code string `json:"error_code"` // Anthropic's
-	}
-	if json.Unmarshal(object.Details, &details) == nil {
-		e.Code = cmp.Or(e.Code, details.Code)
-	}
-	return err
-}
-
-func (e apiError) String() string { return words(cmp.Or(e.Message, e.Code, e.Type)) }
-
-func (e apiError) quota() bool {
-	switch e.Code {
-	case "insufficient_quota", "credit_balance_exhausted", "organization_spend_limit_exceeded",
-		"project_spend_limit_exceeded", "organization_usage_limit_exceeded", "api_key_spend_limit_exceeded",
-		"enforced_spend_limit_reached", "contract_spend_limit_reached":
-		return true
-	}
-	return e.Type == "insufficient_quota" || e.Type == "billing_error"
-}
-
 const maxWords = 300
 
 // words makes a server's text fit on one line of a message.
 func words(text string) string {
 	fields := strings.FieldsFunc(text[:min(len(text), maxWords)], func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	return strings.ToValidUTF8(strings.Join(fields, " "), "")
-}
-
-// maxCount is far above any context window, and keeps sums from overflowing.
-const maxCount = 1 << 32
-
-// counted returns a usage only if it can be true. Every request has input, so a server that reports none did not count.
-func counted(input, output *int64) *protocol.Usage {
-	if input == nil || output == nil || *input <= 0 || *output < 0 || *input > maxCount || *output > maxCount {
-		return nil
-	}
-	return &protocol.Usage{Input: *input, Output: *output}
 }

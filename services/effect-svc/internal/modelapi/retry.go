@@ -2,6 +2,7 @@ package modelapi
 
 import (
 	"net/http"
+	"regexp"
 	"strconv"
 	"time"
 )
@@ -18,7 +19,7 @@ func (r Result) Retry(failures int, now time.Time) (time.Duration, bool) {
 	if !r.retryable() {
 		return 0, false
 	}
-	if seconds, ok := retryAfter(r.Header, now); ok {
+	if seconds, ok := r.retryAfter(now); ok {
 		if seconds > maxRetryWait.Seconds() {
 			return 0, false
 		}
@@ -40,7 +41,15 @@ func (r Result) retryable() bool {
 	return r.Failure == Unreachable || r.Failure == Unavailable || r.Failure == Interrupted
 }
 
-func retryAfter(h http.Header, now time.Time) (seconds float64, ok bool) {
+// retryDelay finds the wait that Gemini asks for, which is in the error and in no header.
+var retryDelay = regexp.MustCompile(`"retryDelay":\s*"([\d.]+)s"`)
+
+func (r Result) retryAfter(now time.Time) (seconds float64, ok bool) {
+	if match := retryDelay.FindSubmatch(r.Raw); match != nil && r.Failure == Unavailable {
+		s, err := strconv.ParseFloat(string(match[1]), 64)
+		return s, err == nil
+	}
+	h := r.Header
 	if ms, err := strconv.ParseFloat(h.Get("Retry-After-Ms"), 64); err == nil && ms >= 0 {
 		return ms / 1000, true
 	}

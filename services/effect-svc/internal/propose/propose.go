@@ -66,13 +66,7 @@ func (e *NoProposalError) Error() string { return "the model's reply holds no us
 // Propose calls the model. Its error is an *EndpointError, a *NoProposalError, a *modelapi.BudgetError, the context's
 // error, or the Meter's failure to record.
 func Propose(ctx context.Context, req Request) (Proposal, error) {
-	call, err := modelapi.NewCall(req.Endpoint.Model, modelapi.Prompt{
-		System: instructions, User: req.Context.Text, MaxOutput: cmp.Or(req.MaxOutput, DefaultMaxOutput), Stream: true,
-	})
-	if err != nil {
-		return Proposal{}, err
-	}
-	text, err := generate(ctx, req, call)
+	text, err := generate(ctx, req)
 	if err != nil {
 		return Proposal{}, err
 	}
@@ -86,10 +80,15 @@ func Propose(ctx context.Context, req Request) (Proposal, error) {
 	return conform(proposal, req.Context.Files)
 }
 
-func generate(ctx context.Context, req Request, call modelapi.Call) (string, error) {
+func generate(ctx context.Context, req Request) (string, error) {
 	client := modelapi.NewClient(req.Meter)
 	defer client.Close()
+	question := modelapi.Prompt{System: instructions, User: req.Context.Text, MaxOutput: cmp.Or(req.MaxOutput, DefaultMaxOutput), Stream: true}
 	for attempt := 1; ; attempt++ {
+		call, err := modelapi.NewCall(req.Endpoint.Model, question)
+		if err != nil {
+			return "", err
+		}
 		result, err := client.Do(ctx, req.Endpoint, call, nil)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return "", err
@@ -97,8 +96,12 @@ func generate(ctx context.Context, req Request, call modelapi.Call) (string, err
 		if result.Complete() {
 			return result.Text, nil
 		}
+		if result.WantsOldCap() && !question.OldCap && attempt < maxAttempts {
+			question.OldCap = true
+			continue
+		}
 		wait, again := result.Retry(attempt, time.Now())
-		if deadline, ok := ctx.Deadline(); !again || attempt == maxAttempts || (ok && time.Until(deadline) < wait) {
+		if deadline, ok := ctx.Deadline(); !again || attempt >= maxAttempts || (ok && time.Until(deadline) < wait) {
 			return "", &EndpointError{Failure: result.Failure, Message: result.Explain(req.Endpoint)}
 		}
 		if req.Progress != nil {
