@@ -202,6 +202,7 @@ func (t *task) settle(number int, cost *amounts) {
 func (j *Judge) callCompleted(t *task, d *event.CallCompleted) {
 	c := t.call
 	j.cites(d.Output)
+	j.traffic(t, d.Call, d.Net)
 	j.need(!c.started || d.State == "" || d.State == c.state, finding.Call, "it names another state than the call began from")
 	if d.Problem == nil {
 		j.need(d.Report == reportSucceeded && d.Observation == changed, finding.Call, "it gives a change, but no success was reported or no change observed")

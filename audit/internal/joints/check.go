@@ -91,6 +91,7 @@ func (j *Judge) ownCheck(t *task, d *event.CheckRequested, asked event.Check) {
 func (j *Judge) checkCompleted(t *task, d *event.CheckCompleted) {
 	j.cause = d.Check
 	j.cites(d.Output)
+	j.traffic(t, d.Check, d.Net)
 	r := t.runs[d.Check]
 	if !j.need(r != nil && r.verdict == "", finding.Check, "event %d is not a check of this task that waits for its verdict", d.Check) {
 		return

@@ -79,6 +79,7 @@ func effectOf(kind, report, observation string) string {
 
 func (j *Judge) actionCompleted(t *task, a *action, d *event.ActionCompleted) {
 	j.cites(d.Reading, d.Output)
+	j.traffic(t, d.Action, d.Net)
 	j.sharedOutcome(t, d)
 	effect := effectOf(a.Kind, d.Report, d.Observation)
 	j.need(d.Effect == effect, finding.Effect, "its effect is %q, but the report %q and the observation %q give %s", d.Effect, d.Report, d.Observation, effect)

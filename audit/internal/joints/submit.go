@@ -134,6 +134,7 @@ func (j *Judge) grantFor(t *task) *event.Effective {
 
 func (j *Judge) grantResolved(t *task, d *event.GrantResolved) {
 	j.resolvedAs(t, &d.Resolved)
+	j.keepNet(t)
 	if t.resolved, t.resolution = j.e.Seq, j.blobs.Mark(); t.change != nil {
 		t.change.scoped = false
 	}

@@ -36,6 +36,8 @@ type task struct {
 	// grant is its resolved grant as of an epoch.
 	grant *event.Effective
 	asOf  event.Seq
+	// formerNets are what its running commands may still have.
+	formerNets []formerNet
 
 	decision *decision
 	tries    int

@@ -80,7 +80,7 @@ func broker(p *plan, listener int) {
 		case unix.SYS_SOCKET:
 			r.socket()
 		case unix.SYS_CONNECT:
-			go r.connect(p.GatewayPort) // it may wait for a busy server
+			go r.connect(p) // it may wait for a busy server
 		default:
 			r.answer(r.changeMetadata(p))
 		}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -39,20 +40,23 @@ func (r *request) socket() {
 	}
 }
 
-func (r *request) connect(gatewayPort int) {
+func (r *request) connect(p *plan) {
 	raw, err := r.read(r.args[1], int(min(uint32(r.args[2]), unix.SizeofSockaddrInet6)))
 	if err != nil {
 		r.proceed() // safe whatever the address is: Landlock refuses all TCP
 		return
 	}
 	to, ok := parseAddress(raw)
-	switch addr := to.Addr().Unmap(); {
+	addr := to.Addr().Unmap()
+	switch exit := slices.Index(p.Exits, netip.AddrPortFrom(addr, to.Port())); {
 	case !ok:
 		r.proceed()
 	case !addr.IsLoopback() && !addr.IsUnspecified():
 		r.answer(unix.ENETUNREACH)
-	case gatewayPort != 0 && int(to.Port()) == gatewayPort && addr == netip.AddrFrom4([4]byte{127, 0, 0, 1}), ownServer(to.Port()):
-		r.answer(r.connectFor(to))
+	case exit >= 0:
+		r.answer(r.connectFor(to, exit))
+	case p.GatewayPort != 0 && int(to.Port()) == p.GatewayPort && addr == netip.AddrFrom4([4]byte{127, 0, 0, 1}), ownServer(to.Port()):
+		r.answer(r.connectFor(to, exit))
 	default:
 		r.answer(unix.ECONNREFUSED)
 	}
@@ -72,8 +76,9 @@ func parseAddress(raw []byte) (netip.AddrPort, bool) {
 }
 
 // connectFor swaps the caller's socket for a connected one. Taking the caller's
-// own would need pidfd_getfd, which Docker's defaults refuse.
-func (r *request) connectFor(to netip.AddrPort) error {
+// own would need pidfd_getfd, which Docker's defaults refuse. exit is -1 unless
+// the address is one.
+func (r *request) connectFor(to netip.AddrPort, exit int) error {
 	at := uint32(r.args[0])
 	info, err := os.ReadFile(r.proc("fdinfo/" + strconv.Itoa(int(at))))
 	if err != nil {
@@ -83,16 +88,18 @@ func (r *request) connectFor(to netip.AddrPort) error {
 	if _, err := fmt.Sscanf(string(info), "pos: %d\nflags: %o", &position, &flags); err != nil {
 		return err
 	}
-	family, peer := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Port: int(to.Port()), Addr: to.Addr().As16()})
-	if to.Addr().Is4() {
-		family, peer = unix.AF_INET, &unix.SockaddrInet4{Port: int(to.Port()), Addr: to.Addr().As4()}
-	}
+	family, peer := sockaddr(to)
 	fd, err := loopbackSocket(family, 0)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = unix.Close(fd) }()
-	if err := errors.Join(unix.Connect(fd, peer), unix.SetNonblock(fd, flags&unix.O_NONBLOCK != 0)); err != nil {
+	if exit >= 0 {
+		err = connectToExit(exit, fd, to.Addr())
+	} else {
+		err = unix.Connect(fd, peer)
+	}
+	if err := errors.Join(err, unix.SetNonblock(fd, flags&unix.O_NONBLOCK != 0)); err != nil {
 		return err
 	}
 	return r.give(fd, unix.SECCOMP_ADDFD_FLAG_SETFD, at, flags&unix.O_CLOEXEC != 0)

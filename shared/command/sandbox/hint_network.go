@@ -5,9 +5,11 @@ import (
 	"net/netip"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 )
 
 // missingDownloads pair a tool's words for a package that it lacks offline with the command that fetches it.
@@ -44,23 +46,44 @@ var (
 func (h hinter) networkHint(line string) string {
 	switch {
 	case h.Remote:
-	case refusedConnection.MatchString(line) && namesAServerOutside(line):
-		return "The command cannot reach servers that it did not start; if it needs one, add --allow remote."
+	case refusedConnection.MatchString(line) && h.closedServer(line) != "":
+		return "The command cannot reach servers that it did not start; if it needs one, add " + h.closedServer(line) + "."
+	case networkFailure.MatchString(line) && len(h.Net) > 0:
+		return "The command reaches its hosts only through the proxy in $HTTPS_PROXY, and has no DNS; if a tool cannot use that, add --allow remote."
 	case networkFailure.MatchString(line):
-		return "The command has no network; to allow it, add --allow remote."
+		return "The command has no network; to allow it, add --net HOST for some hosts, or --allow remote."
 	}
 	return ""
 }
 
-// namesAServerOutside tells a server that the sandbox kept away from one that the command failed to start.
-func namesAServerOutside(line string) bool {
+// NetHint returns a sentence about the hosts that the proxy kept a command from, or "".
+func NetHint(t protocol.Traffic) string {
+	const named = 5
+	switch refused := t.Refused[:min(len(t.Refused), named)]; {
+	case len(refused) > 0:
+		return fmt.Sprintf("The command was refused %s; to allow that, add %s.", strings.Join(refused, ", "), grant.NetFlag(refused...))
+	case len(t.Blocked) > 0:
+		return fmt.Sprintf("The command was kept from %s, since Tenon follows no name to this host or a link-local address, "+
+			"and takes an address only in its usual form; grant the address, and use that.", t.Blocked[0])
+	}
+	return ""
+}
+
+// closedServer tells a server that the sandbox kept away from one that the command failed to start. For the first
+// kind, it returns the flags that would open it.
+func (h hinter) closedServer(line string) string {
 	for _, word := range addressWord.FindAllString(line, -1) {
 		if address, err := netip.ParseAddr(word); err == nil && !address.IsLoopback() && !address.IsUnspecified() {
-			return true
+			return "--allow remote"
 		}
 	}
 	listening := listeningPorts()
-	return slices.ContainsFunc(portWord.FindAllStringSubmatch(line, -1), func(match []string) bool { return listening[match[1]] })
+	for _, match := range portWord.FindAllStringSubmatch(line, -1) {
+		if local := "127.0.0.1:" + match[1]; listening[match[1]] && !grant.HostIn(h.Net, local) {
+			return "--net " + local + ", or --allow remote"
+		}
+	}
+	return ""
 }
 
 // listeningPorts reads the host's TCP ports from the kernel's tables. It connects to nothing.

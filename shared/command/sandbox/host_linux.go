@@ -75,6 +75,9 @@ func supervisorAttr(p *plan) *syscall.SysProcAttr {
 	}
 	attr.UidMappings, attr.GidMappings = idMap(os.Geteuid()), idMap(os.Getegid())
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE}
+	if len(p.Exits) > 0 {
+		attr.AmbientCaps = append(attr.AmbientCaps, unix.CAP_NET_BIND_SERVICE)
+	}
 	return attr
 }
 
@@ -110,7 +113,11 @@ func prepare(p *plan) ([]byte, error) {
 	if err := errors.Join(err, unix.Dup3(null, 0, 0)); err != nil || p.Remote {
 		return nil, err
 	}
-	return privateNetwork(p.GatewayPort)
+	gateway, err := privateNetwork(p.GatewayPort)
+	if err != nil {
+		return nil, err
+	}
+	return gateway, openExits(p.Exits)
 }
 
 func privateNetwork(gatewayPort int) ([]byte, error) {

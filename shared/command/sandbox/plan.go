@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/tenon-runtime/tenon/shared/command/proxy"
 	"github.com/tenon-runtime/tenon/shared/command/sandbox/toolchain"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -28,6 +29,7 @@ type plan struct {
 	Umask        *int
 	Remote       bool
 	GatewayPort  int
+	Exits        []netip.AddrPort // the command's connections to these go to its proxy
 	MaxProcesses int
 	MaxABI       int
 }
@@ -107,7 +109,7 @@ func insidePlaces(level protocol.Containment, spec Spec, host places) places {
 
 func (spec Spec) toolchainRun(host, inside places) toolchain.Run {
 	return toolchain.Run{
-		Workspace: cmp.Or(spec.Workspace, host.Work), Ignored: spec.Ignored, Remote: spec.Remote,
+		Workspace: cmp.Or(spec.Workspace, host.Work), Ignored: spec.Ignored, Remote: spec.Remote, Proxied: len(spec.Net) > 0,
 		Host: toolchain.Places(host), Inside: toolchain.Places(inside),
 	}
 }
@@ -117,9 +119,7 @@ func (s *Sandbox) plan(level protocol.Containment, spec Spec, tools toolchain.Se
 	p := &plan{
 		Level: level, Argv: f.moved.arguments(spec.Argv), Scratch: f.scratch, Inside: insidePlaces(level, spec, f.host), Layers: f.deps.layers,
 		Umask: spec.Umask, Remote: spec.Remote, MaxProcesses: spec.MaxProcesses, MaxABI: s.maxABI,
-	}
-	if spec.Gateway != nil {
-		p.GatewayPort = spec.Gateway.Addr().(*net.TCPAddr).Port
+		GatewayPort: int(spec.gatewayAddress().Port()), Exits: spec.exits(),
 	}
 	caller := spec.caller()
 	p.Env = environment(spec, caller, tools, p.Inside, f.moved)
@@ -163,7 +163,7 @@ func parseEnv(environ []string) map[string]string {
 }
 
 func environment(spec Spec, caller map[string]string, tools toolchain.Set, in places, moved relocation) []string {
-	env := tools.Env(in.Cache, spec.Remote)
+	env := tools.Env(in.Cache, spec.Remote || len(spec.Net) > 0)
 	env["PATH"], env["LANG"] = tools.Path, "C.UTF-8"
 	for _, name := range spec.Grant {
 		if value, ok := caller[name]; ok {
@@ -172,6 +172,9 @@ func environment(spec Spec, caller map[string]string, tools toolchain.Set, in pl
 	}
 	for name, value := range env {
 		env[name] = moved.text(value)
+	}
+	if len(spec.Net) > 0 {
+		maps.Copy(env, proxy.Variables()) // over a granted HTTPS_PROXY, which the command could not reach
 	}
 	env["HOME"], env["TMPDIR"], env["PWD"] = in.Home, in.Temp, in.Work
 	for name, rel := range spec.HomeEnv {

@@ -28,6 +28,7 @@ var (
 )
 
 func (s *Sandbox) run(ctx context.Context, level protocol.Containment, spec Spec) (Result, error) {
+	spec = spec.withNetwork(level)
 	res, err := s.attempt(ctx, level, spec, level == protocol.ContainmentFull)
 	if errors.Is(err, errNoLayer) { // not every file system can be part of an overlay, and nothing has run
 		return s.attempt(ctx, level, spec, false)
@@ -67,6 +68,13 @@ func (s *Sandbox) attempt(ctx context.Context, level protocol.Containment, spec 
 			ErrSetup, n, maxPaths)
 	}
 
+	var exits *os.File
+	endProxy := func() protocol.Traffic { return protocol.Traffic{} }
+	if len(p.Exits) > 0 {
+		if exits, endProxy, err = openProxy(spec); err != nil {
+			return res, fmt.Errorf("%w: %w", ErrSetup, err)
+		}
+	}
 	bounded, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	defer time.AfterFunc(cmp.Or(spec.Timeout, DefaultTimeout), func() { stop(errTimeout) }).Stop()
@@ -76,9 +84,9 @@ func (s *Sandbox) attempt(ctx context.Context, level protocol.Containment, spec 
 	if spec.Timed != nil {
 		ended = spec.Timed()
 	}
-	rep, err := superviseWith(bounded, p, spec, out)
+	rep, err := superviseWith(bounded, p, spec, out, exits)
 	ended()
-	res.Duration = time.Since(began)
+	res.Duration, res.Net = time.Since(began), endProxy()
 	switch {
 	case err != nil:
 		return res, err
@@ -111,7 +119,7 @@ var starting sync.Mutex
 // superviseWith starts a supervisor, sends it the plan and waits for its report.
 // The supervisor ends the command when its control socket reads end of file,
 // which is how both a cancellation and this process's death reach it.
-func superviseWith(ctx context.Context, p *plan, spec Spec, out *output) (rep report, err error) {
+func superviseWith(ctx context.Context, p *plan, spec Spec, out *output, exits *os.File) (rep report, err error) {
 	control, theirs, err := socketPair()
 	if err != nil {
 		return rep, fmt.Errorf("%w: %w", ErrSetup, err)
@@ -120,6 +128,9 @@ func superviseWith(ctx context.Context, p *plan, spec Spec, out *output) (rep re
 	cmd := &exec.Cmd{
 		Path: self(), Args: []string{supervisorName}, Dir: "/", Env: []string{"GOMAXPROCS=2"},
 		Stdout: out.to(spec.Stdout), ExtraFiles: []*os.File{theirs}, SysProcAttr: supervisorAttr(p),
+	}
+	if exits != nil {
+		cmd.ExtraFiles = append(cmd.ExtraFiles, exits)
 	}
 	cmd.Stderr = cmd.Stdout
 	if spec.Stderr != nil {
@@ -174,8 +185,18 @@ func socketPair() (*net.UnixConn, *os.File, error) {
 // receiveListener reads the supervisor's first byte, which carries the
 // gateway's listener if the sandbox has a network of its own.
 func receiveListener(control *net.UnixConn) (net.Listener, error) {
+	file, err := receiveFile(control, make([]byte, 1))
+	if file == nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return net.FileListener(file)
+}
+
+// receiveFile reads one message, and returns the descriptor that it carries, if any.
+func receiveFile(from *net.UnixConn, message []byte) (*os.File, error) {
 	oob := make([]byte, syscall.CmsgSpace(4))
-	_, n, _, _, err := control.ReadMsgUnix(make([]byte, 1), oob)
+	_, n, _, _, err := from.ReadMsgUnix(message, oob)
 	if err != nil || n == 0 {
 		return nil, err
 	}
@@ -184,12 +205,10 @@ func receiveListener(control *net.UnixConn) (net.Listener, error) {
 		return nil, err
 	}
 	fds, err := syscall.ParseUnixRights(&msgs[0])
-	if err != nil {
+	if err != nil || len(fds) == 0 {
 		return nil, err
 	}
-	file := os.NewFile(uintptr(fds[0]), "gateway")
-	defer func() { _ = file.Close() }()
-	return net.FileListener(file)
+	return os.NewFile(uintptr(fds[0]), "socket"), nil
 }
 
 // output is the allowance that both streams share. When it is spent, or a

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -215,7 +216,7 @@ func (r Ran) Hint(output []byte) string {
 	if r.Level == protocol.ContainmentNone {
 		return ""
 	}
-	if hint := sandbox.Hint(output, r.spec); hint != "" {
+	if hint := cmp.Or(sandbox.NetHint(r.Net), sandbox.Hint(output, r.spec)); hint != "" {
 		return ". " + hint
 	}
 	return ""

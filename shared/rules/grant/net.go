@@ -2,6 +2,7 @@ package grant
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -61,4 +62,21 @@ func AddTraffic(a, b protocol.Traffic) protocol.Traffic {
 	}
 	both.More = more
 	return both
+}
+
+// NetFlag returns the flag that allows some hosts, each of which has a port.
+func NetFlag(hosts ...string) string {
+	var entries []string
+	for _, host := range hosts {
+		entry, _ := protocol.ParseHost(host)
+		if bare := (protocol.Host{Name: entry.Name}); bare.Covers(entry) {
+			entry = bare
+		}
+		entries = append(entries, entry.String())
+	}
+	list := strings.Join(slices.Compact(entries), ",")
+	if strings.Contains(list, "[") { // a shell would take it for a pattern
+		list = "'" + list + "'"
+	}
+	return "--net " + list
 }

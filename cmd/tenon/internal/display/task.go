@@ -58,6 +58,7 @@ func Task(p *Page, r protocol.Result, d Detail) {
 	together(p, r, d)
 	reported(p, r, d)
 	observed(p, d.Written(r), d)
+	network(p, r)
 	checks(p, r, d)
 	standing(p, r)
 }

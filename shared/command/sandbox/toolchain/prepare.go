@@ -20,6 +20,7 @@ type Run struct {
 	Ignored      []string // host paths; the command's folder lacks those in the workspace
 	Host, Inside Places   // as the host sees them, and as the command does
 	Remote       bool
+	Proxied      bool // it reaches some hosts, through a proxy that the variables name
 }
 
 // Prepare adds what depends on the workspace: the versions that the user gets

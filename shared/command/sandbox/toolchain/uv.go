@@ -40,7 +40,7 @@ func (p *preparation) prepareUv() {
 		p.write(".config/uv/.python-version", pin)
 	}
 
-	if p.run.Remote {
+	if p.run.Remote || p.run.Proxied {
 		return
 	}
 	p.vars["UV_OFFLINE"] = "1"
