@@ -102,6 +102,8 @@ type CallCompleted struct {
 	Seconds     float64     `json:"seconds,omitempty"`
 	Containment Containment `json:"containment,omitempty"`
 	Net         Traffic     `json:"net,omitzero"`
+	// Setup is what each step came to, before the agent.
+	Setup []SetupRun `json:"setup,omitempty"`
 	// Repairs says how a patch was mended to apply.
 	Repairs []string `json:"repairs,omitempty"`
 	// Unset lists the granted variables that had no value, and that the task will therefore never wait for.

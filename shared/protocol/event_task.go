@@ -73,6 +73,11 @@ type CheckCompleted struct {
 	Seconds     float64     `json:"seconds,omitempty"`
 	Containment Containment `json:"containment,omitempty"`
 	Net         Traffic     `json:"net,omitzero"`
+	// Setup is what each step came to. If one failed, the check itself did not run, and Output is that step's.
+	Setup []SetupRun `json:"setup,omitempty"`
+	// Outdated lists the first of the user's own deps that do not fit the state's dependencies. With a pass, setup stood
+	// in for them. With inconclusive and no Exit, nothing did.
+	Outdated []string `json:"outdated,omitempty"`
 	// Shared is the check.completed of another task in the group, whose run this one takes for its own.
 	Shared Seq `json:"shared,omitempty"`
 }

@@ -53,6 +53,9 @@ type Result struct {
 	State       States        `json:"state"`
 	Checks      []CheckResult `json:"checks"`
 	Spent       Spend         `json:"spent"`
+	// Setup holds the latest runs of setup steps. Behind lists the user's own deps that the landed change has outdated.
+	Setup  []SetupRun `json:"setup,omitempty"`
+	Behind []string   `json:"behind,omitempty"`
 	// Net is the traffic of all the task's commands, over all its tries.
 	Net Traffic `json:"net,omitzero"`
 

@@ -51,6 +51,8 @@ type TaskSpec struct {
 	FollowUp
 	Grant
 	Proposer
+	// Setup installs the dependencies of the agent and of the checks.
+	Setup []SetupStep `json:"setup,omitzero"`
 	// Command is a live command: it runs in the workspace itself and cannot be undone.
 	Command []string `json:"command,omitempty"`
 	// Observe is a command for sh -c whose output shows the effect of Command, when that lies outside the workspace.

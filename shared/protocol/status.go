@@ -105,6 +105,7 @@ const (
 
 	ReasonCheckError        Reason = "check_error"
 	ReasonCheckInconclusive Reason = "check_inconclusive"
+	ReasonSetupFailed       Reason = "setup_failed"
 	ReasonUncontained       Reason = "uncontained"
 	ReasonInterrupted       Reason = "interrupted"
 	ReasonWorkerError       Reason = "worker_error"

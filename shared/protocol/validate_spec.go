@@ -37,6 +37,7 @@ func (s TaskSpec) Validate() error {
 	f.text(s.Shell, "shell", MaxKey)
 	f.followUp(s)
 	f.after(s)
+	f.setup(s.Setup)
 	s.Patch, s.PatchBase64, s.Files = "", nil, nil
 	f.size(s)
 	return f.err()

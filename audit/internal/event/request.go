@@ -60,12 +60,13 @@ type TaskSpec struct {
 	FollowUp
 	Grant
 	Proposer
-	Command []string `json:"command,omitempty"`
-	Observe string   `json:"observe,omitempty"`
-	Drive   string   `json:"drive,omitempty"`
-	Tries   int      `json:"tries,omitempty"`
-	Timeout string   `json:"timeout,omitempty"`
-	Commit  bool     `json:"commit,omitempty"`
+	Setup   []SetupStep `json:"setup,omitzero"`
+	Command []string    `json:"command,omitempty"`
+	Observe string      `json:"observe,omitempty"`
+	Drive   string      `json:"drive,omitempty"`
+	Tries   int         `json:"tries,omitempty"`
+	Timeout string      `json:"timeout,omitempty"`
+	Commit  bool        `json:"commit,omitempty"`
 }
 
 // DirectiveSpec is a directive, or a request about one.

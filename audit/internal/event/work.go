@@ -54,14 +54,15 @@ type ModelCompleted struct {
 // CallCompleted is the data of call.completed.
 type CallCompleted struct {
 	Base
-	Call        Seq      `json:"call"`
-	Report      string   `json:"report"`
-	Observation string   `json:"observation"`
-	Problem     *Problem `json:"problem"`
-	State       Hash     `json:"state"`
-	Output      Hash     `json:"output"`
-	Seconds     float64  `json:"seconds"`
-	Net         Traffic  `json:"net"`
+	Setup       []SetupRun `json:"setup"`
+	Call        Seq        `json:"call"`
+	Report      string     `json:"report"`
+	Observation string     `json:"observation"`
+	Problem     *Problem   `json:"problem"`
+	State       Hash       `json:"state"`
+	Output      Hash       `json:"output"`
+	Seconds     float64    `json:"seconds"`
+	Net         Traffic    `json:"net"`
 }
 
 // Transition is a change with the states that it leads from and to, and the proof of those.
@@ -137,19 +138,21 @@ type CheckRequested struct {
 // CheckCompleted is the data of check.completed.
 type CheckCompleted struct {
 	Base
-	Check       Seq     `json:"check"`
-	Name        string  `json:"name"`
-	Containment string  `json:"containment"`
-	Verdict     string  `json:"verdict"`
-	State       Hash    `json:"state"`
-	Reason      string  `json:"reason"`
-	Message     string  `json:"message"`
-	Exit        *int    `json:"exit"`
-	Before      string  `json:"before"`
-	Output      Hash    `json:"output"`
-	Seconds     float64 `json:"seconds"`
-	Net         Traffic `json:"net"`
-	Shared      Seq     `json:"shared"`
+	Setup       []SetupRun `json:"setup"`
+	Outdated    []string   `json:"outdated"`
+	Check       Seq        `json:"check"`
+	Name        string     `json:"name"`
+	Containment string     `json:"containment"`
+	Verdict     string     `json:"verdict"`
+	State       Hash       `json:"state"`
+	Reason      string     `json:"reason"`
+	Message     string     `json:"message"`
+	Exit        *int       `json:"exit"`
+	Before      string     `json:"before"`
+	Output      Hash       `json:"output"`
+	Seconds     float64    `json:"seconds"`
+	Net         Traffic    `json:"net"`
+	Shared      Seq        `json:"shared"`
 }
 
 // ActionRequested is the data of action.requested.

@@ -221,6 +221,7 @@ func (j *Judge) callCompleted(t *task, d *event.CallCompleted) {
 		t.settle(number, nil)
 	}
 	t.endJob()
+	j.setUp(t, d.Setup, d.Seconds)
 	j.took(t, d.Seconds)
 	c.state, c.done = d.State, true
 }

@@ -101,6 +101,8 @@ func (j *Judge) checkCompleted(t *task, d *event.CheckCompleted) {
 		"an error has a reason, anything but a pass has a message, and nothing else has either; this %s does not fit", d.Verdict)
 	due := j.verdictDue(t, r, d)
 	j.need(slices.Contains(due, d.Verdict), finding.Check, "its verdict is %q, but its exit code or its file gives %s", d.Verdict, either(due))
+	j.setUp(t, d.Setup, d.Seconds)
+	j.passedWithSetup(t, r, d)
 	j.took(t, d.Seconds)
 	t.troubled(d.Reason)
 	r.verdict = cmp.Or(d.Verdict, verdictError)
@@ -118,7 +120,7 @@ func (j *Judge) checkCompleted(t *task, d *event.CheckCompleted) {
 
 // verdictDue returns the verdicts that the record allows a run to have.
 func (j *Judge) verdictDue(t *task, r *run, d *event.CheckCompleted) []string {
-	due := []string{byExit(d.Exit, r.Check.Exit)}
+	due := append(bySetup(d), byExit(d.Exit, r.Check.Exit))
 	if r.Check.Run == "" {
 		due = append(j.byContent(t, r), verdictError)
 	}

@@ -23,6 +23,7 @@ func (j *Judge) sharedVerdict(t *task, r *run, d *event.CheckCompleted) {
 	}
 	due := *dataOf[event.CheckCompleted](e)
 	due.Base, due.Check, due.Shared, due.Seconds, due.Net = d.Base, d.Check, d.Shared, 0, event.Traffic{}
+	due.Setup = nil
 	j.need(due.Verdict == verdictPass && reflect.DeepEqual(*d, due), finding.Group, "it is not a copy of a pass in event %d", d.Shared)
 	j.need(grant.SameCheck(r.Check, t.group.shared), finding.Group, "event %d is the verdict of another check", d.Shared)
 }

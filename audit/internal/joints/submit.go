@@ -179,7 +179,7 @@ func (j *Judge) halted(t *task, at time.Time) string {
 // unmet says what a task asks that its grant does not give. A manual task's steps are judged one by one.
 func (j *Judge) unmet(t *task) string {
 	g := j.grantFor(t)
-	objection := cmp.Or(elsewhere(g, t.workspace), lacks(g, grant.Read))
+	objection := cmp.Or(elsewhere(g, t.workspace), lacks(g, grant.Read), j.cannotSetUp(t))
 	if !t.manual() {
 		objection = cmp.Or(objection, lacks(g, grant.Write), cannotCall(g, t.calls(), t.input))
 		if t.link.Live {

@@ -43,6 +43,7 @@ func (f facts) followUp(asked protocol.TaskSpec) []work.Proposal {
 	g.Checks = checks
 	if p := cmp.Or(
 		needs(g, checks, t.spec, f.Request.Input, f.Origin.Workspace),
+		setupNeeds(t.chain, g, checks, t.spec.Setup, t.submitter),
 		tooMany(g),
 		f.expired(g),
 		explicitAuto(asked, g, checks, origin.Producers),

@@ -19,7 +19,8 @@ func (f facts) resolveTask() []work.Proposal {
 		c := f.chain(t.Directive())
 		g = f.taskGrant()
 		r := f.resolved(c, g, t.Checks, requirers(t))
-		r.Denied = cmp.Or(f.disabled(t.Submitter), f.revoked(c), f.lostDirective(c), needs(g, t.Checks, protocol.TaskSpec(t.Spec), t.Input, t.Workspace))
+		r.Denied = cmp.Or(f.disabled(t.Submitter), f.revoked(c), f.lostDirective(c), needs(g, t.Checks, protocol.TaskSpec(t.Spec), t.Input, t.Workspace),
+			setupNeeds(c, g, t.Checks, t.Spec.Setup, t.Submitter))
 		events = propose(protocol.KindGrantResolved, &protocol.GrantResolved{Resolved: r})
 	}
 	if t.Change != nil && t.Ended == nil && (f.StaleGrant || !t.Change.Scoped) {

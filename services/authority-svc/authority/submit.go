@@ -32,7 +32,7 @@ func (f facts) submit(spec protocol.TaskSpec) []work.Proposal {
 	if workspace == "" {
 		workspace, p = f.onlyWorkspace(g)
 	}
-	p = cmp.Or(p, needs(g, g.Checks, spec, f.Request.Input, workspace), f.unregistered(workspace), tooMany(g))
+	p = cmp.Or(p, needs(g, g.Checks, spec, f.Request.Input, workspace), setupNeeds(c, g, g.Checks, spec.Setup, actor), f.unregistered(workspace), tooMany(g))
 	if p != nil {
 		return f.refuse(p, c.ids())
 	}

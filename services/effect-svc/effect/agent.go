@@ -80,8 +80,11 @@ func (c *call) stageStart(ctx context.Context) (s start, err error) {
 		if err := c.offerMerged(s); err != nil {
 			return err
 		}
+		if err := c.setUp(ctx, s); err != nil {
+			return err
+		}
 		laid, _ := s.state.Whole()
-		c.stage, err = c.cache.Stage(ctx, s.state.Workspace, laid)
+		c.stage, err = c.cache.Stage(ctx, s.state.Workspace, laid, c.made)
 		return err
 	})
 	return s, err

@@ -37,6 +37,7 @@ type call struct {
 	seen    *protocol.ChangeObserved
 	stage   *stage.Stage
 	cache   *worker.Cache // an agent's
+	made    *worker.Made
 }
 
 func (j job) serveCall(ctx context.Context) {
@@ -72,6 +73,7 @@ func (j job) serveCall(ctx context.Context) {
 }
 
 func (c *call) tidy(ctx context.Context) {
+	c.made.Close()
 	if c.cache != nil {
 		c.cache.Release(c.stage)
 		c.cache.FillAhead(ctx)
@@ -126,6 +128,7 @@ func (j job) canCommit() error {
 func (c *call) answer() []work.Proposal {
 	c.done.Call, c.done.Output = c.asked.Seq, c.CiteOutput(&c.done, c.output)
 	events := []work.Proposal{{Kind: protocol.KindCallCompleted, Data: &c.done}}
+	c.done.Seconds += record.SetupSeconds(c.done.Setup)
 	c.done.Unset = c.WithoutValue()
 	if c.seen != nil {
 		c.seen.Call, c.seen.Unfinished = c.asked.Seq, c.done.Problem != nil

@@ -18,20 +18,24 @@ type subject struct {
 	workspace *tree.Snapshot
 	over      change.Change
 	state     *tree.Snapshot
+	// since is as in [worker.Subject]. before says that this is the state without the task's change.
+	since  change.Change
+	before bool
 }
 
 // lay returns the workspace with c applied, and false if c does not fit it.
 func lay(workspace *tree.Snapshot, c change.Change) (subject, bool) {
 	state, err := workspace.Apply(c)
-	return subject{workspace, c, state}, err == nil
+	return subject{workspace: workspace, over: c, state: state, since: c}, err == nil
 }
 
 // without returns s less the task's change c, which is either laid over the workspace or has landed in it.
 func (s subject) without(c change.Change) subject {
 	if before, held := lay(s.workspace, s.over.Then(c.Reverse())); held {
+		before.since, before.before = s.since.Then(c.Reverse()), true
 		return before
 	}
-	return subject{workspace: s.workspace, state: s.workspace}
+	return subject{workspace: s.workspace, state: s.workspace, before: true}
 }
 
 func (s subject) content(name string, fetch change.Fetch) ([]byte, error) {

@@ -42,6 +42,7 @@ type examination struct {
 	output []byte
 	stage  *stage.Stage
 	cache  *worker.Cache
+	made   *worker.Made
 }
 
 // finding is what one look at one state gave.
@@ -62,6 +63,7 @@ func (e *examination) serve(ctx context.Context) {
 		// Tidying the stage can wait until the verdict is on its way.
 		defer func() {
 			e.cache.Release(e.stage)
+			e.made.Close()
 			e.cache.FillAhead(ctx)
 		}()
 	}
@@ -156,7 +158,9 @@ func (e *examination) locate(ctx context.Context) (named subject, c change.Chang
 		}
 	}
 	if e.done.State == e.run.State {
-		return subject{workspace: workspace, state: workspace}, c, nil
+		named = subject{workspace: workspace, state: workspace}
+		named.since, err = e.landedPart(named)
+		return named, c, err
 	}
 	pile := e.Pile
 	if len(pile) == 0 && e.ChangeHash != "" {
@@ -191,8 +195,13 @@ func (e *examination) look(ctx context.Context, s subject) (found finding, err e
 func (e *examination) runCommand(ctx context.Context, s subject) (found finding, err error) {
 	check := e.run.Check
 	e.cache.Release(e.stage)
+	if instead, err := e.setUp(ctx, s); err != nil {
+		return found, err
+	} else if instead != nil {
+		return *instead, nil
+	}
 	e.cache.Fill(ctx, s.workspace)
-	if e.stage, err = e.cache.Stage(ctx, s.workspace, s.over); err != nil {
+	if e.stage, err = e.cache.Stage(ctx, s.workspace, s.over, e.made); err != nil {
 		return found, err
 	}
 	spec, err := e.cache.Spec(e.stage)

@@ -17,10 +17,11 @@ const gitconfig = "[user]\n\tname = Tenon\n\temail = tenon@localhost\n[safe]\n\t
 
 // folders are what one run makes on the host.
 type folders struct {
-	scratch string
-	host    places
-	moved   relocation
-	deps    placement
+	scratch  string
+	host     places
+	moved    relocation
+	deps     placement
+	packages placement
 }
 
 // NewRunID returns a value for [Spec.RunID]. It is short, because a socket's path in $TMPDIR must be.
@@ -85,6 +86,7 @@ func seed(home string, toolFiles, files map[string][]byte) error {
 
 func (f *folders) remove() {
 	f.deps.remove()
+	f.packages.remove()
 	if f.scratch != "" {
 		_ = RemoveAll(f.scratch)
 	}

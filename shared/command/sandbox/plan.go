@@ -177,6 +177,9 @@ func environment(spec Spec, caller map[string]string, tools toolchain.Set, in pl
 		maps.Copy(env, proxy.Variables()) // over a granted HTTPS_PROXY, which the command could not reach
 	}
 	env["HOME"], env["TMPDIR"], env["PWD"] = in.Home, in.Temp, in.Work
+	for name := range spec.Packages {
+		env[name] = filepath.Join(in.Home, packagesFolder, name)
+	}
 	for name, rel := range spec.HomeEnv {
 		env[name] = filepath.Join(in.Home, rel)
 	}

@@ -55,6 +55,9 @@ func (s *Sandbox) attempt(ctx context.Context, level protocol.Containment, spec 
 	if err == nil {
 		err = f.deps.place(ctx, spec, &f, level, overlays)
 	}
+	if err == nil && len(spec.Packages) > 0 {
+		err = f.placePackages(ctx, spec, overlays)
+	}
 	if err == nil {
 		tools, err = tools.Prepare(spec.toolchainRun(f.host, insidePlaces(level, spec, f.host)))
 	}

@@ -70,6 +70,8 @@ type Spec struct {
 	Deps []Bind
 	// Products are deps that are never mounted, so that a command can remove them.
 	Products []Bind
+	// Packages are host folders of downloads, by the variable that leads a tool there. Writes are thrown away, as in deps.
+	Packages map[string]string
 	// Lent are links in Dir through which the command can read a host folder.
 	Lent []Bind
 	// Hide lists paths that stay unreadable even if Read names them or a parent.

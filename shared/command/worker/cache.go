@@ -26,6 +26,7 @@ type Cache struct {
 
 	// For the stage that is out:
 	base    *tree.Snapshot
+	made    *Made
 	history history // with no State if the command starts cold
 	done    func()
 }
@@ -64,6 +65,9 @@ func (j *Job) cache(checks []protocol.Check) *Cache {
 	if len(g.Net) > 0 {
 		key = fmt.Appendf(key, " net %q", g.Net)
 	}
+	for _, step := range j.Setup {
+		key = fmt.Appendf(key, " setup %q", step)
+	}
 	for _, check := range checks {
 		key = fmt.Appendf(key, " %q", check.Run)
 	}
@@ -71,9 +75,10 @@ func (j *Job) cache(checks []protocol.Check) *Cache {
 	return &Cache{job: j, checks: checks, folder: filepath.Join(j.host.caches.dir, name)}
 }
 
-// Stage is [Job.Stage] for a command that is to start from the cache. Give it back with [Cache.Release].
-func (c *Cache) Stage(ctx context.Context, base *tree.Snapshot, over change.Change) (*stage.Stage, error) {
-	c.base, c.history = base, history{}
+// Stage is [Job.Stage] for a command that is to start from the cache, with what setup has made for it.
+// Give it back with [Cache.Release].
+func (c *Cache) Stage(ctx context.Context, base *tree.Snapshot, over change.Change, made *Made) (*stage.Stage, error) {
+	c.base, c.made, c.history = base, made, history{}
 	if err := c.hold(ctx); err != nil {
 		return nil, err
 	}
@@ -111,7 +116,7 @@ func (c *Cache) letGo() {
 
 // stage returns a stage that suits the cache's products. It drops them from c.history if there is none.
 func (c *Cache) stage(ctx context.Context, base *tree.Snapshot, over change.Change) (*stage.Stage, error) {
-	req := stage.Request{Base: base, Change: over, Touch: func(st *stage.Stage) []string {
+	req := stage.Request{Base: base, Change: over, Outputs: c.made.tree, Touch: func(st *stage.Stage) []string {
 		stale, usable := c.staleSources(st)
 		if !usable {
 			c.history.Products = nil
@@ -127,6 +132,7 @@ func (c *Cache) stage(ctx context.Context, base *tree.Snapshot, over change.Chan
 // Spec is [Job.InStage] with the cache.
 func (c *Cache) Spec(st *stage.Stage) (sandbox.Spec, error) {
 	spec, err := c.job.InStage(st)
+	spec.Packages = c.made.packages
 	// Go keeps a test's result only while its variables stay the same, and those name the run's folder.
 	spec.RunID, spec.Cache = shortName(st.Dir)[:len(spec.RunID)], ownCache(st)
 	err = errors.Join(err, sandbox.RemoveAll(spec.RunFolder()))

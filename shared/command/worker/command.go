@@ -76,7 +76,7 @@ func (j *Job) spec(state *tree.Snapshot, deps []stage.Dep) (sandbox.Spec, error)
 	}
 	for _, dep := range deps {
 		for _, private := range j.host.private {
-			if Within(dep.Host, private) {
+			if Within(dep.Host, private) && !dep.Made {
 				return spec, &stage.DepError{Dep: dep.Path, Problem: "is in Tenon's own folder, which no command may read; leave it out"}
 			}
 			if Within(private, dep.Host) {

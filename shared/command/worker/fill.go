@@ -60,6 +60,10 @@ func (c *Cache) fillIfDue(ctx context.Context, workspace *tree.Snapshot, attende
 	if !caches.read(c.folder).due(workspace.Hash()) {
 		return nil
 	}
+	if c.made = c.job.Kept(ctx, Subject{Workspace: workspace}); c.made == nil {
+		return nil // a fill is not worth a download
+	}
+	defer c.made.Close()
 	done := caches.useAlone(ctx, c.folder)
 	if done == nil {
 		return nil // the cache serves as it is

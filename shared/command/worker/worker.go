@@ -1,7 +1,8 @@
 // Package worker is what effect-svc and verifier-svc both need: the loop that serves their work, readings of a
 // workspace, stages, and contained commands whose output is fit to keep. It is not API.
 //
-// Each worker has a data folder of its own, so an agent's stages and caches are never a check's.
+// Each worker has a data folder of its own, so an agent's stages and caches are never a check's. Only the results of
+// setup steps are shared, by the workers of one home.
 package worker
 
 import (
@@ -37,6 +38,7 @@ type host struct {
 	stages   *stage.Pool
 	scanners scanners
 	caches   caches
+	results  results
 	load     *load
 }
 
@@ -85,6 +87,7 @@ func open(env service.Env, slots int) (h *host, err error) {
 	if home, err := realPath(env.Home); env.Home != "" && err == nil {
 		h.private = []string{home, h.dir}
 	}
+	h.results = results{dir: filepath.Join(h.private[0], "setup"), room: maxResultBytes}
 	h.scanners.dir = filepath.Join(h.dir, "scans")
 	h.caches.dir, h.caches.log = filepath.Join(h.dir, "warm"), env.Log
 	h.caches.sweeps.Go(func() {

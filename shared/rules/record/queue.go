@@ -68,7 +68,8 @@ func (t *Task) Kin() protocol.Hash {
 	}
 	set := func(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
 	g := t.Grant
-	return protocol.HashOf(fmt.Appendf(nil, "%q %q %q %q %q %q", t.Workspace, set(grant.NetLimit(g)), set(g.Read), set(g.Deps), set(g.Env), t.secretsOf()))
+	return protocol.HashOf(fmt.Appendf(nil, "%q %q %q %q %q %q %q", t.Workspace, t.steps(),
+		set(grant.NetLimit(g)), set(g.Read), set(g.Deps), set(g.Env), t.secretsOf()))
 }
 
 // Within reports whether the task's commands reach nothing that those of another do not.
@@ -79,7 +80,7 @@ func (t *Task) Within(other *Task) bool {
 	own, others := t.Grant, other.Grant
 	network := grant.NetBeyond(others, grant.NetLimit(own)) == ""
 	secrets := len(own.Env) == 0 || all(own.Env, others.Env) && t.Submitter == other.Submitter
-	return network && secrets && all(own.Read, others.Read) && all(own.Deps, others.Deps)
+	return network && secrets && all(own.Read, others.Read) && all(own.Deps, others.Deps) && all(t.steps(), other.steps())
 }
 
 // secretsOf returns the actor whose variables the task's commands get, or "" if they get none.

@@ -42,6 +42,8 @@ type Task struct {
 
 	// Ran says that an agent, a model, a check or an action has been started.
 	Ran bool `json:"ran,omitempty"`
+	// Setup holds the latest runs of its setup steps.
+	Setup []protocol.SetupRun `json:"setup,omitempty"`
 	// Net is the traffic of all its commands.
 	Net protocol.Traffic `json:"net,omitzero"`
 	// Tries counts the calls that ran to an end, or are running. Interrupted counts those that a worker's death cut off.

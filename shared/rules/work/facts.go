@@ -75,10 +75,11 @@ type AcceptanceFacts struct {
 
 // WorkerFacts are what both workers need in order to run anything for a task.
 type WorkerFacts struct {
-	Submitter string             `json:"submitter"`
-	Directive string             `json:"directive"`
-	Grant     protocol.Effective `json:"grant"`
-	Workspace protocol.Workspace `json:"workspace"`
+	Submitter string               `json:"submitter"`
+	Directive string               `json:"directive"`
+	Grant     protocol.Effective   `json:"grant"`
+	Workspace protocol.Workspace   `json:"workspace"`
+	Setup     []protocol.SetupStep `json:"setup,omitempty"`
 	// Shell is the handle of the environment that came with the task, unless FollowUp is set.
 	Shell    string `json:"shell,omitempty"`
 	FollowUp bool   `json:"follow_up,omitempty"`

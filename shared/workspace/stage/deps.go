@@ -24,6 +24,7 @@ const maxDeps = 1000
 type Dep struct {
 	Host string // absolute and free of links
 	Path string // relative to the stage
+	Made bool   // by a setup step, and so kept in Tenon's own folder
 }
 
 // DepError says why a dep cannot be granted.

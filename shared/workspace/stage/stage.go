@@ -32,6 +32,8 @@ type Request struct {
 	// Deps are ignored paths of the workspace, or doublestar patterns for them, that the command may read.
 	// Those that do not exist are left out.
 	Deps []string
+	// Outputs are shown like deps, and in place of those.
+	Outputs Outputs
 
 	// Purpose sets apart stages that should come back to the same kind of command, with their path and their copies.
 	Purpose string
@@ -81,6 +83,7 @@ func (p *Pool) Acquire(ctx context.Context, req Request) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
+	deps = append(req.Outputs.Spare(deps), req.Outputs.Made...)
 	sl, err := p.claim(req.Base.Dir() + req.Purpose)
 	if err != nil {
 		return nil, fmt.Errorf("make a stage in %q: %w", p.dir, err)

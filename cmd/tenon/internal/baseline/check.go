@@ -16,13 +16,14 @@ import (
 
 // A Report is the answer of tenon check. Task holds its record.
 type Report struct {
-	Status    protocol.Status `json:"status"`
-	Reason    protocol.Reason `json:"reason"`
-	Message   string          `json:"message"`
-	Next      string          `json:"next"`
-	Task      protocol.TaskID `json:"task"`
-	Workspace string          `json:"workspace"`
-	Checks    []Run           `json:"checks"`
+	Status    protocol.Status     `json:"status"`
+	Reason    protocol.Reason     `json:"reason"`
+	Message   string              `json:"message"`
+	Next      string              `json:"next"`
+	Task      protocol.TaskID     `json:"task"`
+	Workspace string              `json:"workspace"`
+	Checks    []Run               `json:"checks"`
+	Setup     []protocol.SetupRun `json:"setup,omitempty"`
 }
 
 // Check runs a draft's checks on the workspace as it is. It leaves the report's Next to the caller.
@@ -94,6 +95,6 @@ func checkWorkspace(ctx context.Context, conn *connection.Conn, spec protocol.Ta
 	}
 	return Report{
 		Status: outcome.Status, Reason: outcome.Reason, Message: outcome.Message,
-		Task: task.Task, Workspace: task.Workspace, Checks: append([]Run{}, c.runs...),
+		Task: task.Task, Workspace: task.Workspace, Checks: append([]Run{}, c.runs...), Setup: c.task.Setup,
 	}, runErr
 }

@@ -91,7 +91,7 @@ func (a *app) check(ctx context.Context, conn *connection.Conn, d taskspec.Draft
 		report.Next = "tenon show " + string(report.Task) + " --output"
 	}
 	err = a.out.Print(report, func(p *display.Page) {
-		r := protocol.Result{Task: report.Task, Status: report.Status, Message: report.Message, Workspace: report.Workspace}
+		r := protocol.Result{Task: report.Task, Status: report.Status, Message: report.Message, Workspace: report.Workspace, Setup: report.Setup}
 		for _, c := range report.Checks {
 			if c.FailsBefore && c.AsRequired() {
 				c.Message, c.Output = c.Message+", and must fail until a change mends it", ""

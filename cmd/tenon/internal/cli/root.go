@@ -122,7 +122,7 @@ that exact state, waits for acceptance, lands the change, and records it all.`,
 	group(root, "Follow-ups", a.retryCommand(), a.reviseCommand(), a.checkoutCommand(), a.amendCommand())
 	group(root, "The record", a.whyCommand(), a.logCommand(), a.exportCommand(), a.auditCommand(), a.restoreCommand())
 	group(root, "Who may do what", a.directiveCommand(), a.actorCommand(), a.workspaceCommand(), a.modelCommand(), a.workerCommand())
-	group(root, "Setting up", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.jointsCommand(), a.upCommand(),
+	group(root, "Setting up", a.demoCommand(), a.initCommand(), a.trustCommand(), a.doctorCommand(), a.jointsCommand(), a.upCommand(),
 		a.downCommand(), a.deployCommand(), a.mcpCommand())
 	a.addAbout(root)
 	return root

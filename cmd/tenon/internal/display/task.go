@@ -282,6 +282,7 @@ func actionName(kind protocol.ActionKind) string {
 }
 
 func checks(p *Page, r protocol.Result, d Detail) {
+	setup(p, r)
 	if len(r.Checks) == 0 && r.Reason == protocol.ReasonApprovalNeeded {
 		p.Field("checks", In(Yellow, "none, so only your review guards this change"))
 	}

@@ -125,6 +125,7 @@ func (d *Draft) LoadOwnFile() (err error) {
 		return failure.WithNext(d.Blame(failure.Invalid(field, "reaches beyond this workspace, so the file counts only when you name it; read it first")),
 			"tenon run "+display.Command(name)+" -- AGENT COMMAND")
 	}
+	d.ownFile = true
 	terminal.Note(display.In(display.Faint, "using "+name+Outline(d.Spec)))
 	return nil
 }
@@ -164,6 +165,9 @@ func beyondWorkspace(s protocol.TaskSpec) string {
 // Outline says what matters most in a task file, in brackets that follow its name.
 func Outline(s protocol.TaskSpec) string {
 	text := " (" + display.Count(len(s.Checks), "check") + ", " + display.Count(len(s.Protect)+len(s.ProtectExisting), "protected pattern")
+	if len(s.Setup) > 0 {
+		text += ", " + display.Count(len(s.Setup), "setup step")
+	}
 	if slices.Contains(s.Accept, protocol.Auto) {
 		text += ", accept: auto"
 	}

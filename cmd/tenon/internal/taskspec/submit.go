@@ -43,6 +43,9 @@ func (d *Draft) Submit(ctx context.Context, conn *connection.Conn) (protocol.Res
 
 // Prepare completes the task with what only the caller's host knows: its shell, its folder and its files.
 func (d *Draft) Prepare(ctx context.Context, conn *connection.Conn) (err error) {
+	if err := d.needTrust(ctx, &conn.Options); err != nil {
+		return err
+	}
 	spec := &d.Spec
 	if spec.Shell, err = conn.Options.HandOver(ctx); err != nil {
 		return err

@@ -19,6 +19,8 @@ type Draft struct {
 	Spec   protocol.TaskSpec
 	Folder folder.Folder
 	Origin
+	// ownFile says that the file was found in the folder, and not named by the caller.
+	ownFile bool
 }
 
 // ForRun returns the task that tenon run is asked for. args are a task file, and an agent's command after "--".
@@ -52,7 +54,7 @@ func (f *Flags) ForCheck(flags *pflag.FlagSet, files []string) (Draft, error) {
 	}
 	d.Spec = protocol.TaskSpec{
 		Objective: "tenon check", Drive: protocol.DriveManual,
-		Workspace: d.Spec.Workspace, Directive: d.Spec.Directive, Grant: d.Spec.Grant,
+		Workspace: d.Spec.Workspace, Directive: d.Spec.Directive, Grant: d.Spec.Grant, Setup: d.Spec.Setup,
 	}
 	return d, d.Validate()
 }

@@ -33,6 +33,7 @@ func Copies(s *state.State, b *state.Batch) (copies []*state.Event) {
 			for _, run := range sharers(b.Task, d, t) {
 				pass := *d
 				pass.Check, pass.Shared, pass.Seconds, pass.Net = run, original.Seq, 0, protocol.Traffic{}
+				pass.Setup = nil
 				add(run, &pass)
 			}
 		case *protocol.ActionStarted:

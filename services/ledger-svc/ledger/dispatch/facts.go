@@ -70,7 +70,7 @@ func workerFacts(s *state.State, t *state.Task) *work.WorkerFacts {
 	facts := &work.WorkerFacts{
 		Submitter: t.Submitter, Directive: t.Directive(), Grant: t.Grant, Workspace: s.Workspaces[t.Workspace],
 		Shell: t.Spec.Shell, FollowUp: t.Origin != nil, Shells: t.Shells, Lent: t.Lent, Unset: t.Unset,
-		Left: s.Left(t, budget.Spent),
+		Left: s.Left(t, budget.Spent), Setup: t.Spec.Setup,
 	}
 	if t.Change != nil {
 		facts.ChangeHash, facts.Pile = t.Change.Written(), pileOf(s, t)

@@ -65,6 +65,7 @@ func foldCallEnd(t *Task, d *protocol.CallCompleted) {
 		settle(t, 0, nil)
 	}
 	t.Call.Done, t.Call.Numbers = withoutBlobs(d), nil
+	t.NoteSetup(d.Setup)
 	t.Net = grant.AddTraffic(t.Net, d.Net)
 	t.Pool.Spent.Seconds += d.Seconds
 	switch {
@@ -100,6 +101,7 @@ func foldObserved(t *Task, seq protocol.Seq, d *protocol.ChangeObserved) {
 }
 
 func foldVerdict(t *Task, d *protocol.CheckCompleted) {
+	t.NoteSetup(d.Setup)
 	t.Net = grant.AddTraffic(t.Net, d.Net)
 	t.Pool.Spent.Seconds += d.Seconds
 	if record.Passing(d.Reason) {
