@@ -6,6 +6,8 @@
 //	nats/            the server's configuration, made again from the keys and the ledger if it is removed
 //	jetstream/       the streams
 //	services/NAME/   each service's own files
+//	setup/           the results of setup steps, which can be made again
+//	trusted/         the setup that the user has allowed, by folder
 //	tls/             certificates, if the server listens beyond loopback
 //	run/             the lock, address, sockets and log of the stack
 package home

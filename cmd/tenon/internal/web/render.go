@@ -35,6 +35,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"relative": relative, "count": display.Count[int], "number": display.Number[int], "seconds": display.Seconds, "spend": display.Spend,
 		"command": func(argv []string) string { return display.Command(argv...) }, "sentence": sentence,
 		"words": words, "join": strings.Join, "headline": headline, "tone": tone, "label": label, "passed": passed,
+		"setup": display.SetupNote, "behind": display.BehindNote,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 
