@@ -24,7 +24,7 @@
 //	SERVICE proposes TASK EVENTS   it proposes events that nobody asked for
 //	SERVICE prints TASK          it sends live output about a task
 //	SERVICE repeats              it sends its last answer again
-//	SERVICE restarts             it forgets its work, and says that it is back
+//	SERVICE restarts [FIELDS]    it forgets its work, and says that it is back; a worker, with its load
 //	SERVICE states FIELDS        a worker states its load: its slots, and under running, by task, the seconds that the
 //	                             command has run which it was last sent for that task
 //	save                         the ledger saves its state, and lets go of the tasks that have ended

@@ -134,7 +134,7 @@ func (w *world) speak(from work.Principal, text string) {
 		_ = w.send(from, w.last[from])
 	case "restarts":
 		w.queue = slices.DeleteFunc(w.queue, func(j *job) bool { return j.to == from })
-		w.stateLoad(from, "")
+		w.stateLoad(from, rest)
 		w.hello(from)
 	case "states":
 		w.stateLoad(from, rest)

@@ -87,6 +87,7 @@ func (c *Core) Answer(now time.Time, answer admit.Answer) (*protocol.Problem, er
 	if question := c.Dispatch.Question(answer.Work, answer.From); question != nil {
 		return nil, c.answerQuestion(now, question, answer.Answer)
 	}
+	c.Dispatch.Answered(answer.From, answer.Answer)
 	a, err := admit.Decide(c.ledger(), now, answer)
 	if err != nil {
 		return nil, err

@@ -100,11 +100,6 @@ func (d *Dispatcher) Notice(written state.Written) {
 	if written.AuthorityChanged {
 		d.touchWhere(func(w *taskWork) bool { return d.state.GrantIsStale(w.task) || w.task.OpenAction() != nil })
 	}
-	for _, line := range written.Lines {
-		if verdict, ok := line.Data.(*protocol.CheckCompleted); ok && verdict.Shared == 0 {
-			d.noteVerdict(line.Task, verdict.Check)
-		}
-	}
 	for _, r := range written.Received {
 		d.received(r)
 	}
@@ -114,13 +109,6 @@ func (d *Dispatcher) Notice(written state.Written) {
 		} else {
 			delete(d.taskless, requestJob(r).id)
 		}
-	}
-}
-
-// noteVerdict spares a worker the abort of a check that it has finished. The record may not show that, since it drops runs.
-func (d *Dispatcher) noteVerdict(task protocol.TaskID, run protocol.Seq) {
-	if j := d.find(task, newJob("", work.OpCheck, task, run).id); j != nil {
-		j.answered = true
 	}
 }
 

@@ -35,8 +35,8 @@ type progress struct {
 	copies int
 	due    time.Time
 	wait   time.Duration
-	// refused says that an answer to it has been recorded as not admitted, and answered that its check has a verdict.
-	refused, answered bool
+	// answered says that its service has answered it, and refused that an answer has been recorded as not admitted.
+	answered, refused bool
 
 	// reported says that its worker has had it in hand, and ran for how long its commands have run.
 	reported     bool
@@ -110,10 +110,19 @@ func (d *Dispatcher) RefusedBefore(task protocol.TaskID, id string) bool {
 	return before
 }
 
+// Answered notes that an answer to a job has come, whatever becomes of it.
+func (d *Dispatcher) Answered(from work.Principal, a work.Answer) {
+	if j := d.find(a.Task, a.Work); j != nil && j.to == from {
+		j.answered = true
+	}
+}
+
 // noteOvertaken remembers a job that is no longer owed, if an honest service may still answer it: it was sent more
-// than once, or the grant has changed under it. A service that has answered it wrongly gets no such credit.
+// than once, or the task moved on before its answer came. A service that has answered it wrongly gets no such credit.
+// What a cancellation has forestalled stays on the record.
 func (d *Dispatcher) noteOvertaken(j *job, now time.Time) {
-	if !j.refused && (j.copies > 1 || d.state.GrantIsStale(j.owner.task)) {
+	outrun := !j.answered && j.owner.task.Cancelled == nil
+	if !j.refused && (j.copies > 1 || outrun) {
 		d.overtaken[j.id] = now
 	}
 }
