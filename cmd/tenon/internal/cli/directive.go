@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -22,7 +23,7 @@ func (a *app) directiveCommand() *cobra.Command {
 }
 
 func (a *app) directiveOpen() *cobra.Command {
-	var jobs jobsFlag
+	var jobs int
 	cmd := &cobra.Command{
 		Use:   "open FILE",
 		Short: "Open a directive below one that you hold",
@@ -40,9 +41,7 @@ func (a *app) directiveOpen() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := jobs.apply(&spec); err != nil {
-				return err
-			}
+			spec.Jobs = cmp.Or(jobs, spec.Jobs)
 			done, err := conn.Delegate(ctx, spec)
 			if err != nil {
 				return from.Blame(err)
@@ -50,30 +49,12 @@ func (a *app) directiveOpen() *cobra.Command {
 			return a.recordedAs(done, "Opened the directive "+done.Directive+".", "tenon directive show "+done.Directive)
 		}),
 	}
-	jobs.register(cmd)
+	jobsFlag(cmd, &jobs)
 	return cmd
 }
 
-// jobsFlag is --jobs, which goes over what a directive's file says.
-type jobsFlag struct {
-	cmd  *cobra.Command
-	jobs int
-}
-
-func (f *jobsFlag) register(cmd *cobra.Command) {
-	f.cmd = cmd
-	cmd.Flags().IntVar(&f.jobs, "jobs", 0, "let at most `N` agents and model calls run at once, at or below the directive")
-}
-
-func (f *jobsFlag) apply(spec *protocol.DirectiveSpec) error {
-	if !f.cmd.Flags().Changed("jobs") {
-		return nil
-	}
-	if f.jobs < 1 || f.jobs > protocol.MaxJobs {
-		return failure.Invalid("--jobs", "is %d; give a number from 1 to %d", f.jobs, protocol.MaxJobs)
-	}
-	spec.Jobs = f.jobs
-	return nil
+func jobsFlag(cmd *cobra.Command, jobs *int) {
+	cmd.Flags().IntVar(jobs, "jobs", 0, "let at most `N` agents and model calls run at once under it, whatever FILE says")
 }
 
 // recordedAs prints the answer to a request that changed a directive or a registration.
@@ -131,7 +112,7 @@ func (a *app) directiveList() *cobra.Command {
 
 func (a *app) directiveSupersede() *cobra.Command {
 	var request protocol.SupersedeRequest
-	var jobs jobsFlag
+	var jobs int
 	cmd := &cobra.Command{
 		Use:     "supersede ID FILE --reason TEXT",
 		Short:   "Replace the grant of a directive below yours",
@@ -152,9 +133,7 @@ func (a *app) directiveSupersede() *cobra.Command {
 			if spec.ID != "" && spec.ID != args[0] {
 				return from.Blame(failure.Invalid("id", "is %.80q, but the command names %.80q; make them agree", spec.ID, args[0]))
 			}
-			if err := jobs.apply(&spec); err != nil {
-				return err
-			}
+			spec.Jobs = cmp.Or(jobs, spec.Jobs)
 			request.DirectiveSpec, request.ID = spec, args[0]
 			done, err := conn.Supersede(ctx, request)
 			if err != nil {
@@ -164,7 +143,7 @@ func (a *app) directiveSupersede() *cobra.Command {
 		}),
 	}
 	reasonFlag(cmd, &request.Reason, true)
-	jobs.register(cmd)
+	jobsFlag(cmd, &jobs)
 	return cmd
 }
 

@@ -84,9 +84,10 @@ func (d *Dispatcher) enqueue(j *job) {
 	case underWay:
 		j.turn = turn
 		d.seat(j)
-	case j.cleared:
+	case j.cleared && j.copies > 0:
 	case turn == protocol.TurnCheck && d.state.GrantIsStale(t):
 		d.leave(j) // it may be about to hear of a revocation
+		j.cleared = false
 	case j.spends(t) && d.secondsLeft(t).NoSeconds() != nil:
 		j.turn, j.outOfSeconds = "", true // nothing will run, so it need not wait for a slot
 		d.follow(j)
@@ -99,13 +100,14 @@ func (d *Dispatcher) enqueue(j *job) {
 // follow has a job wait along its route. It keeps its place if that is the route that it had.
 func (d *Dispatcher) follow(j *job) {
 	route := d.routeOf(j.owner.task, j)
-	if len(j.tickets) > 0 && slices.Equal(route, j.route) {
+	switch {
+	case len(j.tickets) == 0, !slices.Equal(route, j.route):
+		d.leave(j)
+		j.route = route
+		d.advance(j)
+	case !j.cleared:
 		j.tickets[len(j.tickets)-1].SetUrgent(d.placeOf(j).Urgent)
-		return
 	}
-	d.leave(j)
-	j.route = route
-	d.advance(j)
 }
 
 // seat counts a job that is under way in each of its pools, even past a limit that has since been lowered.
