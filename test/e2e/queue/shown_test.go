@@ -99,7 +99,7 @@ func TestATaskThatWaitsForAnotherNeedsNobodyUntilThatStops(t *testing.T) {
 
 	n.says(10, "reject --reason no "+id(first))
 	n.settled(second)
-	n.says(0, "inbox", "dependency_stopped", "can still be saved", "tenon retry "+id(second))
+	n.says(0, "inbox", "dependency_stopped", "can still be saved", "follow that one up first", "tenon retry "+id(second))
 	dir := t.TempDir()
 	n.says(0, "checkout "+id(second)+" "+dir)
 	if got := harness.ReadFiles(t, dir)["shared"]; got != shared(2) {
@@ -127,6 +127,7 @@ func TestADependentIsFinishedByHandWhileItsDependenciesMoveOn(t *testing.T) {
 
 	n.says(0, "accept "+id(first))
 	revised := n.revise(second, "sed -i 5s/$/c/ note")
+	n.says(0, "show "+id(third), "the checks below ran without that follow-up")
 	amended := n.Tenon("", "amend", "--json", id(third), dir).Want(3).Result()
 	if since := n.says(0, "diff "+id(amended)+" --since "+id(third), "-9 +9b"); strings.Contains(since, "+5c") || strings.Contains(since, "+1a") {
 		t.Errorf("more than the amendment is new: %s", since)
@@ -137,6 +138,16 @@ func TestADependentIsFinishedByHandWhileItsDependenciesMoveOn(t *testing.T) {
 	if got := strings.Fields(harness.ReadFiles(t, n.dir)["note"]); strings.Join(got, " ") != "1a 2 3 4 5c 6 7 8 9b" {
 		t.Errorf("the note is %q", got)
 	}
+}
+
+func TestAnUndoNamesWhatStillBuildsOnIt(t *testing.T) {
+	t.Parallel()
+	n := newNight(t, harness.Start(t), protocol.Grant{})
+	first := n.offer(edit(1))
+	second := n.offer(edit(2), first)
+	first = n.revise(first, edit(3))
+	n.accept([]protocol.Result{first, second}, 0)
+	n.says(0, "undo "+id(first), "though built on this change: "+id(second))
 }
 
 func TestAReviewerWhoCannotReadADependencyStillChecksOut(t *testing.T) {
@@ -173,6 +184,7 @@ func TestAGroupsFailureIsNotShownAsItsMembers(t *testing.T) {
 		t.Errorf("a group's failure is shown as a member's: %s", shown)
 	}
 	n.says(0, "show "+id(tasks[1]), "in a run that it shared")
+	n.says(0, "show "+id(tasks[2]), "it failed after the workspace had moved")
 	n.says(0, "why "+id(tasks[0]), "(on a group of 3 tasks together)")
 	var sources []string
 	for chunk, err := range n.owner.Output(t.Context(), tasks[0].Task) {

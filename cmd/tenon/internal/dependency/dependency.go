@@ -103,3 +103,20 @@ func mayYetLand(r protocol.Result) bool {
 func Has(layers []Layer, task protocol.TaskID) bool {
 	return slices.ContainsFunc(layers, func(l Layer) bool { return l.Task == task })
 }
+
+// LandedOn picks from a list the tasks that build on r, or on a task that it follows up, and whose change has landed.
+func (f *Finder) LandedOn(ctx context.Context, r protocol.Result, list []protocol.Result) (above []protocol.TaskID, err error) {
+	thread := map[protocol.TaskID]bool{r.Task: true}
+	for r.From != "" {
+		thread[r.From] = true
+		if r, err = f.get(ctx, r.From); err != nil {
+			return nil, err
+		}
+	}
+	for _, other := range list {
+		if other.Landed && slices.ContainsFunc(other.After, func(id protocol.TaskID) bool { return thread[id] }) {
+			above = append(above, other.Task)
+		}
+	}
+	return above, nil
+}

@@ -32,6 +32,8 @@ type Detail struct {
 	Tail    int
 	// Dependencies holds the tasks that it builds on, or their latest follow-ups, by the ids that it names.
 	Dependencies map[protocol.TaskID]protocol.Result
+	// LeftAbove lists the landed tasks that build on one which has been undone.
+	LeftAbove []protocol.TaskID
 	// Full adds who asked for the task, where and when.
 	Full bool
 }
@@ -336,5 +338,8 @@ func standing(p *Page, r protocol.Result) {
 	}
 	if r.Branch != "" {
 		p.Field("branch", r.Branch)
+	}
+	if caveat := Caveat(r); caveat != "" {
+		p.Field("note", caveat)
 	}
 }

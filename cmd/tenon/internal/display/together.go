@@ -2,6 +2,7 @@ package display
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -73,11 +74,14 @@ func RunNote(r protocol.Result, c protocol.CheckResult) string {
 func together(p *Page, r protocol.Result, d Detail) {
 	label := "builds on"
 	for _, id := range r.After[:min(len(r.After), MaxDependencies)] {
-		p.Field(label, dependency(id, d.Dependencies[id]))
+		p.Field(label, dependency(r, id, d.Dependencies[id]))
 		label = ""
 	}
 	if more := len(r.After) - MaxDependencies; more > 0 {
 		p.Field("", "and ", Number(more), " more")
+	}
+	if len(d.LeftAbove) > 0 {
+		p.Field("warning", In(Yellow, "still in the workspace, though built on this change: "+List(d.LeftAbove, len(d.LeftAbove))+"; an undo runs no checks"))
 	}
 	if others := Companions(r); len(others) > 0 {
 		p.Field(GroupVerb(r), List(others, len(others)))
@@ -87,7 +91,7 @@ func together(p *Page, r protocol.Result, d Detail) {
 // MaxDependencies is how many of the tasks that one builds on its summary lists.
 const MaxDependencies = 8
 
-func dependency(named protocol.TaskID, latest protocol.Result) Text {
+func dependency(r protocol.Result, named protocol.TaskID, latest protocol.Result) Text {
 	text := Join(named)
 	if latest.Task != "" && latest.Task != named {
 		text = Join(latest.Task, ", in place of ", named)
@@ -95,5 +99,32 @@ func dependency(named protocol.TaskID, latest protocol.Result) Text {
 	if latest.Status == "" {
 		return text
 	}
-	return Join(text, "  ", Label(latest), aside(words(latest.Reason)))
+	text = Join(text, "  ", Label(latest), aside(words(latest.Reason)))
+	if overtaken(r, latest) {
+		text = Join(text, In(Yellow, "; the checks below ran without that follow-up, and run again before this lands"))
+	}
+	return text
+}
+
+// overtaken reports whether a waiting task was last checked on a dependency's change that has been replaced since.
+func overtaken(r, latest protocol.Result) bool {
+	under := func(l protocol.Layer) bool { return l.Task == latest.Task }
+	checked := r.Status == protocol.StatusWaiting && len(r.Checks) > 0 && len(r.Under) > 0
+	return checked && latest.From != "" && !latest.Landed && latest.Workspace == r.Workspace && !slices.ContainsFunc(r.Under, under)
+}
+
+// Caveat says what a person must know before typing a stopped task's next command, or is empty.
+func Caveat(r protocol.Result) string {
+	switch {
+	case r.ReplacedBy != "":
+		return ""
+	case r.Reason == protocol.ReasonDependencyStopped && r.Change == "":
+		return "it has no change to save; submit it again, under a new key if it has one"
+	case r.Reason == protocol.ReasonDependencyStopped && r.Stranded:
+		return "to keep building on the task that stopped, follow that one up first; otherwise this goes on without it"
+	case r.Reason == protocol.ReasonCheckFailed && strings.HasPrefix(r.Next, "tenon retry"):
+		return "it failed after the workspace had moved; if the change must follow what landed there, use revise or checkout"
+	default:
+		return ""
+	}
 }

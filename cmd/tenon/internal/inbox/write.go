@@ -126,6 +126,9 @@ func (b *Inbox) writeStranded(p *display.Page, out terminal.Printer) {
 	p.Line("Stopped, with a change that can still be saved. To dismiss one: ", out.Typed("tenon reject TASK --reason TEXT"))
 	for _, t := range stranded {
 		p.Field(string(t.Task), display.Brief(t.Message, maxMessage))
+		if caveat := display.Caveat(t.Result); caveat != "" {
+			p.Field("", display.In(display.Faint, caveat))
+		}
 		p.Field("", display.In(display.Bold, out.Typed(t.Next)))
 	}
 }

@@ -21,6 +21,8 @@ const (
 	TailLines = 15
 	// maxCounted is the largest file, both sides together, whose lines a summary counts.
 	maxCounted = 2 << 20
+	// maxSearched is how many of a workspace's latest completed tasks are searched for those that build on an undone one.
+	maxSearched = 200
 )
 
 // Conclude prints a task, and ends the command with the exit code of its status.
@@ -52,6 +54,9 @@ func Next(p *display.Page, out terminal.Printer, r protocol.Result) {
 func Detail(ctx context.Context, conn *connection.Conn, r protocol.Result) display.Detail {
 	d := display.Detail{Stats: map[string]patch.Stat{}, Outputs: Outputs(ctx, conn, r, false), Tail: TailLines}
 	d.Dependencies = dependencies(ctx, conn, r)
+	if r.Reason == protocol.ReasonUndone {
+		d.LeftAbove = leftAbove(ctx, conn, r)
+	}
 	diff, _ := taskdiff.Open(ctx, conn, r.Task, taskdiff.Shown(r))
 	if r.Merged != "" {
 		d.Merged = diff.Files.Paths()
@@ -75,6 +80,12 @@ func dependencies(ctx context.Context, conn *connection.Conn, r protocol.Result)
 		latest[id], _ = finder.Latest(ctx, id)
 	}
 	return latest
+}
+
+func leftAbove(ctx context.Context, conn *connection.Conn, r protocol.Result) []protocol.TaskID {
+	list, _ := conn.List(ctx, protocol.TaskListRequest{Workspace: r.Workspace, Status: []protocol.Status{protocol.StatusCompleted}, Limit: maxSearched})
+	above, _ := dependency.NewFinder(conn).LandedOn(ctx, r, list.Tasks)
+	return above
 }
 
 // Outputs fetches what a task's commands printed: all of them, or those that went wrong.

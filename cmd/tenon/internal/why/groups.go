@@ -8,21 +8,14 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
-// partings say why a task has left its group.
-var partings = map[protocol.Parting]string{
-	protocol.PartingConflict: "its change did not fit on those before it",
-	protocol.PartingFailed:   "the whole did not pass or could not be applied, which counts against no one task",
-	protocol.PartingMoved:    "the workspace had moved",
-	protocol.PartingMember:   "one of its tasks could not go on",
-}
-
 func grouped(task protocol.TaskID, g *protocol.Group) []statement {
 	others := slices.DeleteFunc(slices.Clone(g.Tasks), func(id protocol.TaskID) bool { return id == task })
 	return turn(say(Status, "the landing queue put it in group %s, in place %d, with %s", ref(g.ID), slices.Index(g.Tasks, task)+1, list(others)))
 }
 
 func left(d *protocol.GroupLeft) []statement {
-	return turn(say(Status, "it left group %s, since %s: %s", ref(d.Group), partings[d.Parting], display.Brief(d.Message, maxQuoted)))
+	blameless := when(d.Parting == protocol.PartingFailed, " after a failure that counts against no one task")
+	return turn(say(Status, "it left group %s%s: %s", ref(d.Group), blameless, display.Brief(d.Message, maxQuoted)))
 }
 
 // rebased says where a change leads. On a group or on layers, the state that it starts from is not the workspace's.
