@@ -4,8 +4,8 @@
 // not an error: read the Status of its [protocol.Result].
 //
 // The client rides out a restart of the server or of ledger-svc, and a request that is lost on the way. It sends
-// again only what is safe to repeat: reads, and submissions that have a key. If the answer to anything else is lost,
-// the error is [ErrOutcomeUnknown].
+// again only what is safe to repeat: reads, batches, and submissions that have a key. If the answer to anything else
+// is lost, the error is [ErrOutcomeUnknown].
 //
 // This package is public API: names are added, but never removed or given another meaning.
 package client

@@ -69,7 +69,7 @@ func repeatable(verb protocol.Verb, body []byte) bool {
 	case protocol.VerbTaskGet, protocol.VerbTaskWait, protocol.VerbTaskList, protocol.VerbTaskOutput,
 		protocol.VerbGrantResolve, protocol.VerbDirectiveShow, protocol.VerbDirectiveList, protocol.VerbActorList,
 		protocol.VerbWorkspaceList, protocol.VerbModelList, protocol.VerbLogRead, protocol.VerbBlobGet,
-		protocol.VerbBlobList, protocol.VerbLedgerExport, protocol.VerbLedgerStatus:
+		protocol.VerbBlobList, protocol.VerbLedgerExport, protocol.VerbLedgerStatus, protocol.VerbBatchSubmit:
 		return true
 	case protocol.VerbTaskSubmit, protocol.VerbTaskRun:
 		var keyed struct {

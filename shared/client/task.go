@@ -1,9 +1,11 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -12,17 +14,38 @@ import (
 // Submit creates a task, or finds the one that its key stands for, and returns without waiting for it. A patch may
 // hold any bytes.
 func (c *Client) Submit(ctx context.Context, spec protocol.TaskSpec) (protocol.Result, error) {
-	// JSON would quietly replace bytes that are not UTF-8.
-	if !utf8.ValidString(spec.Patch) && len(spec.PatchBase64) == 0 {
-		spec.Patch, spec.PatchBase64 = "", []byte(spec.Patch)
-	}
-	for path, text := range spec.Files {
-		if !utf8.ValidString(path) || !utf8.ValidString(text) {
-			message := fmt.Sprintf("%.200q is not UTF-8; send it as a patch", path)
-			return protocol.Result{}, (&protocol.Invalid{Field: "files", Message: message}).Refusal()
-		}
+	if err := keepBytes(&spec.Proposer); err != nil {
+		return protocol.Result{}, err
 	}
 	return ask[protocol.Result](ctx, c, protocol.VerbTaskSubmit, spec)
+}
+
+// keepBytes sees that JSON does not quietly replace the bytes of a patch or files that are not UTF-8.
+func keepBytes(p *protocol.Proposer) error {
+	if !utf8.ValidString(p.Patch) && len(p.PatchBase64) == 0 {
+		p.Patch, p.PatchBase64 = "", []byte(p.Patch)
+	}
+	for path, text := range p.Files {
+		if !utf8.ValidString(path) || !utf8.ValidString(text) {
+			message := fmt.Sprintf("%.200q is not UTF-8; send it as a patch", path)
+			return (&protocol.Invalid{Field: "files", Message: message}).Refusal()
+		}
+	}
+	return nil
+}
+
+// SubmitBatch records a directive and its tasks, all or none, and returns without waiting for them. The same batch
+// again adds nothing.
+func (c *Client) SubmitBatch(ctx context.Context, spec protocol.BatchSpec) (protocol.BatchResult, error) {
+	err := keepBytes(&spec.Proposer)
+	spec.Tasks = slices.Clone(spec.Tasks)
+	for i := range spec.Tasks {
+		err = cmp.Or(err, keepBytes(&spec.Tasks[i].Proposer))
+	}
+	if err != nil {
+		return protocol.BatchResult{}, err
+	}
+	return ask[protocol.BatchResult](ctx, c, protocol.VerbBatchSubmit, spec)
 }
 
 // Run submits a task and waits until it is no longer running. If only the wait fails, the result that comes with the

@@ -156,7 +156,7 @@ func scalar(token json.Token, t reflect.Type, field string) error {
 		return nil
 	}
 	// A null in a list or a map would quietly become "" or 0, and null in place of the request an empty one.
-	nullOK := field != "" && !strings.HasSuffix(field, "]") && !strings.HasPrefix(field, "files.")
+	nullOK := field != "" && !strings.HasSuffix(field, "]") && !strings.Contains("."+field, ".files.")
 	if _, nested := token.(json.Delim); !nested && (token != nil || nullOK) {
 		raw, err := json.Marshal(token)
 		if err == nil && json.Unmarshal(raw, reflect.New(t).Interface()) == nil {

@@ -18,6 +18,7 @@ const (
 	MaxFiles        = 10_000    // entries in files
 	MaxTries        = 100
 	MaxJobs         = 1000
+	MaxBatch        = 1000 // tasks in a batch, with one for each workspace of a repeated task
 	MaxTimeout      = 24 * time.Hour
 	MaxPage         = 1000 // tasks, directives or events in one reply
 )

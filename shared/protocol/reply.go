@@ -207,6 +207,8 @@ type Directive struct {
 	Left Budget `json:"left"`
 	// Jobs is the lowest limit in the chain on agents and model calls that run at once, or zero for none.
 	Jobs int `json:"jobs,omitempty"`
+	// Batch is as in [DirectiveSpec].
+	Batch bool `json:"batch,omitempty"`
 }
 
 // DirectiveList is the reply of directive.list. More, if set, is the After of the next page.

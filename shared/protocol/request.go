@@ -25,7 +25,7 @@ var requests = map[Verb]func() Request{
 	VerbTaskList: maker[TaskListRequest], VerbTaskOutput: maker[OutputRequest],
 	VerbTaskAccept: maker[AcceptRequest], VerbTaskReject: maker[RejectRequest],
 	VerbTaskCancel: maker[TaskRequest], VerbTaskUndo: maker[TaskRequest], VerbTaskReconcile: maker[ReconcileRequest],
-	VerbTaskResume:  maker[ResumeRequest],
+	VerbTaskResume: maker[ResumeRequest], VerbBatchSubmit: maker[BatchSpec],
 	VerbCallRequest: maker[CallRequest], VerbClaimRecord: maker[ClaimRequest],
 	VerbCheckRequest: maker[CheckRequest], VerbActionRequest: maker[ActionRequest],
 	VerbGrantResolve: maker[ResolveRequest], VerbDirectiveOpen: maker[DirectiveSpec],
@@ -64,6 +64,8 @@ type TaskListRequest struct {
 	// Stranded asks for the stopped tasks whose change can still be saved, besides those with a Status that is named.
 	Stranded  bool   `json:"stranded,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
+	// Directive keeps the tasks at or below this one.
+	Directive string `json:"directive,omitempty"`
 	// Path keeps the tasks whose change lists this file, or a file in this folder.
 	Path   string `json:"path,omitempty"`
 	Prefix string `json:"prefix,omitempty"`

@@ -79,6 +79,9 @@ type DirectiveSpec struct {
 	Parent string `json:"parent,omitempty"`
 	// Jobs is how many agents and model calls may run at once, at or below it.
 	Jobs int `json:"jobs,omitempty"`
+	// Batch marks the directive of a batch. It adds Jobs and a budget, and otherwise a task under it is as one under its
+	// parent. Its holder is whoever opened it, and is never given it by default.
+	Batch bool `json:"batch,omitempty"`
 	Grant
 }
 

@@ -18,6 +18,8 @@ const (
 	VerbTaskReconcile Verb = "task.reconcile"
 	VerbTaskResume    Verb = "task.resume"
 
+	VerbBatchSubmit Verb = "batch.submit"
+
 	VerbCallRequest   Verb = "call.request"
 	VerbClaimRecord   Verb = "claim.record"
 	VerbCheckRequest  Verb = "check.request"

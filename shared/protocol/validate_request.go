@@ -34,6 +34,7 @@ func (r TaskListRequest) Validate() error {
 	return validate(func(f *fields) {
 		each(f, r.Status, "status", func(s Status, at string) { f.rule(s.ExitCode() != ExitFailure, at, "%.80q is not a status", s) })
 		f.optionalName(r.Workspace, "workspace")
+		f.optionalName(r.Directive, "directive")
 		f.text(r.Path, "path", MaxPath)
 		f.text(r.Prefix, "prefix", MaxName)
 		f.count(r.Limit, "limit", MaxPage)

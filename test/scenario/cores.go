@@ -150,6 +150,9 @@ func refusalIn(err error) *protocol.Problem {
 
 // request returns the reply, or nil if a later drain has it.
 func (l *ledger) request(now time.Time, actor string, verb protocol.Verb, parsed protocol.Request) any {
+	if spec, ok := parsed.(*protocol.BatchSpec); ok {
+		return l.batch(actor, *spec)
+	}
 	r, err := admit.NewRequest(actor, verb, parsed)
 	if invalid, ok := errors.AsType[*protocol.Invalid](err); ok {
 		return invalid.Refusal()
@@ -164,6 +167,20 @@ func (l *ledger) request(now time.Time, actor string, verb protocol.Verb, parsed
 	if _, err := l.core.Receive(now, r); err != nil {
 		return refusal(refusalIn(err))
 	}
+	return nil
+}
+
+func (l *ledger) batch(actor string, spec protocol.BatchSpec) any {
+	b, err := admit.NewBatch(actor, spec)
+	if invalid, ok := errors.AsType[*protocol.Invalid](err); ok {
+		return invalid.Refusal()
+	}
+	must(err)
+	for _, m := range b.Members {
+		l.blobs[protocol.HashOf(m.Request.Input)] = m.Request.Input
+	}
+	_, err = l.core.AskBatch(b)
+	must(err)
 	return nil
 }
 

@@ -75,6 +75,7 @@ type DirectiveSpec struct {
 	Holder    string `json:"holder"`
 	Parent    string `json:"parent"`
 	Jobs      int    `json:"jobs"`
+	Batch     bool   `json:"batch"`
 	Grant
 	// Version is only in a request to supersede.
 	Version int `json:"version"`

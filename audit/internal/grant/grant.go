@@ -46,6 +46,8 @@ type Link struct {
 	// Directive is empty for a task.
 	Directive       string
 	UnderRoot, Live bool
+	// Batch says that the directive is a batch's, which passes on all that its parent has, but for its budget.
+	Batch bool
 }
 
 // Root returns the grant of the root directive.
@@ -60,6 +62,15 @@ func Root() *event.Effective {
 // Narrow returns what l leaves of parent.
 func Narrow(parent *event.Effective, l *Link) *event.Effective {
 	g := *parent
+	own := limits(l.Limits())
+	for i, limit := range limits(&g.Budget) {
+		if own[i].Amount() < limit.Amount() {
+			*limit = *own[i]
+		}
+	}
+	if l.Batch {
+		return &g
+	}
 	g.Allow = slices.DeleteFunc(slices.Clone(parent.Allow), func(c string) bool { return !l.keeps(c) })
 	g.Workspaces, g.Models = names.both(parent.Workspaces, l.Workspaces), names.both(parent.Models, l.Models)
 	if l.UnderRoot {
@@ -86,12 +97,6 @@ func Narrow(parent *event.Effective, l *Link) *event.Effective {
 		}
 	}
 	g.Quorum = max(g.Quorum, l.Quorum)
-	own := limits(l.Limits())
-	for i, limit := range limits(&g.Budget) {
-		if own[i].Amount() < limit.Amount() {
-			*limit = *own[i]
-		}
-	}
 	if end := l.end(); end != nil && (g.Expires == nil || end.Before(*g.Expires)) {
 		g.Expires = end
 	}

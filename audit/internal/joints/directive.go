@@ -38,6 +38,9 @@ type directive struct {
 
 func (d *directive) id() string { return d.chain[len(d.chain)-1] }
 
+// likeRoot reports whether d is root, or has only the directives of batches between itself and root.
+func (d *directive) likeRoot() bool { return d.parent == nil || d.link.Batch && d.parent.likeRoot() }
+
 // heldBy returns the highest directive at or above d that an actor holds, or nil.
 func (d *directive) heldBy(actor string) (held *directive) {
 	for ; d != nil; d = d.parent {
@@ -122,11 +125,11 @@ func (j *Judge) stated(d *event.DirectiveStated) {
 		j.cause = j.e.Cause
 		return
 	}
-	link := grant.Link{Grant: spec.Grant, By: j.asked.actor, At: d.At, Directive: spec.ID, UnderRoot: parent.parent == nil}
+	link := grant.Link{Grant: spec.Grant, By: j.asked.actor, At: d.At, Directive: spec.ID, UnderRoot: parent.likeRoot(), Batch: spec.Batch}
 	j.timely(d.At)
 	j.unless(finding.Delegation, j.wider(parent, &link))
 	j.need(j.enabled(spec.Holder), finding.Delegation, "its holder %q is not an enabled actor", spec.Holder)
-	holder := j.asked.actor
+	holder, batch := j.asked.actor, asked.Batch
 	if j.e.Kind == "directive.opened" {
 		j.cause = parent.opened
 		j.unless(finding.Delegation, j.cannotUse(parent, d.At))
@@ -141,8 +144,11 @@ func (j *Judge) stated(d *event.DirectiveStated) {
 		}
 		j.unless(finding.Delegation, j.cannotOversee(parent), j.inactive(parent, d.At))
 		j.need(d.Version == old.version+1 && cmp.Or(asked.Version, old.version) == old.version, finding.Delegation, "it does not follow version %d, which is in force", old.version)
-		holder, j.epoch = old.holder, j.e.Seq
+		holder, batch, j.epoch = old.holder, old.link.Batch, j.e.Seq
 	}
+	j.need(spec.Batch == batch, finding.Delegation, "whether it is a batch's differs from what it was opened as")
+	j.need(!spec.Batch || spec.Holder == holder && reflect.DeepEqual(spec.Grant, event.Grant{Budget: spec.Budget}),
+		finding.Delegation, "the directive of a batch has another holder than its opener, or states more than a budget")
 	j.need(reflect.DeepEqual(spec.Grant, asked.Grant) && spec.Jobs == asked.Jobs && spec.Holder == cmp.Or(asked.Holder, holder) &&
 		spec.ID == cmp.Or(asked.ID, spec.ID) && spec.Parent == cmp.Or(asked.Parent, spec.Parent) && spec.Objective == cmp.Or(asked.Objective, spec.Objective),
 		finding.Request, "it is not what was asked for")

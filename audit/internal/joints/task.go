@@ -107,7 +107,7 @@ func (t *task) submitter() string { return t.link.By }
 // state sets what the task states, by whom and since when, under its directive.
 func (t *task) state(spec event.TaskSpec, by string, at time.Time) {
 	t.spec, t.grant = spec, nil
-	t.link = grant.Link{Grant: spec.Grant, By: by, At: at, UnderRoot: t.directive.parent == nil, Live: len(spec.Command) > 0}
+	t.link = grant.Link{Grant: spec.Grant, By: by, At: at, UnderRoot: t.directive.likeRoot(), Live: len(spec.Command) > 0}
 }
 
 // calls returns the task's own proposer. A retry and an amendment keep theirs only for a later revision.

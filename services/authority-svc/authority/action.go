@@ -130,7 +130,7 @@ func (f facts) actAgain(old *record.Action, a *protocol.ActionRequested) []work.
 		sent := func(a *protocol.ActionRequested) protocol.ActionRequest {
 			return protocol.ActionRequest{Directive: a.Directive, Command: a.Command, Claims: a.Claims}
 		}
-		return f.refuse(keyReused(a.Key, cmp.Or(differing(sent(&old.ActionRequested), sent(a)), "change")), f.Task.Chain)
+		return f.refuse(keyReused(a.Key, cmp.Or(record.Differing(sent(&old.ActionRequested), sent(a)), "change")), f.Task.Chain)
 	}
 	return propose(protocol.KindActionReplayed, &protocol.ActionReplayed{Original: old.Seq, Key: a.Key, Fingerprint: a.Fingerprint})
 }

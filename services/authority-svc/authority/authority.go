@@ -4,7 +4,7 @@
 // A grant is resolved in chain.go and narrow.go, and one that asks for more is refused in widen.go. A task begins in
 // submit.go. What it then needs unasked is in resolve.go, which leads to scope.go and action.go. Requests to cancel,
 // undo, reconcile and resume are in oversee.go, and a manual task's steps in step.go. A follow-up begins in follow.go,
-// and takes over what inherit.go says.
+// and takes over what inherit.go says. A batch is tried, before any of it is recorded, in batch.go.
 package authority
 
 import (
@@ -20,6 +20,9 @@ func Decide(item *work.Item) work.Answer {
 	f := facts{AuthorityFacts: item.Authority, Now: item.Now, Blobs: item.Blobs}
 	if item.Op == work.OpResolve {
 		return item.Answer(f.resolveTask()...)
+	}
+	if f.Request.Verb == protocol.VerbBatchSubmit {
+		return f.tryBatch(item)
 	}
 	request := protocol.NewRequest(f.Request.Verb)
 	if err := work.Decode(f.Request.Body, request); err != nil {

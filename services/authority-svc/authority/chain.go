@@ -31,14 +31,19 @@ func (c chain) ids() []string {
 func (c chain) grant() protocol.Effective {
 	g := rootGrant()
 	for i, d := range c[1:] {
-		g = narrow(g, link{Grant: d.Spec.Grant, by: d.By, at: d.At, directive: d.Spec.ID, underRoot: i == 0})
+		g = narrow(g, link{Grant: d.Spec.Grant, by: d.By, at: d.At, directive: d.Spec.ID, underRoot: c[:i+1].likeRoot(), batch: d.Spec.Batch})
 	}
 	return g
 }
 
+// likeRoot reports whether what stands right below c has the defaults that it would have below root.
+func (c chain) likeRoot() bool {
+	return !slices.ContainsFunc(c[1:], func(d *record.Directive) bool { return !d.Spec.Batch })
+}
+
 // taskLink returns what a task under c states.
 func (c chain) taskLink(spec protocol.TaskSpec, submitter string, at time.Time) link {
-	return link{Grant: spec.Grant, by: submitter, at: at, underRoot: len(c) == 1, live: len(spec.Command) > 0}
+	return link{Grant: spec.Grant, by: submitter, at: at, underRoot: c.likeRoot(), live: len(spec.Command) > 0}
 }
 
 // heldBy returns c down to the highest directive that the actor holds, or nil. The operator holds root.

@@ -15,7 +15,7 @@ func (f facts) open(spec protocol.DirectiveSpec) []work.Proposal {
 	}
 	spec.ID = cmp.Or(spec.ID, fmt.Sprintf("d-%d", f.Request.Seq))
 	spec.Holder, spec.Parent = cmp.Or(spec.Holder, f.Request.Actor), parent.id()
-	if p := f.unfit(parent, spec); p != nil {
+	if p := cmp.Or(unfitForBatch(spec, f.Request.Actor), f.unfit(parent, spec)); p != nil {
 		return f.refuse(p, parent.ids())
 	}
 	// The ledger refuses an id in use: only the single writer can know.
@@ -24,7 +24,7 @@ func (f facts) open(spec protocol.DirectiveSpec) []work.Proposal {
 
 // unfit says why spec cannot stand below parent.
 func (f facts) unfit(parent chain, spec protocol.DirectiveSpec) *protocol.Problem {
-	l := link{Grant: spec.Grant, by: f.Request.Actor, at: f.Now, directive: spec.ID, underRoot: len(parent) == 1}
+	l := link{Grant: spec.Grant, by: f.Request.Actor, at: f.Now, directive: spec.ID, underRoot: parent.likeRoot(), batch: spec.Batch}
 	above := parent.grant()
 	g := narrow(above, l)
 	if p := cmp.Or(widening(above, parent.id(), l), f.expired(g), tooMany(g)); p != nil {
@@ -70,6 +70,7 @@ func (f facts) supersede(r protocol.SupersedeRequest) []work.Proposal {
 	old, parent, spec := c.last(), c[:len(c)-1], r.DirectiveSpec
 	spec.Holder, spec.Parent = cmp.Or(spec.Holder, old.Spec.Holder), cmp.Or(spec.Parent, old.Spec.Parent)
 	spec.Objective = cmp.Or(spec.Objective, old.Spec.Objective)
+	spec.Batch = spec.Batch || old.Spec.Batch
 	switch version := cmp.Or(r.Version, f.Request.Version); {
 	case old.Revoked:
 		p = f.revoked(c)
@@ -78,8 +79,10 @@ func (f facts) supersede(r protocol.SupersedeRequest) []work.Proposal {
 			"this replaces version %d of %s, but version %d is in force; read it with tenon directive show %[2]s", version, r.ID, old.Version).At("version")
 	case spec.Parent != old.Spec.Parent:
 		p = protocol.Problemf(protocol.ReasonBadRequest, "parent: a directive keeps its parent, which is %s", old.Spec.Parent).At("parent")
+	case spec.Batch != old.Spec.Batch:
+		p = protocol.Problemf(protocol.ReasonBadRequest, "batch: %s was not opened for a batch; leave that out", r.ID).At("batch")
 	default:
-		p = cmp.Or(f.inactive(parent), f.unfit(parent, spec))
+		p = cmp.Or(f.inactive(parent), unfitForBatch(spec, old.Spec.Holder), f.unfit(parent, spec))
 	}
 	if p != nil {
 		return f.refuse(p, c.ids())

@@ -51,7 +51,7 @@ func (f facts) followUp(asked protocol.TaskSpec) []work.Proposal {
 		return f.refuse(p, t.chain.ids())
 	}
 	return propose(protocol.KindTaskCreated, &protocol.TaskCreated{
-		Spec: t.spec, Input: f.Request.Input, At: t.at, Fingerprint: taskFingerprint(asked, f.Request.Input),
+		Spec: t.spec, Input: f.Request.Input, At: t.at, Fingerprint: record.Fingerprint(asked, f.Request.Input),
 		Workspace: f.Origin.Workspace, Checks: checks, Origin: origin, Resolved: f.resolved(t.chain, g, checks, origin.Producers),
 	})
 }
@@ -62,7 +62,7 @@ func (f facts) followAgain(asked protocol.TaskSpec) []work.Proposal {
 	if p := cmp.Or(f.notReviewer(g.Accept), f.inactive(c)); p != nil {
 		return f.refuse(p, nil)
 	}
-	if f.History.Fingerprint != taskFingerprint(asked, f.Request.Input) {
+	if f.History.Fingerprint != record.Fingerprint(asked, f.Request.Input) {
 		// The task's spec also holds what it inherits, so it cannot tell which field was sent otherwise.
 		return f.refuse(protocol.Problemf(protocol.ReasonKeyReused,
 			"the key %q already stands for another request; send that request unchanged, or use a new key", asked.Key).At("key"), c.ids())
@@ -76,7 +76,7 @@ func (f facts) termsOf(asked protocol.TaskSpec) (terms, *protocol.Problem) {
 	if p := f.notReviewer(kept.grant().Accept); p != nil {
 		return kept, p
 	}
-	field := differing(protocol.TaskSpec{}, stated(asked))
+	field := record.Differing(protocol.TaskSpec{}, stated(asked))
 	dead := cmp.Or(f.unusable(kept.chain), f.expired(kept.grant()))
 	_, cannotOversee := f.over()
 	switch {

@@ -59,15 +59,10 @@ func overlaid(spec, over protocol.TaskSpec) (both protocol.TaskSpec) {
 	})
 	over.Checks = slices.Concat(kept, over.Checks)
 
-	fields := fieldsOf(spec)
-	maps.Copy(fields, fieldsOf(over))
+	fields := record.FieldsOf(spec)
+	maps.Copy(fields, record.FieldsOf(over))
 	_ = json.Unmarshal([]byte(canonical(fields)), &both) // each field was written from this type
 	return both
-}
-
-func fieldsOf(request any) (fields map[string]json.RawMessage) {
-	_ = json.Unmarshal([]byte(canonical(request)), &fields) // every request is an object
-	return fields
 }
 
 func sameButTimeout(a, b protocol.Check) bool {

@@ -21,6 +21,8 @@ type link struct {
 	underRoot bool
 	// live says that the task is a live command, which asks for destructive and before-accept.
 	live bool
+	// batch says that the directive is a batch's, which passes on all that its parent has.
+	batch bool
 }
 
 func rootGrant() protocol.Effective {
@@ -33,6 +35,10 @@ func rootGrant() protocol.Effective {
 
 // narrow returns what l may do under parent. Whatever l states, the result holds no more than parent.
 func narrow(parent protocol.Effective, l link) protocol.Effective {
+	if l.batch {
+		parent.Budget = lowerBudget(parent.Budget, l.Budget)
+		return parent
+	}
 	e := protocol.Effective{
 		Allow:           allowed(parent.Allow, l),
 		Workspaces:      meet(parent.Workspaces, l.Workspaces, same),

@@ -71,7 +71,7 @@ func (f facts) describe(c chain) protocol.Directive {
 	return protocol.Directive{
 		Directive: d.Spec.ID, Objective: d.Spec.Objective, Holder: d.Spec.Holder, Parent: d.Spec.Parent, Version: d.Version,
 		State: state, Chain: c.ids(), Grant: c.grant(), Spent: d.Pool.Spent, Left: record.LeftOf(c, budget.Spent).Budget(),
-		Jobs: lowestJobs(c),
+		Jobs: lowestJobs(c), Batch: d.Spec.Batch,
 	}
 }
 

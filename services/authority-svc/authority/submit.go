@@ -14,7 +14,7 @@ import (
 // submit answers task.submit and task.run. f.Task is the task that the key already stands for, if there is one.
 // The order is fixed: present authority, then the fingerprint, then the record.
 func (f facts) submit(spec protocol.TaskSpec) []work.Proposal {
-	actor, fingerprint := f.Request.Actor, taskFingerprint(spec, f.Request.Input)
+	actor, fingerprint := f.Request.Actor, record.Fingerprint(spec, f.Request.Input)
 	repeat := f.Task != nil && f.History.Fingerprint == fingerprint
 	directive, workspace, at := spec.Directive, spec.Workspace, f.Now
 	if repeat {
@@ -68,7 +68,7 @@ func (f facts) replay(asked protocol.TaskSpec, g protocol.Effective, c chain) []
 func (f facts) conflict(spec protocol.TaskSpec, c chain) []work.Proposal {
 	old := protocol.TaskSpec(f.Task.Spec)
 	old.Shell, spec.Shell = "", ""
-	field := differing(old, spec)
+	field := record.Differing(old, spec)
 	if field == "" {
 		var supplied protocol.Proposer
 		if field = "patch"; json.Unmarshal(f.Blobs[f.Request.Input], &supplied) == nil && len(supplied.Files) > 0 {
@@ -81,23 +81,6 @@ func (f facts) conflict(spec protocol.TaskSpec, c chain) []work.Proposal {
 func keyReused(key, field string) *protocol.Problem {
 	return protocol.Problemf(protocol.ReasonKeyReused,
 		"the key %q already stands for a request that differs in %s; send that request unchanged, or use a new key", key, field).At(field)
-}
-
-// differing returns the first field, by name, in which two requests differ.
-func differing(a, b any) string {
-	left, right := fieldsOf(a), fieldsOf(b)
-	for _, field := range slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(left)), slices.Collect(maps.Keys(right))))) {
-		if string(left[field]) != string(right[field]) {
-			return field
-		}
-	}
-	return ""
-}
-
-// taskFingerprint names a request as it was sent, before defaults.
-func taskFingerprint(spec protocol.TaskSpec, input protocol.Hash) protocol.Hash {
-	spec.Shell = ""
-	return protocol.HashOf([]byte(canonical(spec) + "\n" + string(input)))
 }
 
 func (f facts) onlyWorkspace(g protocol.Effective) (string, *protocol.Problem) {

@@ -116,6 +116,7 @@ func (p *page) matches(v view.Task) bool {
 	wanted := p.wantsAll() || slices.Contains(r.Status, v.Status()) || r.Stranded && t.Stranded()
 	return access.CanRead(p.reader, &t.Task) && wanted &&
 		(r.Workspace == "" || r.Workspace == t.Workspace) &&
+		(r.Directive == "" || slices.Contains(t.Chain, r.Directive)) &&
 		strings.HasPrefix(strings.TrimPrefix(string(t.ID), "t-"), strings.TrimPrefix(r.Prefix, "t-")) &&
 		(r.Path == "" || t.Change != nil && slices.ContainsFunc(slices.Concat(t.Change.Paths, t.Change.Renamed), inside))
 }

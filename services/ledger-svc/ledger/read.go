@@ -242,16 +242,20 @@ func (l *ledger) readRegistry(c *call) {
 
 // ask passes a question on to authority-svc.
 func (l *ledger) ask(c *call) {
-	question := l.core.Ask(c.Request)
+	l.awaitReply(c, l.core.Ask(c.Request), func(reply []byte) { l.then(func() { c.done(reply) }) })
+}
+
+// awaitReply hands on the reply to a question, or else refuses the call.
+func (l *ledger) awaitReply(c *call, question string, replied func(reply []byte)) {
 	l.waiters.add(topic{question: question}, waiter{c.deadline, func(a *view.Answered, _ bool) bool {
 		switch {
 		case a == nil:
-			l.core.Dispatch.Withdraw(question)
+			l.core.Withdraw(question)
 			l.reply(c, refusal(unavailable(errors.New("authority-svc has not answered"))))
 		case a.Refusal != nil:
 			l.reply(c, a.Refusal)
 		default:
-			l.then(func() { c.done(a.Reply) })
+			replied(a.Reply)
 		}
 		return true
 	}})

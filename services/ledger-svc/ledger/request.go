@@ -1,8 +1,10 @@
 package ledger
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -17,7 +19,9 @@ import (
 // call is a valid request that is owed a reply. It is not a task's call, which is one run of a proposer.
 type call struct {
 	admit.Request
-	parsed   protocol.Request
+	parsed protocol.Request
+	// batch stands in for the body of a batch.submit.
+	batch    *admit.Batch
 	deadline time.Time
 	done     func(reply []byte)
 }
@@ -77,7 +81,7 @@ func (l *ledger) prepare(r hub.Request) (*call, *protocol.Problem) {
 	c := &call{deadline: time.Now().Add(protocol.MaxWait), done: r.Done}
 	var err error
 	if c.parsed, err = protocol.ParseRequest(r.Verb, r.Body); err == nil {
-		c.Request, err = admit.NewRequest(r.Actor, r.Verb, c.parsed)
+		err = c.take(r.Actor, r.Verb)
 	}
 	switch invalid, ok := errors.AsType[*protocol.Invalid](err); {
 	case ok:
@@ -88,12 +92,38 @@ func (l *ledger) prepare(r hub.Request) (*call, *protocol.Problem) {
 		return nil, protocol.Problemf(protocol.ReasonBadRequest, "only task.submit can be published; send %s as a request", r.Verb)
 	case r.Published && c.Key == "":
 		return nil, protocol.Problemf(protocol.ReasonBadRequest, "key: is required when a task is published, since it may be delivered twice").At("key")
-	case len(c.Input) > work.MaxInlineBlob:
-		if _, err := l.blobs.Put(l.ctx, c.Input); err != nil {
+	}
+	for _, input := range c.inputs() {
+		if len(input) <= work.MaxInlineBlob {
+			continue
+		}
+		if _, err := l.blobs.Put(l.ctx, input); err != nil {
 			return nil, unavailable(err)
 		}
 	}
 	return c, nil
+}
+
+// take puts what was parsed in the form in which it is recorded.
+func (c *call) take(actor string, verb protocol.Verb) (err error) {
+	if spec, ok := c.parsed.(*protocol.BatchSpec); ok {
+		c.Request = admit.Request{Actor: actor, Verb: verb}
+		c.batch, err = admit.NewBatch(actor, *spec)
+		return err
+	}
+	c.Request, err = admit.NewRequest(actor, verb, c.parsed)
+	return err
+}
+
+// inputs returns the patches and files that a call brings.
+func (c *call) inputs() (inputs [][]byte) {
+	if c.batch == nil {
+		return [][]byte{c.Input}
+	}
+	for _, m := range c.batch.Members {
+		inputs = append(inputs, m.Request.Input)
+	}
+	return slices.CompactFunc(inputs, bytes.Equal)
 }
 
 // published takes a request off the intake only once the ledger shows it, or shows that it is invalid.
@@ -128,6 +158,10 @@ func (l *ledger) serveCall(c *call) {
 	if held.Add(1) > protocol.MaxHeldPerActor {
 		c.done(encode(refusal(protocol.Problemf(protocol.ReasonOverloaded,
 			"%s has %d requests that wait for a reply; send this one again when some have had theirs", c.Actor, protocol.MaxHeldPerActor))))
+		return
+	}
+	if c.batch != nil {
+		l.serveBatch(c)
 		return
 	}
 	if !admit.Recorded(c.Verb) {

@@ -35,6 +35,8 @@ func shellOf(request protocol.Request) string {
 	switch r := request.(type) {
 	case *protocol.TaskSpec:
 		return r.Shell
+	case *protocol.BatchSpec:
+		return r.Shell
 	case *protocol.AcceptRequest:
 		return r.Shell
 	case *protocol.ReconcileRequest:

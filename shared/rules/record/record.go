@@ -15,7 +15,7 @@ import (
 // Actor is a registered actor.
 type Actor struct {
 	protocol.Actor
-	// Holds lists the directives that it holds and that have not been revoked.
+	// Holds lists the directives that it holds and that have not been revoked, but for those of its batches.
 	Holds []string `json:"holds,omitempty"`
 	// Held is the last one that it lost, in the event Lost.
 	Held string       `json:"held,omitempty"`

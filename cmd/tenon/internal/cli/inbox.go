@@ -43,7 +43,9 @@ on this host. Tasks that wait only for those that they build on need nobody, and
 	flags.BoolVar(&all, "all", false, "list tasks of every status")
 	flags.StringSliceVar(&statuses, "status", nil, "list tasks with these `STATUSES`")
 	flags.StringVar(&request.Workspace, "workspace", "", "list only the tasks of the workspace `NAME`")
+	flags.StringVar(&request.Directive, "directive", "", "list only the tasks at or below the directive or batch `ID`")
 	flags.IntVar(&request.Limit, "limit", 100, "list at most `N` tasks")
+	completeFlag(cmd, "directive", a.directiveIDs())
 	completeFlag(cmd, "workspace", a.workspaceNames())
 	completeFlag(cmd, "status", oneOf(protocol.StatusRunning, protocol.StatusWaiting, protocol.StatusUnresolved, protocol.StatusCompleted,
 		protocol.StatusDenied, protocol.StatusFailed, protocol.StatusStale, protocol.StatusError, protocol.StatusCancelled))

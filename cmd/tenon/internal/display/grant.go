@@ -17,6 +17,9 @@ func Directive(p *Page, d protocol.Directive) {
 		p.Field("objective", Brief(d.Objective, 300))
 	}
 	p.Field("chain", strings.Join(d.Chain, " > "))
+	if d.Batch {
+		p.Field("batch", "it adds only jobs and a budget; each task has what it would have under ", d.Parent)
+	}
 	for _, term := range Terms(d.Grant) {
 		p.Field(term.Name, term.Value)
 	}

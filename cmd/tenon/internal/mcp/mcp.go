@@ -48,6 +48,7 @@ func Serve(ctx context.Context, config Config) error {
 		Name: "propose", Annotations: &sdk.ToolAnnotations{OpenWorldHint: new(false)},
 		Description: "Propose one change, as whole files or as a unified diff against the workspace as it is now. " +
 			"With from, it goes on from the change of an earlier task, and replaces that task. " +
+			"With tasks, it proposes a batch of changes, some of which may build on others; all are recorded or none. " +
 			"It returns when the change has been checked, or after 50 seconds with the status running.",
 	})
 	add(server, config, wait, &sdk.Tool{

@@ -105,6 +105,10 @@ func advice(status protocol.Status, reason protocol.Reason, task protocol.TaskID
 	switch reason {
 	case protocol.ReasonApprovalNeeded:
 		return fmt.Sprintf("You cannot approve this. Ask the user to run `tenon diff %s` and `tenon accept %[1]s`, then call wait.", task)
+	case protocol.ReasonDependency:
+		return "It goes on by itself once the tasks that it builds on have. See to those, then call wait."
+	case protocol.ReasonDependencyStopped:
+		return "A task that it builds on has stopped. Mend that one first, then propose this change again."
 	case protocol.ReasonOutOfScope:
 		return "Propose again without the files in paths: each file must match every list in write. To keep the rest as it is, give from and only. If the work needs them, ask the user for a wider grant."
 	case protocol.ReasonProtected:

@@ -30,7 +30,9 @@ func rightsOf(ctx context.Context, c *client.Client) (rights, error) {
 		c.Do(ctx, protocol.VerbLedgerStatus, protocol.Empty{}, &me),
 		c.Do(ctx, protocol.VerbWorkspaceList, protocol.Empty{}, &workspaces),
 		c.Do(ctx, protocol.VerbDirectiveList, protocol.DirectiveListRequest{}, &directives))
-	return rights{me.Actor, workspaces.Workspaces, directives.Directives}, err
+	// A batch's directive has what its parent has, and would only crowd the answer.
+	given := slices.DeleteFunc(directives.Directives, func(d protocol.Directive) bool { return d.Batch })
+	return rights{me.Actor, workspaces.Workspaces, given}, err
 }
 
 func grant(ctx context.Context, c *client.Client, _ struct{}) (any, error) { return rightsOf(ctx, c) }
@@ -52,7 +54,7 @@ func directiveOr(ctx context.Context, c *client.Client, named string) (string, e
 }
 
 type proposal struct {
-	Objective string            `json:"objective,omitempty" jsonschema:"what the change is for, in a sentence that its reviewer will read; required unless you give from"`
+	Objective string            `json:"objective,omitempty" jsonschema:"what the change is for, in a sentence that its reviewer will read; required unless you give from or tasks"`
 	Files     map[string]string `json:"files,omitempty" jsonschema:"the whole new text of each file, by its path from the workspace's root; give this or patch"`
 	Patch     string            `json:"patch,omitempty" jsonschema:"a unified diff, which can also remove and rename files; give this or files"`
 	From      protocol.TaskID   `json:"from,omitempty" jsonschema:"a task of yours to replace, starting from its change; files or patch then go on top of that, and with neither it is tried again as it is"`
@@ -61,6 +63,10 @@ type proposal struct {
 	Key       string            `json:"key,omitempty" jsonschema:"makes a repeat safe: the same key returns the same task; use a new key for a new change"`
 	Workspace string            `json:"workspace,omitempty" jsonschema:"needed only if you have several"`
 	Directive string            `json:"directive,omitempty" jsonschema:"needed only if you hold several, or to act under one that you opened"`
+
+	Tasks  []batchEntry `json:"tasks,omitempty" jsonschema:"in place of files or patch: up to 1000 changes, each reviewed by itself; the same call again adds nothing"`
+	ID     string       `json:"id,omitempty" jsonschema:"with tasks: the batch's name, of lower-case letters, digits, - and _; a later call with it adds just its new tasks"`
+	Budget *limits      `json:"budget,omitempty" jsonschema:"with tasks: limits for them all together, no higher than your own"`
 }
 
 // specOf completes a proposal. A follow-up inherits what it leaves out.
@@ -71,6 +77,8 @@ func (config Config) specOf(ctx context.Context, c *client.Client, p proposal) (
 		Proposer: protocol.Proposer{Files: p.Files, Patch: p.Patch},
 	}
 	switch {
+	case p.ID != "" || p.Budget != nil:
+		return spec, (&protocol.Invalid{Message: "id and budget go with tasks"}).Refusal()
 	case p.Patch != "" && len(p.Files) > 0, p.From == "" && !spec.Supplied():
 		return spec, (&protocol.Invalid{Message: "give either files or patch"}).Refusal()
 	case p.From != "":
@@ -84,6 +92,9 @@ func (config Config) specOf(ctx context.Context, c *client.Client, p proposal) (
 }
 
 func (config Config) propose(ctx context.Context, c *client.Client, p proposal) (any, error) {
+	if p.Tasks != nil {
+		return config.proposeBatch(ctx, c, p)
+	}
 	spec, err := config.specOf(ctx, c, p)
 	if err != nil {
 		return nil, err

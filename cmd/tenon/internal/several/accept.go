@@ -26,7 +26,7 @@ func Accept(ctx context.Context, conn *connection.Conn, out terminal.Printer, na
 	if err := approve(ctx, conn, tasks); err != nil {
 		return err
 	}
-	if err := Settle(ctx, conn, tasks); err != nil {
+	if err := Settle(ctx, conn.Client, tasks); err != nil {
 		return failure.WithNext(err, "tenon inbox --all")
 	}
 	err = out.Print(AnswerOf(tasks), func(p *display.Page) {

@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/shared/client"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -33,6 +33,18 @@ func (t Task) Standing() (protocol.Refusal, int) {
 	refusal, code := failure.Refusal(err, "tenon")
 	refusal.Task = cmp.Or(refusal.Task, t.Task)
 	return refusal, code
+}
+
+// Of returns the tasks of a batch that has just been recorded, which count as running until they are read.
+func Of(recorded protocol.BatchResult) []Task {
+	tasks := make([]Task, len(recorded.Tasks))
+	for i, entry := range recorded.Tasks {
+		tasks[i].Result = protocol.Result{Task: entry.Task, Key: entry.Key, Replayed: entry.Replayed, Status: protocol.StatusRunning}
+		if entry.Refusal != nil {
+			tasks[i].Err = entry.Refusal
+		}
+	}
+	return tasks
 }
 
 // Answer is the JSON of a command on several tasks. Each is a result or a refusal.
@@ -83,7 +95,7 @@ func Exit(tasks []Task) error {
 
 // Settle waits until none of the tasks is running. One that waits may go on when another has moved, so it goes over
 // them until a pass finds nothing new.
-func Settle(ctx context.Context, conn *connection.Conn, tasks []Task) error {
+func Settle(ctx context.Context, c *client.Client, tasks []Task) error {
 	for moved := true; moved; {
 		moved = false
 		for i := range tasks {
@@ -92,7 +104,7 @@ func Settle(ctx context.Context, conn *connection.Conn, tasks []Task) error {
 			if t.Err != nil || !open {
 				continue
 			}
-			now, err := conn.Wait(ctx, t.Task)
+			now, err := c.Wait(ctx, t.Task)
 			if err != nil {
 				return err
 			}

@@ -96,7 +96,11 @@ func wanted(t reflect.Type, field string) string {
 		return `a check, such as "run: make test" or {file: notes.txt, contains: done}`
 	case t == reflect.TypeFor[[]protocol.Check]():
 		return `a list of checks, each starting with "- run:" or "- file:"`
-	case field == "agent" || field == "command":
+	case t == reflect.TypeFor[[]protocol.BatchTask]():
+		return `a list of tasks, each starting with "- ", such as: - {key: parser, objective: Fix the parser}`
+	case t == reflect.TypeFor[protocol.BatchTask]():
+		return "a task's fields, such as {key: parser, objective: Fix the parser}"
+	case strings.HasSuffix("."+field, ".agent") || strings.HasSuffix("."+field, ".command"):
 		return `a list of words, such as [sh, -c, "make fix"]`
 	case kind == reflect.Slice:
 		return "a list, such as [one] or [one, two]"

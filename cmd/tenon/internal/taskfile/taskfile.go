@@ -1,4 +1,4 @@
-// Package taskfile reads task and directive files, in YAML or JSON.
+// Package taskfile reads task, directive and batch files, in YAML or JSON.
 //
 // Reading is strict, and each complaint is a [*protocol.Invalid] with its field
 // and line. It does not validate: flags may still complete the spec. Pass the
@@ -32,6 +32,9 @@ func Task(r io.Reader) (protocol.TaskSpec, Lines, error) { return read[protocol.
 func Directive(r io.Reader) (protocol.DirectiveSpec, Lines, error) {
 	return read[protocol.DirectiveSpec](r)
 }
+
+// Batch reads a batch file.
+func Batch(r io.Reader) (protocol.BatchSpec, Lines, error) { return read[protocol.BatchSpec](r) }
 
 func read[Spec any](r io.Reader) (Spec, Lines, error) {
 	var spec, none Spec

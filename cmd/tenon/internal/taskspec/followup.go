@@ -73,7 +73,7 @@ func (d *Draft) readAgentFiles(ctx context.Context, conn *connection.Conn) error
 	if err != nil {
 		return err
 	}
-	staysBelowRoot := spec.Directive == "" && len(from.Chain) > 1 && from.submitter == protocol.Operator
+	staysBelowRoot := spec.Directive == "" && from.submitter == protocol.Operator && !likeRoot(ctx, conn, from.Chain[len(from.Chain)-1])
 	if staysBelowRoot {
 		return nil
 	}

@@ -8,10 +8,12 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/folder"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/workspaces"
 	"github.com/tenon-runtime/tenon/shared/command/sandbox"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 )
 
 // Submit prepares the task and sends it.
@@ -42,25 +44,19 @@ func (d *Draft) Submit(ctx context.Context, conn *connection.Conn) (protocol.Res
 }
 
 // Prepare completes the task with what only the caller's host knows: its shell, its folder and its files.
-func (d *Draft) Prepare(ctx context.Context, conn *connection.Conn) (err error) {
+func (d *Draft) Prepare(ctx context.Context, conn *connection.Conn) error {
 	spec := &d.Spec
-	if spec.Shell, err = conn.Options.HandOver(ctx); err != nil {
-		return err
-	}
-	me, err := conn.WhoAmI(ctx)
+	me, err := callerOn(ctx, conn)
 	if err != nil {
 		return err
 	}
-	workerIsHere := conn.Home != nil || spec.Shell != ""
+	spec.Shell = me.shell
 	if spec.Workspace == "" && spec.From == "" {
-		mayRegister := me.Operator && (workerIsHere || d.Folder.Named)
-		if spec.Workspace, err = workspaces.For(ctx, conn, d.Folder, mayRegister); err != nil {
+		if spec.Workspace, err = me.workspaceIn(ctx, conn, d.Folder); err != nil {
 			return err
 		}
 	}
-	// Below root, to state read is to narrow or to widen what the directive gives.
-	underRoot := spec.Directive == "" || spec.Directive == protocol.RootDirective
-	if !workerIsHere || !me.Operator || !underRoot {
+	if !me.namesHostFiles(ctx, conn, spec.Directive) {
 		return nil
 	}
 	if spec.From != "" {
@@ -68,6 +64,42 @@ func (d *Draft) Prepare(ctx context.Context, conn *connection.Conn) (err error) 
 	}
 	addReads(spec, hostFiles(*spec))
 	return nil
+}
+
+// caller is whoever runs the command, once their shell has been handed over.
+type caller struct {
+	protocol.LedgerStatus
+	shell        string
+	workerIsHere bool
+}
+
+func callerOn(ctx context.Context, conn *connection.Conn) (me caller, err error) {
+	if me.shell, err = conn.Options.HandOver(ctx); err != nil {
+		return me, err
+	}
+	me.workerIsHere = conn.Home != nil || me.shell != ""
+	me.LedgerStatus, err = conn.WhoAmI(ctx)
+	return me, err
+}
+
+func (me caller) workspaceIn(ctx context.Context, conn *connection.Conn, f folder.Folder) (string, error) {
+	mayRegister := me.Operator && (me.workerIsHere || f.Named)
+	return workspaces.For(ctx, conn, f, mayRegister)
+}
+
+// namesHostFiles reports whether the files that an agent's command names are added to read. Below root, to state read
+// is to narrow or to widen what the directive gives.
+func (me caller) namesHostFiles(ctx context.Context, conn *connection.Conn, directive string) bool {
+	return me.workerIsHere && me.Operator && likeRoot(ctx, conn, directive)
+}
+
+// likeRoot reports whether one of the operator's directives is root, or that of a batch under root.
+func likeRoot(ctx context.Context, conn *connection.Conn, directive string) bool {
+	if directive == "" || directive == protocol.RootDirective {
+		return true
+	}
+	d, err := conn.Directive(ctx, directive) // the submission is refused for the same cause
+	return err == nil && d.Batch && grant.Unlimited(d.Grant.Read)
 }
 
 func addReads(spec *protocol.TaskSpec, files []string) {

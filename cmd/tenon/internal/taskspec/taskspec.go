@@ -59,10 +59,7 @@ func (f *Flags) ForCheck(flags *pflag.FlagSet, files []string) (Draft, error) {
 
 // start finds the folder to work in, and reads the task file.
 func (f *Flags) start(files []string, hasCommand bool) (d Draft, err error) {
-	if f.Dir != "" && f.spec.Workspace != "" {
-		return d, failure.Invalid("workspace", "-C and --workspace each say where to work; give one of them")
-	}
-	if d.Folder, err = folder.Find(f.Dir); err != nil {
+	if d.Folder, err = f.findFolder(); err != nil {
 		return d, err
 	}
 	err = f.load(&d, files, hasCommand)
@@ -70,6 +67,13 @@ func (f *Flags) start(files []string, hasCommand bool) (d Draft, err error) {
 		d.Spec.Workspace = ""
 	}
 	return d, err
+}
+
+func (f *Flags) findFolder() (folder.Folder, error) {
+	if f.Dir != "" && f.spec.Workspace != "" {
+		return folder.Folder{}, failure.Invalid("workspace", "-C and --workspace each say where to work; give one of them")
+	}
+	return folder.Find(f.Dir)
 }
 
 // load reads the task file that the command line names, or else the workspace's own.

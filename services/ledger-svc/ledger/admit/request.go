@@ -29,6 +29,8 @@ type Request struct {
 	After []string
 	// Input is its patch or files. Past [work.MaxInlineBlob] the caller must store it before the request is received.
 	Input []byte
+	// InBatch says that [ReceiveBatch] has found room for it.
+	InBatch bool
 }
 
 // NewRequest puts a parsed request in its recorded form. It takes the patch or files out of parsed.
@@ -89,7 +91,7 @@ func (r Request) Event(task protocol.TaskID) *state.Event {
 // r.From and r.After. The error is a *protocol.Problem if the request is refused, and otherwise the archive's.
 func Receive(l Ledger, r *Request) (protocol.TaskID, error) {
 	switch {
-	case l.State.Pending.From(r.Actor) >= protocol.MaxPendingPerActor:
+	case !r.InBatch && l.State.Pending.From(r.Actor) >= protocol.MaxPendingPerActor:
 		return "", protocol.Problemf(protocol.ReasonOverloaded,
 			"%s has %d requests that wait for an answer; send this one again when some are answered", r.Actor, protocol.MaxPendingPerActor)
 	case record.IsSubmission(r.Verb):

@@ -33,6 +33,8 @@ type Core struct {
 
 	boot string
 	out  Output
+	// batches are those that authority-svc is trying, by the name of that question.
+	batches map[string]*admit.Batch
 }
 
 // Output is what the core has to say since it was last drained.
@@ -182,6 +184,9 @@ func (c *Core) Ask(r admit.Request) string {
 }
 
 func (c *Core) answerQuestion(now time.Time, question *record.Request, answer work.Answer) (err error) {
+	if b := c.batches[answer.Work]; b != nil {
+		return c.answerBatch(now, b, answer)
+	}
 	c.Dispatch.Withdraw(answer.Work)
 	done := view.Answered{Question: answer.Work, Reply: answer.Reply}
 	switch p := answer.Refusal; {

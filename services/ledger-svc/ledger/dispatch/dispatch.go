@@ -107,7 +107,7 @@ func (d *Dispatcher) Notice(written state.Written) {
 		if r.Task != "" {
 			d.touched.Add(r.Task)
 		} else {
-			delete(d.taskless, requestJob(r).id)
+			d.answeredTaskless(r)
 		}
 	}
 }

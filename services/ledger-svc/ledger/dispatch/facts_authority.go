@@ -2,11 +2,13 @@ package dispatch
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/services/ledger-svc/ledger/state"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/access"
+	"github.com/tenon-runtime/tenon/shared/rules/batch"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
 )
@@ -21,7 +23,13 @@ const (
 // authorityFacts gathers what bears on a task, on a request, or on both. Origin is the task that the request follows up.
 func authorityFacts(s *state.State, t, origin *state.Task, r *record.Request) *work.AuthorityFacts {
 	var named state.Names
-	if r != nil {
+	var trial batch.Trial
+	switch {
+	case r == nil:
+	case r.Verb == protocol.VerbBatchSubmit:
+		_ = work.Decode(r.Body, &trial) // the ledger wrote it
+		named = state.Names{ID: trial.Directive.ID, Parent: trial.Directive.Parent}
+	default:
 		named = state.NamesIn(r.Body)
 	}
 	authority := s.AuthorityFor(t, r, named)
@@ -38,7 +46,16 @@ func authorityFacts(s *state.State, t, origin *state.Task, r *record.Request) *w
 		authority.AddTask(origin)
 		facts.Origin, facts.OriginWaits = &origin.Task, origin.Waiting() != nil
 	case record.IsSubmission(r.Verb):
-		facts.Workspaces = workspacesFor(s, facts, named.Workspace)
+		var own protocol.Grant
+		if named.Workspace == "" {
+			_ = work.Decode(r.Body, &own) // authority-svc refuses a body that cannot be read
+		}
+		facts.Workspaces = workspacesFor(s, facts, named.Workspace, own.Workspaces)
+	case r.Verb == protocol.VerbBatchSubmit:
+		facts.Workspaces = map[string]protocol.Workspace{}
+		for _, tried := range trial.Tasks {
+			maps.Copy(facts.Workspaces, workspacesFor(s, facts, tried.Spec.Workspace, tried.Spec.Workspaces))
+		}
 	case r.Verb == protocol.VerbDirectiveList:
 		facts.Listed, facts.More = listDirectives(s, authority, r.Actor, cmp.Or(named.After...))
 	}
@@ -70,7 +87,7 @@ func authorityNeeds(t, origin *state.Task, r *record.Request) (hashes []protocol
 }
 
 // workspacesFor returns the workspace that a submission names, or else enough of them to tell whether just one is possible.
-func workspacesFor(s *state.State, facts *work.AuthorityFacts, named string) map[string]protocol.Workspace {
+func workspacesFor(s *state.State, facts *work.AuthorityFacts, named string, stated []string) map[string]protocol.Workspace {
 	found := map[string]protocol.Workspace{}
 	add := func(names ...string) {
 		for _, name := range names {
@@ -86,9 +103,7 @@ func workspacesFor(s *state.State, facts *work.AuthorityFacts, named string) map
 		add(named)
 		return found
 	}
-	var own protocol.Grant
-	_ = work.Decode(facts.Request.Body, &own) // authority-svc refuses a body that cannot be read
-	add(own.Workspaces...)
+	add(stated...)
 	for _, d := range facts.Directives {
 		add(d.Spec.Workspaces...)
 	}

@@ -61,7 +61,10 @@ func (s *State) stateDirective(e *Event, stated *protocol.DirectiveStated) {
 		}
 		s.takeAway(old.Spec.Holder, e.Seq, func(id string) bool { return id == spec.ID })
 	}
-	s.changeActor(spec.Holder, func(a *record.Actor) { a.Holds = append(a.Holds, spec.ID) })
+	// A batch gives its holder nothing that its parent has not, and must not make the default directive a choice.
+	if !spec.Batch {
+		s.changeActor(spec.Holder, func(a *record.Actor) { a.Holds = append(a.Holds, spec.ID) })
+	}
 }
 
 // takeAway removes the lost directives from those that an actor holds.
