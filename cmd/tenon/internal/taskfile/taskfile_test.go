@@ -101,7 +101,7 @@ func TestComplaints(t *testing.T) {
 		{"key: a\nprotcet: [x]\n", "protcet", 2, `did you mean "protect"?`},
 		{"checks:\n  - run: a\n  - run: b\n    failsBefore: true\n", "checks[1].failsBefore", 4, `did you mean "fails_before"?`},
 		{"protected: [x]", "protected", 1, `did you mean "protect"?`},
-		{"\ncolour: red", "colour", 2, "the fields here are: accept, agent"},
+		{"\ncolour: red", "colour", 2, "the fields here are: accept, after, agent"},
 		{"{\n\t\"key\": \"a\",\n\t\"Tries\": 1}", "Tries", 3, `did you mean "tries"?`},
 		{"write: [a]\nkey: k\nwrite: [b]\n", "write", 3, "twice, first on line 1"},
 		{"{\"key\": \"a\",\n\"key\": \"b\"}", "key", 2, "twice"},
