@@ -61,14 +61,19 @@ func (w *world) editByHand() {
 	w.folders[name] = w.apply(now, renamed)
 }
 
-// path chooses a file. Half of all edits go to the same two, so that they meet.
-func (w *world) path() string { return pick(w, pick(w, paths...), pick(w, busyPaths...)) }
+// path chooses a file. Many edits go to the same two, so that they meet.
+func (w *world) path() string {
+	if w.night && w.chance(60) {
+		return "own/" + w.nonce()
+	}
+	return pick(w, pick(w, paths...), pick(w, busyPaths...))
+}
 
 func (w *world) fetch(hash protocol.Hash) ([]byte, error) { return w.blobs[hash], nil }
 
-// merge is the real merge of a change, which was made on the state madeOn, onto the workspace.
-func (j job) merge(c change.Change, madeOn protocol.Hash) merge.Merged {
-	merged, err := merge.Onto(c, j.fetch, merge.Workspace{Now: j.folder(), MadeOn: j.states[madeOn], Contents: j.fetch})
+// merge is the real merge of a change, which was made on the state madeOn, onto a state.
+func (j job) merge(onto *tree.Snapshot, c change.Change, madeOn protocol.Hash) merge.Merged {
+	merged, err := merge.Onto(c, j.fetch, merge.Workspace{Now: onto, MadeOn: j.states[madeOn], Contents: j.fetch})
 	j.must(err)
 	for _, entry := range merged.Change.Contents() {
 		j.blobs[entry.Hash], err = entry.Content(merged.Contents)
@@ -77,15 +82,15 @@ func (j job) merge(c change.Change, madeOn protocol.Hash) merge.Merged {
 	return merged
 }
 
-// fit returns a change as it is to be made now, or why it cannot be. input is the files that it was supplied as.
-func (j job) fit(c change.Change, madeOn, input protocol.Hash) (merge.Merged, *protocol.Problem) {
-	if j.Worker.Grant.Merge == protocol.MergeNever || input != "" && j.Effect.Spec.Merge != protocol.MergeLines {
-		if _, err := j.folder().Apply(c); err != nil {
+// fit returns a change as it is to be made on a state, or why it cannot be. input is the files that it was supplied as.
+func (j job) fit(onto *tree.Snapshot, c change.Change, madeOn, input protocol.Hash, mode protocol.MergeMode) (merge.Merged, *protocol.Problem) {
+	if mode == protocol.MergeNever || input != "" && mode != protocol.MergeLines {
+		if _, err := onto.Apply(c); err != nil {
 			return merge.Merged{}, protocol.Problemf(protocol.ReasonWorkspaceMoved, "%v", err)
 		}
 		return merge.Merged{Change: c}, nil
 	}
-	merged := j.merge(c, madeOn)
+	merged := j.merge(onto, c, madeOn)
 	if len(merged.Change) == 0 && len(c) > 0 && merged.Problem() == nil {
 		return merged, protocol.Problemf(protocol.ReasonNoChange, "the workspace already holds this change")
 	}

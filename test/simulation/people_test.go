@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/nats-io/nkeys"
 
@@ -52,6 +53,9 @@ func (w *world) setUp() {
 }
 
 func (w *world) grant() protocol.Grant {
+	if w.night {
+		return w.nightGrant()
+	}
 	g := protocol.Grant{
 		AlsoAllow: []protocol.Capability{protocol.CapDestructive}, Land: protocol.LandBeforeAccept,
 		Write: pick(w, nil, []string{"src"}, []string{"src", "docs"}), Protect: pick(w, nil, []string{"**/*_test"}),
@@ -92,8 +96,21 @@ func (w *world) act() {
 		w.submit()
 	case n < 52:
 		w.followUp()
+	case n < 57:
+		w.undo()
 	default:
 		w.attend()
+	}
+}
+
+// having returns the tasks that have a status.
+func (w *world) having(status protocol.Status) []protocol.TaskID {
+	return slices.DeleteFunc(slices.Clone(w.tasks), func(id protocol.TaskID) bool { return w.task(id).Status() != status })
+}
+
+func (w *world) undo() {
+	if completed := w.having(protocol.StatusCompleted); len(completed) > 0 {
+		w.request(protocol.Operator, protocol.VerbTaskUndo, &protocol.TaskRequest{Task: pick(w, completed...)})
 	}
 }
 

@@ -38,7 +38,9 @@ type world struct {
 	rng *rand.Rand
 	now time.Time
 	// faulty says that messages are lost and doubled, and that processes crash.
-	faulty   bool
+	faulty bool
+	// night says that most tasks come in backlogs, and land through the queue.
+	night    bool
 	inFlight []func()
 	blobs    map[protocol.Hash][]byte
 	keeper   *checkpoint.Keeper
@@ -59,46 +61,66 @@ func TestEveryRunConvergesAndPassesTheAudit(t *testing.T) {
 		chosen = append(chosen, 44) // A follow-up inherits an acceptor whom no directive names any more.
 	}
 	for _, seed := range chosen {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			t.Logf("repeat with -seed %d -seeds 1", seed)
-			w := newWorld(t, seed)
-			w.faulty = true
-			for range 3000 {
-				w.step()
-			}
-			w.faulty = false
-			w.settle()
-			w.checkAtRest(seen)
-			w.checkThreads(seen)
-			w.checkReplay()
-			w.checkAudit()
-		})
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { newWorld(t, seed, false).run(3000, seen) })
 	}
-	t.Log(seen)
-	if *seeds < 25 {
-		return
-	}
-	for _, outcome := range []string{
+	cameTo(t, seen,
 		"completed", "waiting", "denied", "failed", "stale", "error", "unresolved", "cancelled", "undone", "budget", "revoked", "expired",
 		"action.resumed", "action.replayed", "action.reconciled", "change.rebased", "grant.resolved", "model.completed", "rollback",
 		"merged apply", "merged undo", "merged rollback", "merged retry", "unfinished", "revision", "amendment", "only",
 		"follow-up by an acceptor", "follow-up under another directive", "replaced", "task.dismissed", "task.resumed",
-		"environment_needed", "workspace_unavailable", "workspace_moving",
-	} {
+		"environment_needed", "workspace_unavailable", "workspace_moving")
+}
+
+func TestEveryNightLandsInOrderAndPassesTheAudit(t *testing.T) {
+	harness.Slow(t)
+	seen := map[string]int{}
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { newWorld(t, seed, true).run(5000, seen) })
+	}
+	cameTo(t, seen,
+		"shared verdict", "merged member", "resumed group", "left: conflict", "left: failed", "left: moved", "left: member",
+		"group's effect: observed", "group's effect: none", "group's effect: unknown", "layer", "several layers", "merged layer", "landed with its dependency",
+		"replaced dependency", "follow-up with after", "dependency_stopped")
+}
+
+func (w *world) run(steps int, seen map[string]int) {
+	w.faulty = true
+	for range steps {
+		w.step()
+	}
+	w.faulty = false
+	w.settle()
+	if w.night {
+		w.breakfast()
+	}
+	w.checkAtRest(seen)
+	w.checkThreads(seen)
+	w.checkGroups(seen)
+	w.checkReplay()
+	w.checkAudit()
+}
+
+func cameTo(t *testing.T, seen map[string]int, outcomes ...string) {
+	t.Log(seen)
+	if *seeds < 25 {
+		return
+	}
+	for _, outcome := range outcomes {
 		if seen[outcome] == 0 {
 			t.Errorf("no run came to %s, so the simulation is too tame", outcome)
 		}
 	}
 }
 
-func newWorld(t *testing.T, seed uint64) *world {
+func newWorld(t *testing.T, seed uint64, night bool) *world {
+	t.Logf("repeat with -seed %d -seeds 1", seed)
 	keeper, err := checkpoint.Open(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 	w := &world{
 		T: t, rng: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
-		blobs: map[protocol.Hash][]byte{}, keeper: keeper,
+		blobs: map[protocol.Hash][]byte{}, keeper: keeper, night: night,
 	}
 	t.Cleanup(func() {
 		if t.Failed() && *dump != "" {
@@ -139,12 +161,14 @@ func (w *world) step() {
 		w.boot()
 	case n < 10:
 		w.crashWorkers()
-	case n < 14:
+	case n < 14 && (!w.night || w.chance(30)):
 		w.editByHand()
 	case n < 20:
 		w.save()
 	case n < 45:
 		w.tick(time.Second)
+	case n < 85 && w.night:
+		w.actAtNight()
 	case n < 85:
 		w.act()
 	case n < 250:
@@ -218,6 +242,9 @@ func (w *world) checkAtRest(seen map[string]int) {
 		}
 		for _, a := range t.Actions {
 			seen[string(a.Kind)]++
+			if a.Started != nil && a.Started.Shared != 0 {
+				continue // its effect is that of its group's first task, and must not be in w.effects
+			}
 			switch done := w.effects[a.Seq]; {
 			case done > 1, done == 0 && a.Observed(), done == 1 && (a.Done == nil || a.Done.Effect == protocol.EffectNone):
 				w.Errorf("the %s in event %d had %d effects, and the record says %+v", a.Kind, a.Seq, done, a.Done)

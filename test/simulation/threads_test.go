@@ -18,6 +18,9 @@ type history struct {
 	finished  map[protocol.Hash]bool
 	passed    map[protocol.Hash][]int
 	approvers []string
+	// group is the one that it was last stacked in, and written what its latest apply is to write.
+	group   *protocol.Group
+	written protocol.Hash
 }
 
 // checkThreads holds every task against the rules that no follow-up and no merge may get round.
@@ -44,6 +47,10 @@ func (w *world) checkThreads(seen map[string]int) {
 			t.finished[d.Change], t.approvers = !d.Unfinished, nil
 			count(seen, "unfinished", d.Unfinished)
 			count(seen, "merged retry", d.Derivation != "")
+		case *protocol.ChangeRebased:
+			t.group = d.Group
+		case *protocol.ActionRequested:
+			t.written = cmp.Or(d.Merged, d.Change)
 		case *protocol.CheckCompleted:
 			if asked := dataAt[*protocol.CheckRequested](w, d.Check); d.Verdict == protocol.VerdictPass {
 				t.passed[d.State] = append(t.passed[d.State], asked.Criterion)
@@ -61,7 +68,7 @@ func (w *world) checkThreads(seen map[string]int) {
 			count(seen, "merged "+string(asked.Kind), d.Merged != "")
 			if asked.Kind == protocol.ActionApply {
 				count(seen, "merged apply", asked.Merged != "")
-				w.checkLanding(e, asked, t)
+				w.checkLanding(e, asked, tasks)
 			}
 		}
 	}
@@ -105,13 +112,17 @@ func (w *world) checkFollowUp(e protocol.Event, d *protocol.TaskCreated, origin,
 	count(seen, "follow-up under another directive", len(d.Chain) == 1)
 }
 
-func (w *world) checkLanding(e protocol.Event, apply *protocol.ActionRequested, t *history) {
+func (w *world) checkLanding(e protocol.Event, apply *protocol.ActionRequested, tasks map[protocol.TaskID]*history) {
+	t := tasks[e.Task]
 	if !t.finished[apply.Change] || t.replacedBy != "" {
 		w.Errorf("event %d: the change that lands is unfinished, or not this task's any more", e.Seq)
 	}
 	// What is written, and not what the request says of it, must be what was checked.
-	written := w.change(cmp.Or(apply.Merged, apply.Change))
-	landed := w.apply(w.states[apply.Before], written).Hash()
+	top := w.states[apply.Before]
+	for _, id := range cmp.Or(t.group, &protocol.Group{Tasks: []protocol.TaskID{e.Task}}).Tasks {
+		top = w.apply(top, w.change(tasks[id].written))
+	}
+	landed := top.Hash()
 	for i, c := range t.checks {
 		if !slices.Contains(t.passed[landed], i+1) {
 			w.Errorf("event %d: the change lands without a pass of %s", e.Seq, c.Title())

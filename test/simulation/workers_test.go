@@ -56,7 +56,11 @@ func (w *world) work(as work.Principal, item *work.Item) {
 	case work.OpCheck:
 		j.check()
 	case work.OpRebase:
-		j.rebase()
+		if item.Effect.Group != nil {
+			j.stack()
+		} else {
+			j.rebase()
+		}
 	case work.OpWatch:
 		if !j.faulty || j.chance(40) {
 			j.reply(event(protocol.KindTaskResumed, &protocol.TaskResumed{}))
@@ -116,25 +120,28 @@ func (j job) observed(base *tree.Snapshot, from change.Change, made merge.Merged
 }
 
 func (j job) call() {
-	call, base := j.Effect.Call, j.folder()
+	laid, unfit := j.layUnder()
+	call, base := j.Effect.Call, laid.top
 	// A follow-up's proposer begins with the origin's change, conflicts and all.
 	start := base
 	if call.Origin != nil {
-		start = j.apply(base, j.merge(j.taken(), call.Origin.Before).Change)
+		start = j.apply(base, j.merge(base, j.taken(), call.Origin.Before).Change)
 	}
 	leaves := func(after *tree.Snapshot, p *protocol.Problem) {
-		j.endCall(base, nil, merge.Merged{Change: tree.Diff(base, after)}, p)
+		j.endCall(laid, nil, merge.Merged{Change: tree.Diff(base, after)}, p)
 	}
 	switch trouble := j.trouble(); {
 	case call.Nonce != "":
 		j.failCall(protocol.ReportNone, protocol.Problemf(protocol.ReasonInterrupted, "it was cut off"))
 	case trouble != nil:
 		j.failCall(protocol.ReportNotStarted, trouble)
+	case unfit != nil:
+		j.failCall(protocol.ReportNotStarted, unfit)
 	case call.Source == protocol.SourceRetry:
-		if made, p := j.fit(j.taken(), call.Origin.Before, call.Origin.Input); p != nil {
+		if made, p := j.fit(base, j.taken(), call.Origin.Before, call.Origin.Input, j.Effect.Merge); p != nil {
 			j.failCall(protocol.ReportFailed, p)
 		} else {
-			j.endCall(base, j.taken(), made, nil)
+			j.endCall(laid, j.taken(), made, nil)
 		}
 	case call.Source == protocol.SourceSupplied:
 		var supplied protocol.Proposer
@@ -163,14 +170,15 @@ func (j job) failCall(report protocol.Report, p *protocol.Problem) {
 }
 
 // endCall gives a change, which is unfinished if it comes with a problem.
-func (j job) endCall(base *tree.Snapshot, from change.Change, made merge.Merged, p *protocol.Problem) {
+func (j job) endCall(base pile, from change.Change, made merge.Merged, p *protocol.Problem) {
 	if len(made.Change) == 0 {
 		j.failCall(protocol.ReportSucceeded, protocol.Problemf(protocol.ReasonNoChange, "nothing differs"))
 		return
 	}
-	seen := j.observed(base, from, made)
+	seen := j.observed(base.top, from, made)
+	seen.Under = base.layers(seen)
 	seen.Call, seen.Unfinished = j.Effect.Call.Seq, p != nil
-	done := &protocol.CallCompleted{Call: seen.Call, Report: protocol.ReportSucceeded, Observation: protocol.ObservationChanged, State: base.Hash(), Problem: p}
+	done := &protocol.CallCompleted{Call: seen.Call, Report: protocol.ReportSucceeded, Observation: protocol.ObservationChanged, State: seen.Before, Problem: p}
 	if p != nil {
 		done.Report = protocol.ReportFailed
 	}
@@ -200,12 +208,8 @@ func (j job) check() {
 	if j.Abort {
 		return
 	}
-	run, now := j.Verifier.Run, j.folder()
-	if now.Hash() != run.State && j.Worker.ChangeHash != "" {
-		if candidate, err := now.Apply(j.change(j.Worker.ChangeHash)); err == nil {
-			now = candidate
-		}
-	}
+	run := j.Verifier.Run
+	now := j.locate(run.State)
 	done := &protocol.CheckCompleted{Check: run.Seq, Name: run.Check.Title(), Verdict: protocol.VerdictPass, State: now.Hash()}
 	switch trouble := j.trouble(); {
 	case trouble != nil:
@@ -235,8 +239,7 @@ func (j job) rebase() {
 		made = &record.Change{Hash: work.Attach(rebased, change.Change{}.Encode())}
 	}
 	rebased.Change = made.Hash
-	c := j.change(made.Hash)
-	merged, p := j.fit(c, made.MadeOn, made.Input)
+	laid, p := j.layUnder()
 	switch trouble := j.trouble(); {
 	case trouble != nil:
 		rebased.Problem = trouble
@@ -244,11 +247,10 @@ func (j job) rebase() {
 		rebased.Before, rebased.Candidate = now.Hash(), now.Hash()
 	case p != nil:
 		rebased.Problem = p
-	case merged.Derivation == nil:
-		rebased.Before, rebased.Candidate, rebased.Proof = now.Hash(), j.apply(now, c).Hash(), work.Attach(rebased, now.Proof(c))
 	default:
-		rebased.Before, rebased.Candidate = now.Hash(), j.apply(now, merged.Change).Hash()
-		rebased.Merged, rebased.Derivation, rebased.Proof = j.cite(rebased, now, c, merged)
+		if rebased, _ = j.rebaseOn(laid.top, work.Piece{Made: made, Merge: j.Effect.Merge}); rebased.Problem == nil {
+			rebased.Under = laid.layers(rebased)
+		}
 	}
 	j.reply(event(protocol.KindChangeRebased, rebased))
 }
@@ -264,12 +266,14 @@ func (j job) step(a *record.Action, start *protocol.ActionStarted) (change.Chang
 		return tree.Diff(now, j.edit(now, j.path())), nil
 	case a.Kind == protocol.ActionApply && now.Hash() != a.Before:
 		return nil, protocol.Problemf(protocol.ReasonStateMismatch, "it moved")
+	case a.Group != 0:
+		return j.piled(j.Worker.Pile), nil
 	case a.Kind == protocol.ActionApply:
 		return j.change(a.Written()), nil
 	}
 	// Without the state that it landed as, a merge follows no rename.
 	reverse := j.change(a.Written()).Reverse()
-	merged, p := j.fit(reverse, "", j.Effect.Made.Input)
+	merged, p := j.fit(now, reverse, "", j.Effect.Made.Input, j.Effect.Merge)
 	if p != nil {
 		return nil, protocol.Problemf(protocol.ReasonWorkspaceMoved, "%s", p.Message)
 	}
@@ -292,7 +296,7 @@ func (j job) action() {
 		return
 	}
 	j.propose(func(p *protocol.Problem) {
-		if p != nil {
+		if p != nil || j.diesInGroup(a) {
 			return
 		}
 		a.Started = &protocol.ActionStarted{State: before.Hash()}
@@ -308,6 +312,9 @@ func (j job) action() {
 		}
 		j.folders[j.Worker.Workspace.Name] = after
 		j.effects[a.Seq]++
+		if j.diesInGroup(a) {
+			return
+		}
 		if a.Kind != protocol.ActionLive {
 			j.complete(a, protocol.ReportSucceeded, protocol.ObservationChanged, "")
 			// Someone goes on working in the file, so that a rollback or an undo has to be merged.
@@ -323,12 +330,12 @@ func (j job) action() {
 	}, event(protocol.KindActionStarted, start))
 }
 
-// resume can tell what became of a known step, and nothing of a live command.
+// resume can mostly tell what became of a known step, and nothing of a live command.
 func (j job) resume(a *record.Action) {
 	j.propose(func(p *protocol.Problem) {
 		switch {
 		case p != nil:
-		case a.Kind == protocol.ActionLive:
+		case a.Kind == protocol.ActionLive, a.Group != 0 && j.chance(40):
 			j.complete(a, protocol.ReportNone, protocol.ObservationUnavailable, protocol.ReasonEffectUnknown)
 		case j.effects[a.Seq] > 0:
 			j.complete(a, protocol.ReportSucceeded, protocol.ObservationChanged, "")
