@@ -39,10 +39,16 @@ func (w *world) submitBacklog() {
 	if len(w.tasks) > 0 {
 		names = append(names, string(pick(w, w.tasks[max(0, len(w.tasks)-6):]...)))
 	}
+	for _, id := range w.having(protocol.StatusWaiting) {
+		if w.chance(50) {
+			names = append(names, string(id))
+		}
+	}
 	if w.chance(50) {
 		w.openDirective()
 	}
 	directive, workspace := w.directive(), pick(w, "a", "a", "b")
+	w.folders[workspace] = w.edit(w.folders[workspace], pick(w, busyPaths...))
 	for range 2 + w.rng.IntN(6) {
 		spec := protocol.TaskSpec{Key: w.nonce(), Directive: directive, Workspace: pick(w, workspace, workspace, workspace, "a"), Tries: pick(w, 0, 2)}
 		spec.Checks = pick(w, nil, nil, []protocol.Check{{Run: "lint"}})
@@ -61,7 +67,7 @@ func (w *world) submitBacklog() {
 		case 3:
 			spec.Workspace = "unknown"
 		}
-		for len(names) > 0 && w.chance(45) {
+		for len(names) > 0 && w.chance(38) {
 			spec.After = append(spec.After, pick(w, names...))
 		}
 		names = append(names, spec.Key)
