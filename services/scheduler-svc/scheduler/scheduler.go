@@ -36,7 +36,8 @@ func Decide(item *work.Item) work.Answer {
 // next returns the task's own step, unless its dependencies or its trouble stand in the way.
 func next(facts *work.SchedulerFacts, now time.Time) step {
 	t, holds := facts.Task, facts.After
-	if holds.Stop != nil && !t.PastDependencies() && t.Halted(now) == nil {
+	// A group has the dependencies that have yet to land, but one that had landed can be undone.
+	if holds.Stop != nil && (t.Group != nil || !t.PastDependencies()) && t.Halted(now) == nil {
 		return stop(holds.Stop)
 	}
 	return unlessTroubled(t, unlessHeld(t, choose(t, facts.Left, now), holds))

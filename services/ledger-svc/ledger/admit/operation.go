@@ -123,7 +123,7 @@ func (a *Admission) admitAction(d *protocol.ActionRequested) *protocol.Problem {
 
 func (a *Admission) admitApply(d *protocol.ActionRequested) *protocol.Problem {
 	t := a.Task
-	if t.Group == nil && a.after.Land != nil {
+	if a.after.Stop != nil || t.Group == nil && a.after.Land != nil {
 		return ErrOutdated
 	}
 	asChecked := isWrittenBy(t, d.Change, d.Merged) && !t.Change.Loose

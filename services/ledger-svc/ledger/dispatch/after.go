@@ -31,6 +31,10 @@ func (d *Dispatcher) followDependencies(id protocol.TaskID, t *state.Task) error
 			d.touched.Add(other)
 		}
 	}
+	// Nobody waits for a task that has landed, so any dependent may have counted on one that is undone.
+	if t != nil && t.Took(protocol.ActionUndo) != nil {
+		d.touchWhere(func(w *taskWork) bool { return len(w.task.After) > 0 && w.task.Ended == nil })
+	}
 	own, err := d.state.Dependencies(t)
 	if own.Land == nil {
 		delete(d.dependencies.of, id)

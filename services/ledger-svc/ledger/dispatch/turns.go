@@ -54,6 +54,9 @@ func (d *Dispatcher) View(t *state.Task, now time.Time) view.Task {
 	own := d.dependencies.of[t.ID]
 	v.Outdated = d.state.GrantIsStale(t) || aboutToStop || overruled(t, own.Holds)
 	v.Awaited = awaited(t, own)
+	if call := t.OpenCall(); call != nil && call.Nonce == "" && own.Start != nil && own.Stop == nil && t.Halted(now) == nil {
+		v.Held, v.Awaited = own.Start, own.Awaited
+	}
 	q := d.queue(t)
 	if q.Waits(t.ID) && t.Group == nil && !turn.Occupies(&t.Task) {
 		v.Queued = &protocol.Queued{For: protocol.TurnLanding, Behind: []protocol.TaskID{q.Holder}}

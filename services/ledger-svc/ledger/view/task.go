@@ -19,6 +19,8 @@ type Task struct {
 	Blocker protocol.TaskID
 	// Awaited is the task that it builds on and waits for.
 	Awaited protocol.TaskID
+	// Held keeps a call from beginning, since a dependency has moved on after it was asked for.
+	Held *protocol.Problem
 	// Outdated says that the task's last decision rests on a grant that has since changed or expired, or on
 	// a dependency that has moved on.
 	Outdated bool
@@ -41,7 +43,7 @@ func (t Task) atRest() *protocol.Problem {
 	case completed && t.Took(protocol.ActionUndo) != nil:
 		return protocol.Problemf(protocol.ReasonUndone, "the change has been taken back out of the workspace")
 	default:
-		return cmp.Or(t.Ended, t.Waiting())
+		return cmp.Or(t.Ended, t.Waiting(), t.Held)
 	}
 }
 
