@@ -145,6 +145,9 @@ func (j *Judge) changeRebased(t *task, d *event.ChangeRebased) {
 	j.layered(t, d.Under, d.Before, t.version)
 	landed, hadNone := t.landed(), t.change == nil
 	vouched := landed != nil && landed.reconciled != 0
+	if hadNone && vouched && d.Problem != nil && t.troubled(d.Problem.Reason) {
+		return
+	}
 	if hadNone && vouched {
 		t.change, t.latest = &change{Transition: event.Transition{Change: d.Change}}, &making{source: sourceLive, by: landed.by}
 	}
