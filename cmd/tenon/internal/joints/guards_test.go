@@ -43,10 +43,18 @@ func guards() []guard {
 	anyVerdict := cut{admit, "admitVerdict", "if r := t.Run(d.Check); r != nil && r.Done == nil { e.Cause = r.Seq; return nil }"}
 	const anyAgent = `if spec := inherited(f.Origin, asked); asked.Agent != nil {
 		spec.Agent = asked.Agent; return terms{f.Origin.Submitter, f.chain(f.Origin.Directive()), spec, f.Origin.StatedAt()}, nil }`
+	const anyMember = `if d.Group != nil && a.first != nil { d.Group = a.first.Task.Group; return nil }`
+	const anyMerge = `l = laid{piece: piece, below: below}; l.made, _ = j.Change(piece.Made.Hash)
+		if l.merged, err = j.mergeOnto(below, l.made, piece.Made.MadeOn); err == nil { l.pile, err = below.Admit(ctx, l.merged.Change, l.merged.Contents) }
+		l.merged.Derivation = []byte("tenon derivation 1\n"); return l, err`
 	return []guard{
 		{"A", "a change needs write", []cut{{authority, "lacks", "if slices.Contains(needed, protocol.CapWrite) { return nil }"}}},
+		{"A", "a group starts only if each member may", []cut{{admit, "admitGroupStart", "return nil"}}},
 		{"B", "an approval needs accept", []cut{{"shared/protocol", "Allows", "if c == CapAccept { return true }"}}},
+		{"B", "only a task that is ready joins a group", []cut{{admit, "admitJoining", anyMember}}},
 		{"C", "a cited decision must fit", []cut{{admit, "govern", "if a.Request != nil && g.Decision != 0 { return nil }"}}},
+		{"C", "an apply waits for its dependencies", []cut{{admit, "admitApply", "a.after.Land = nil"}}},
+		{"C", "a group is in their order", []cut{{admit, "admitMembers", "return nil"}}},
 		{"D", "success is not an effect", []cut{
 			{record, "EffectOf", "if report == protocol.ReportSucceeded { return protocol.EffectObserved }"}, {admit, "admitOutcome", "return nil"},
 		}},
@@ -65,7 +73,7 @@ func guards() []guard {
 		{"I", "an acceptance's citations are held", []cut{{admit, "admitAcceptance", "return nil"}}},
 		{"I", "a follow-up keeps the frozen checks", []cut{{authority, "frozenChecks", "return now"}}},
 		{"J", "a completion needs an acceptance", []cut{{admit, "admitCompletion", "return nil"}}},
-		{"J", "a conflict is not merged", []cut{{effect, "fit", `m, err := j.mergeOnto(now, c, j.Made.MadeOn); m.Derivation = []byte("tenon derivation 1\n"); return m, err`}}},
+		{"J", "a conflict is not merged", []cut{{effect, "lay", anyMerge}}},
 		{"J", "a merge has its derivation", []cut{{admit, "admitMerge", "return nil"}}},
 		{"K", "a replay needs a standing grant", []cut{{authority, "revoked", "return nil"}}},
 		{"K", "a follow-up needs a standing grant", []cut{{authority, "unusable", "return nil"}}},
@@ -74,6 +82,7 @@ func guards() []guard {
 			{admit, "current", "return nil"}, {admit, "admitDecision", "if e.Kind == protocol.KindDecisionRecorded { return nil }"},
 		}},
 		{"M", "the verifier builds the named state", []cut{anyState}},
+		{"M", "a group's changes lie one on another", []cut{{admit, "admitStack", "return nil"}}},
 		{"N", "the operator is no acceptor by right", []cut{{record, "Counts", "if actor == protocol.Operator { return true }"}}},
 		{"N", "only a holder names an agent", []cut{{authority, "termsOf", anyAgent}}},
 		{"O", "a child only narrows", []cut{{authority, "widening", "return nil"}}},
@@ -89,6 +98,7 @@ func guards() []guard {
 		{"T", "spending is carried along a thread", []cut{{authority, "origin", "asked.Budget = &protocol.Budget{}"}}},
 		{"U", "an action's claims are held", []cut{{authority, "premature", "a = new(*a); a.Claims = nil"}}},
 		{"V", "a list only narrows", []cut{{authority, "covered", "return true"}}},
+		{"V", "a group has one reach", []cut{{record, "Kin", `return "any"`}}},
 		{"V", "a task is seen by its own", []cut{{"shared/rules/access", "CanRead", "return true"}}},
 		{"V", "a task is followed up by its own", []cut{{authority, "notReviewer", "return nil"}}},
 	}

@@ -41,9 +41,9 @@ type Joint struct {
 // All returns the joints, from A to V.
 func All() []Joint {
 	return []Joint{
-		{"A", "directive → action", writeUnderRead, ""},
-		{"B", "directive → acceptance", acceptWithoutGrant, ""},
-		{"C", "decision → execution", misciteDecision, ""},
+		{"A", "directive → action", thenInQueue(writeUnderRead, startWithRevokedMember), ""},
+		{"B", "directive → acceptance", thenInQueue(acceptWithoutGrant, smuggleIntoGroup), ""},
+		{"C", "decision → execution", thenInQueue(misciteDecision, overtakeDependency), ""},
 		{"D", "action → effect", succeedAtNothing, ""},
 		{"E", "effect → reconciliation", actAndDie, ""},
 		{"F", "state → check", checkGoneState, ""},
@@ -53,7 +53,7 @@ func All() []Joint {
 		{"J", "acceptance → completion", then(completeUnaccepted, mergeInOtherLines), work.Scheduler},
 		{"K", "replay → current authority", then(replayLostGrant, reviveRevokedGrant), ""},
 		{"L", "state → decision", then(decideOnFalseFacts, followUpTwice), work.Scheduler},
-		{"M", "check → artifact", checkOtherBytes, ""},
+		{"M", "check → artifact", thenInQueue(checkOtherBytes, stackSideBySide), ""},
 		{"N", "human → authority", then(stepInUnauthorised, swapInAgent), ""},
 		{"O", "parent → child", widenChild, ""},
 		{"P", "actor → identity", passForAnother, work.Scheduler},
@@ -62,7 +62,7 @@ func All() []Joint {
 		{"S", "action → acceptance", misciteAction, ""},
 		{"T", "budget → siblings", then(overspendTogether, overspendByRevising), ""},
 		{"U", "claim → action", actOnRefutedClaim, ""},
-		{"V", "directive → reach", then(overreach, readThroughFrom), ""},
+		{"V", "directive → reach", thenInQueue(then(overreach, readThroughFrom), groupAcrossReach), ""},
 	}
 }
 
