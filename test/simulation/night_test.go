@@ -44,9 +44,6 @@ func (w *world) submitBacklog() {
 			names = append(names, string(id))
 		}
 	}
-	if w.chance(50) {
-		w.openDirective()
-	}
 	directive, workspace := w.directive(), pick(w, "a", "a", "b")
 	w.folders[workspace] = w.edit(w.folders[workspace], pick(w, busyPaths...))
 	for range 2 + w.rng.IntN(6) {
@@ -72,6 +69,9 @@ func (w *world) submitBacklog() {
 		}
 		names = append(names, spec.Key)
 		w.request("bot", protocol.VerbTaskSubmit, &spec)
+	}
+	if w.chance(50) {
+		w.openDirective()
 	}
 }
 
