@@ -30,6 +30,9 @@ func (w *world) checkGroups(seen map[string]int) {
 			count(seen, "follow-up with after", d.Origin != nil && len(d.After) > 0)
 		case *protocol.TaskReplaced:
 			t.replacedBy = d.By
+			for _, other := range tasks {
+				count(seen, "replaced dependency", !other.ended && slices.Contains(other.after, e.Task))
+			}
 		case *protocol.ChangeObserved:
 			count(seen, "layer", len(d.Under) > 0)
 			count(seen, "several layers", len(d.Under) > 1)
@@ -82,7 +85,6 @@ func (w *world) checkOrder(e protocol.Event, tasks map[protocol.TaskID]*course, 
 	for _, id := range t.after {
 		for tasks[id] != nil && tasks[id].replacedBy != "" {
 			id = tasks[id].replacedBy
-			seen["replaced dependency"]++
 		}
 		together := slices.Contains(earlier, id)
 		count(seen, "landed with its dependency", together)

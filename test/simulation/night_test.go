@@ -17,6 +17,13 @@ func (w *world) nightGrant() protocol.Grant {
 	}
 }
 
+func (w *world) jobs() int {
+	if !w.night {
+		return 0
+	}
+	return pick(w, 0, 1, 2)
+}
+
 // actAtNight is what people do around a backlog: they send many tasks at once, and approve many at once.
 func (w *world) actAtNight() {
 	switch n := w.rng.IntN(100); {
@@ -110,7 +117,7 @@ func (w *world) disturb() {
 		w.request(protocol.Operator, protocol.VerbDirectiveRevoke, &protocol.RevokeRequest{ID: t.Directive(), Reason: "enough"})
 		w.openDirective()
 	case 1:
-		spec := protocol.DirectiveSpec{ID: t.Directive(), Grant: w.grant()}
+		spec := protocol.DirectiveSpec{ID: t.Directive(), Grant: w.grant(), Jobs: w.jobs()}
 		w.request(protocol.Operator, protocol.VerbDirectiveSupersede, &protocol.SupersedeRequest{DirectiveSpec: spec, Reason: "a new plan"})
 	case 2:
 		w.request("first", protocol.VerbTaskReject, &protocol.RejectRequest{Task: t.ID, Reason: "no"})

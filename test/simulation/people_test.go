@@ -72,7 +72,7 @@ func (w *world) grant() protocol.Grant {
 }
 
 func (w *world) openDirective() {
-	spec := protocol.DirectiveSpec{ID: fmt.Sprint("d", len(w.directives)), Holder: "bot", Grant: w.grant()}
+	spec := protocol.DirectiveSpec{ID: fmt.Sprint("d", len(w.directives)), Holder: "bot", Grant: w.grant(), Jobs: w.jobs()}
 	w.directives = append(w.directives, spec.ID)
 	w.request(protocol.Operator, protocol.VerbDirectiveOpen, &spec)
 }

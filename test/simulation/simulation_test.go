@@ -66,7 +66,7 @@ func TestEveryRunConvergesAndPassesTheAudit(t *testing.T) {
 	cameTo(t, seen,
 		"completed", "waiting", "denied", "failed", "stale", "error", "unresolved", "cancelled", "undone", "budget", "revoked", "expired",
 		"action.resumed", "action.replayed", "action.reconciled", "change.rebased", "grant.resolved", "model.completed", "rollback",
-		"merged apply", "merged undo", "merged rollback", "merged retry", "unfinished", "revision", "amendment", "only",
+		"merged apply", "merged rollback", "merged retry", "unfinished", "revision", "amendment", "only",
 		"follow-up by an acceptor", "follow-up under another directive", "replaced", "task.dismissed", "task.resumed",
 		"environment_needed", "workspace_unavailable", "workspace_moving")
 }
@@ -80,7 +80,7 @@ func TestEveryNightLandsInOrderAndPassesTheAudit(t *testing.T) {
 	cameTo(t, seen,
 		"shared verdict", "merged member", "resumed group", "left: conflict", "left: failed", "left: moved", "left: member",
 		"group's effect: observed", "group's effect: none", "group's effect: unknown", "layer", "several layers", "merged layer", "landed with its dependency",
-		"replaced dependency", "follow-up with after", "dependency_stopped")
+		"replaced dependency", "follow-up with after", "dependency_stopped", "merged undo")
 }
 
 func (w *world) run(steps int, seen map[string]int) {

@@ -77,10 +77,10 @@ func (t *task) exhausted(reserved bool, resources ...resource) string {
 	return ""
 }
 
-// takeJob counts an agent that starts against the jobs of each directive above it. A limit that was stated after the
-// call was asked for may have come too late for it.
+// takeJob counts an agent or a model call against the jobs of each directive above it. A limit that was stated after
+// the call was asked for may have come too late for it.
 func (j *Judge) takeJob(t *task) {
-	if t.call.source != sourceAgent || t.call.started {
+	if !t.call.generated() || t.call.started {
 		return
 	}
 	for d := t.directive; d != nil; d = d.parent {
@@ -91,7 +91,7 @@ func (j *Judge) takeJob(t *task) {
 }
 
 func (t *task) endJob() {
-	if t.call.source != sourceAgent || !t.call.started {
+	if !t.call.generated() || !t.call.started {
 		return
 	}
 	for d := t.directive; d != nil; d = d.parent {
