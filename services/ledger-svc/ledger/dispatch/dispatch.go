@@ -41,6 +41,7 @@ type Dispatcher struct {
 	taskless  map[string]*job
 	unsent    []*job
 	questions uint64 // asked in this run
+	sendings  uint64 // of work, in this run
 	active    int    // tasks that may go on with nobody acting
 
 	slots slots

@@ -33,6 +33,7 @@ type progress struct {
 
 	// It has been sent copies times. It is sent again at due, which is zero for at once, and then after twice the wait.
 	copies int
+	sentAs uint64 // the number of its last sending, among all of this run
 	due    time.Time
 	wait   time.Duration
 	// answered says that its service has answered it, and refused that an answer has been recorded as not admitted.
@@ -72,6 +73,8 @@ func (d *Dispatcher) send(j *job, w *taskWork, now time.Time) Work {
 	}
 	j.due = now.Add(j.wait)
 	j.copies++
+	d.sendings++
+	j.sentAs = d.sendings
 	return Work{To: j.to, Item: d.item(j, w, now), Early: j.early}
 }
 
@@ -147,6 +150,9 @@ func (d *Dispatcher) Tick(now time.Time) {
 	d.resendWhere(func(j *job) bool { return !j.due.IsZero() && !now.Before(j.due) }, func(j *job) {
 		if j.turn == "" {
 			d.leave(j) // work that is slow, or is never answered, must not close the window
+		}
+		if j.op == work.OpWatch {
+			j.cleared = false
 		}
 	})
 	d.touchWhere(func(w *taskWork) bool {

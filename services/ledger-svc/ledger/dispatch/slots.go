@@ -15,6 +15,7 @@ import (
 //	an agent or a model call  one of each directive that states jobs, from the task's own upwards, then one of its worker's
 //	a check's command         one of its worker's
 //	brief work                a place in its service's window
+//	a look at a wait's cause  a place in a second window, which it keeps until the next look is due
 //
 // A service works through what it is sent in order. The window keeps that short, so that a flood of work waits here,
 // where others can pass it.
@@ -29,11 +30,12 @@ const (
 	maxExamined = 64
 )
 
-// pool names a number of slots. Exactly one field is set.
+// pool names a number of slots: a directive's jobs, a worker's slots, or one of a service's two windows.
 type pool struct {
 	directive string
 	worker    work.Principal
 	window    work.Principal
+	watches   bool
 }
 
 // slots is who holds a slot of each pool, and who waits for one.
@@ -69,8 +71,10 @@ func (d *Dispatcher) routeOf(t *state.Task, j *job) (route []pool) {
 		return []pool{{worker: j.to}}
 	case slices.Contains(brief, j.op):
 		return []pool{{window: j.to}}
+	case j.op == work.OpWatch:
+		return []pool{{window: j.to, watches: true}}
 	default:
-		return nil // a workspace has one of these at a time, or they are answered only when something changes
+		return nil // a workspace has one of these at a time
 	}
 }
 
@@ -152,6 +156,9 @@ func (d *Dispatcher) placeOf(j *job) fair.Place {
 		return fair.Place{Actor: r.Actor, Since: uint64(r.Seq)} // an actor's requests keep their order
 	}
 	t := j.owner.task
+	if j.op == work.OpWatch {
+		return fair.Place{Actor: t.Submitter, Workspace: t.Workspace, Since: j.sentAs} // each is looked at in turn
+	}
 	// All that wait for the workspace wait for the task that has it.
 	urgent := d.HasTurn(t)
 	if j.turn == "" {
