@@ -16,6 +16,9 @@ import (
 // pageBytes is where a page of events stops growing.
 const pageBytes = 2 << 20
 
+// keptCarriers is how many of the commits that blobs were last read from stay in memory.
+const keptCarriers = 8
+
 // commit is a stored commit with its lines.
 type commit struct {
 	index.Commit
@@ -34,6 +37,9 @@ type history struct {
 	mu     sync.RWMutex
 	recent []*commit
 	last   protocol.Seq
+	// carriers holds the commits that blobs were last read from. A commit under load holds those of hundreds of tasks,
+	// which a supersession then asks for one by one.
+	carriers []*commit
 }
 
 func (h *history) head() protocol.Seq {
@@ -144,11 +150,11 @@ func (h *history) inline(ctx context.Context, hash protocol.Hash) ([]byte, bool,
 		}
 	}
 	for _, seq := range seqs {
-		lines, err := h.lines(ctx, []protocol.Seq{seq})
+		c, err := h.carrierOf(ctx, seq)
 		if err != nil {
 			return nil, false, err
 		}
-		_, data, err := state.Parse(lines[0])
+		_, data, err := state.Parse(c.lines[seq-c.First])
 		if err != nil {
 			return nil, false, err
 		}
@@ -159,4 +165,21 @@ func (h *history) inline(ctx context.Context, hash protocol.Hash) ([]byte, bool,
 		}
 	}
 	return nil, false, nil
+}
+
+func (h *history) carrierOf(ctx context.Context, seq protocol.Seq) (*commit, error) {
+	h.mu.RLock()
+	kept := h.carriers
+	h.mu.RUnlock()
+	if i := slices.IndexFunc(kept, func(c *commit) bool { return c.holds(seq) }); i >= 0 {
+		return kept[i], nil
+	}
+	c, err := h.commitOf(ctx, seq)
+	if err != nil {
+		return nil, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.carriers = append([]*commit{c}, h.carriers[:min(len(h.carriers), keptCarriers-1)]...)
+	return c, nil
 }

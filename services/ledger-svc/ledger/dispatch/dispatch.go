@@ -246,7 +246,7 @@ func (d *Dispatcher) updateStatus(id protocol.TaskID, w *taskWork, now time.Time
 		d.active++
 	case len(w.jobs) > 0:
 	case w.task != nil && w.task.Open():
-		w.blobs = nil
+		w.blobs = atHand(w.blobs, authorityNeeds(w.task, nil, nil)) // a new grant has the change's scope resolved again
 	default:
 		delete(d.tasks, id)
 	}
