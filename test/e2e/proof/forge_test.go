@@ -110,7 +110,8 @@ func (f *forger) insert(behind, model *node, pairs ...string) *node {
 	return e
 }
 
-var citations = []string{"seq", "cause", "request", "decision", "basis", "call", "check", "checks", "action", "claim", "claims", "of", "original"}
+var citations = []string{"seq", "cause", "request", "decision", "basis", "call", "check", "checks", "action", "claim", "claims", "of", "original",
+	"shared", "group", "id"}
 
 // cite returns n with numbers in place of the names of events. It copies only what it changes.
 func cite(n *node, citing bool, numbers map[string]string) *node {
