@@ -23,10 +23,16 @@ func group(queue []work.Candidate) (members []work.Candidate) {
 	missing := func(id protocol.TaskID) bool {
 		return !slices.ContainsFunc(members, func(m work.Candidate) bool { return m.Task == id })
 	}
+	checks := map[protocol.Hash]bool{}
 	for _, c := range queue {
-		alike := c.Kin == first.Kin && c.Suspect == first.Suspect
+		// Tasks with no check in common would save no run, and could only hold each other up.
+		shares := len(checks) == 0 || len(c.Checks) == 0 || slices.ContainsFunc(c.Checks, func(h protocol.Hash) bool { return checks[h] })
+		alike := shares && c.Kin == first.Kin && c.Suspect == first.Suspect
 		if alike && len(members) < room && c.Rounds < maxRounds && !slices.ContainsFunc(c.After, missing) {
 			members = append(members, c)
+			for _, check := range c.Checks {
+				checks[check] = true
+			}
 		}
 	}
 	return members

@@ -59,6 +59,8 @@ type Candidate struct {
 	Task    protocol.TaskID `json:"task"`
 	Version protocol.Seq    `json:"version"`
 	Kin     protocol.Hash   `json:"kin,omitempty"`
+	// Checks has a hash of each of its checks.
+	Checks  []protocol.Hash `json:"checks,omitempty"`
 	Suspect record.Suspect  `json:"suspect"`
 	Rounds  int             `json:"rounds,omitempty"`
 	// After lists the tasks that must land before it. They stand before it in the queue.

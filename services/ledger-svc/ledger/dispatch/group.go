@@ -77,7 +77,8 @@ func (d *Dispatcher) candidates(first *state.Task, now time.Time) (queue []work.
 		}
 		listed[t.ID] = true
 		queue = append(queue, work.Candidate{
-			Task: t.ID, Version: t.Version, Kin: t.Kin(), Suspect: t.Change.Suspect, Rounds: t.Change.Rounds, After: own.Unlanded,
+			Task: t.ID, Version: t.Version, Kin: t.Kin(), Checks: hashesOf(t.Checks),
+			Suspect: t.Change.Suspect, Rounds: t.Change.Rounds, After: own.Unlanded,
 		})
 	}
 	if add(first); len(queue) == 0 {
@@ -96,4 +97,12 @@ func (d *Dispatcher) candidates(first *state.Task, now time.Time) (queue []work.
 		}
 	}
 	return queue[:min(len(queue), maxCandidates)]
+}
+
+func hashesOf(checks []protocol.RequiredCheck) (hashes []protocol.Hash) {
+	for _, c := range checks {
+		encoded, _ := work.Encode(c.Check) // it has been recorded, so it has an encoding
+		hashes = append(hashes, protocol.HashOf(encoded))
+	}
+	return hashes
 }
