@@ -82,5 +82,5 @@ func remedy(t *record.Task) string {
 	if t.Directive() == protocol.RootDirective {
 		return "cancel it, and submit it again with --accept ACTOR, or with a check and --accept auto"
 	}
-	return "whoever is above the directive " + t.Directive() + " can supersede it"
+	return "whoever is above the directive " + t.Directive() + " can supersede it; in a batch, tenon retry " + string(t.ID) + " --accept ACTOR"
 }
