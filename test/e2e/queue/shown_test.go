@@ -156,7 +156,7 @@ func TestAReviewerWhoCannotReadADependencyStillChecksOut(t *testing.T) {
 	s.AddActor("reviewer")
 	n := newNight(t, s, protocol.Grant{Accept: []string{protocol.Operator, "reviewer"}})
 	hidden := n.spec("echo one > note")
-	hidden.Grant.Accept = []string{protocol.Operator}
+	hidden.Accept = []string{protocol.Operator}
 	second := n.offer("echo two >> note", n.run(hidden, protocol.ReasonApprovalNeeded))
 
 	dir := t.TempDir()
