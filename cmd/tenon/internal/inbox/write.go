@@ -46,8 +46,11 @@ func (b *Inbox) writeTable(p *display.Page) {
 		if time.Since(t.Created) < 10*time.Second {
 			age = "now"
 		}
-		about := display.Join(display.Brief(cmp.Or(t.Objective, display.List(t.Changed, t.Files), t.Message), maxAbout), ties(t.Result))
-		rows = append(rows, []any{t.Task, display.Label(t.Result), t.Reason, age, t.Workspace, t.Submitter, t.Files, about})
+		reason := string(t.Reason)
+		if t.Queued != nil {
+			reason = string(t.Queued.For)
+		}
+		rows = append(rows, []any{t.Task, display.Label(t.Result), reason, age, t.Workspace, t.Submitter, t.Files, about(t.Result)})
 	}
 	p.Table([]string{"TASK", "STATUS", "REASON", "AGE", "WORKSPACE", "BY", "FILES", "ABOUT"}, rows)
 	if b.More != 0 {
@@ -55,8 +58,17 @@ func (b *Inbox) writeTable(p *display.Page) {
 	}
 }
 
+func about(r protocol.Result) display.Text {
+	name, tied := cmp.Or(r.Objective, display.List(r.Changed, r.Files)), ties(r)
+	if tied == "" {
+		return display.Join(display.Brief(cmp.Or(name, r.Message), maxAbout))
+	}
+	// Its message would name the same tasks again.
+	return display.Join(display.Brief(cmp.Or(name, r.Key, "no change"), maxAbout), display.In(display.Faint, " ("+tied+")"))
+}
+
 // ties names the tasks that one is queued behind, lands with or builds on, as far as a row has room.
-func ties(r protocol.Result) display.Text {
+func ties(r protocol.Result) string {
 	const few = 3
 	names := func(ids []protocol.TaskID) string { return display.List(ids[:min(len(ids), few)], len(ids)) }
 	var parts []string
@@ -69,10 +81,7 @@ func ties(r protocol.Result) display.Text {
 	if len(r.Group) > 0 {
 		parts = append(parts, "in a group of "+display.Number(len(r.Group)))
 	}
-	if len(parts) == 0 {
-		return nil
-	}
-	return display.In(display.Faint, " ("+strings.Join(parts, "; ")+")")
+	return strings.Join(parts, "; ")
 }
 
 func (b *Inbox) writeConflicts(p *display.Page) {
