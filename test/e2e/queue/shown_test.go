@@ -65,7 +65,7 @@ func TestTheInboxHoldsATaskAgainstWhatItBuildsOn(t *testing.T) {
 	top := n.offer(edit(1) + "; seq 9 > note")
 	left := n.offer("sed -i '4s/$/!/' shared; sed -i 1s/$/!/ note", top)
 	right := n.offer("sed -i 9s/$/!/ note; rm f1", top)
-	bottom := n.offer("sed -i 's/!/?/' note shared", left, right)
+	bottom := n.offer("sed -i 's/!/?/' note shared; echo anew > f1", left, right)
 	n.wantConflicts()
 	n.says(0, "inbox", fmt.Sprintf("(after %s, %s)", left.Task, right.Task),
 		fmt.Sprint("tenon accept ", top.Task, " ", left.Task, " ", right.Task, " ", bottom.Task))
