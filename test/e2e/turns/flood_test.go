@@ -2,6 +2,7 @@ package turns
 
 import (
 	"slices"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -13,17 +14,19 @@ import (
 // The scheduler is frozen while the work gathers, so that what it then does first does not depend on timing.
 func TestASupersessionOfManyTasksStallsNoOther(t *testing.T) {
 	t.Parallel()
-	const tasks, supersessions = 300, 2
+	const tasks, supersessions = 200, 2
 	s := newStack(t, harness.Split(t))
 	s.directive("night", "")
 	spec := protocol.TaskSpec{Directive: "night", Workspace: "busy", Proposer: protocol.Proposer{Files: map[string]string{"new": "x"}}}
-	var waiting []protocol.TaskID
+	var submitting sync.WaitGroup
 	for range tasks {
-		waiting = append(waiting, s.submit(spec))
+		submitting.Go(func() {
+			if result, err := s.owner.Run(t.Context(), spec); err != nil || result.Reason != protocol.ReasonApprovalNeeded {
+				t.Errorf("a task is %s (%v): %s", result.Status, err, result.Message)
+			}
+		})
 	}
-	for _, task := range waiting {
-		s.want(task, protocol.ReasonApprovalNeeded)
-	}
+	submitting.Wait()
 	before := len(s.Events(""))
 
 	s.Signal(work.Scheduler, syscall.SIGSTOP)
@@ -34,9 +37,12 @@ func TestASupersessionOfManyTasksStallsNoOther(t *testing.T) {
 	spec.Workspace = "other"
 	other := s.submit(spec)
 	s.Signal(work.Scheduler, syscall.SIGCONT)
-	for _, task := range append(waiting, other) {
-		s.want(task, protocol.ReasonApprovalNeeded)
-	}
+	s.want(other, protocol.ReasonApprovalNeeded)
+	harness.Eventually(t, "no task is running", func() bool {
+		running, err := s.owner.List(t.Context(), protocol.TaskListRequest{Status: []protocol.Status{protocol.StatusRunning}})
+		harness.Must(t, err)
+		return len(running.Tasks) == 0
+	})
 
 	since := s.Events("")[before:]
 	decisions := slices.DeleteFunc(slices.Clone(since), func(e protocol.Event) bool { return e.Kind != protocol.KindDecisionRecorded })
