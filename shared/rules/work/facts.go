@@ -77,7 +77,8 @@ type AcceptanceFacts struct {
 
 // WorkerFacts are what both workers need in order to run anything for a task.
 type WorkerFacts struct {
-	Submitter string             `json:"submitter"`
+	Submitter string `json:"submitter"`
+	// Directive is the task's, or for a batch the one above that, so that each night finds the caches of the last.
 	Directive string             `json:"directive"`
 	Grant     protocol.Effective `json:"grant"`
 	Workspace protocol.Workspace `json:"workspace"`

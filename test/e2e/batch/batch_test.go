@@ -55,3 +55,26 @@ func TestACrashLeavesTheWholeBatchOrNoneOfIt(t *testing.T) {
 		t.Errorf("sent again, the batch gave %+v", again)
 	}
 }
+
+func TestABatchFindsTheCachesOfItsParent(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.Workspace("shop", map[string]string{"notes.txt": "draft\n"})
+	owner := s.Client("owner")
+	var task protocol.TaskSpec
+	task.Agent = []string{"sh", "-c", `test -e "$XDG_CACHE_HOME/built" && echo warm > notes.txt`}
+	task.Checks = []protocol.Check{{Run: `mkdir -p "$XDG_CACHE_HOME"; touch "$XDG_CACHE_HOME/built"`}}
+	harness.Eventually(t, "the cache is warm", func() bool {
+		result, err := owner.Run(t.Context(), task)
+		return err == nil && result.Reason == protocol.ReasonApprovalNeeded
+	})
+
+	spec := protocol.BatchSpec{ID: "night", Tasks: make([]protocol.BatchTask, 1)}
+	spec.Agent, spec.Checks = task.Agent, task.Checks
+	batch, err := owner.SubmitBatch(t.Context(), spec)
+	harness.Must(t, err)
+	result, err := owner.Wait(t.Context(), batch.Tasks[0].Task)
+	if err != nil || result.Reason != protocol.ReasonApprovalNeeded {
+		t.Errorf("the batch's agent started cold: %s, %v", result.Message, err)
+	}
+}

@@ -68,7 +68,7 @@ func acceptanceFacts(s *state.State, t *state.Task, j *job) *work.AcceptanceFact
 
 func workerFacts(s *state.State, t *state.Task) *work.WorkerFacts {
 	facts := &work.WorkerFacts{
-		Submitter: t.Submitter, Directive: t.Directive(), Grant: t.Grant, Workspace: s.Workspaces[t.Workspace],
+		Submitter: t.Submitter, Directive: granting(s, t), Grant: t.Grant, Workspace: s.Workspaces[t.Workspace],
 		Shell: t.Spec.Shell, FollowUp: t.Origin != nil, Shells: t.Shells, Lent: t.Lent, Unset: t.Unset,
 		Left: s.Left(t, budget.Spent),
 	}
@@ -76,6 +76,15 @@ func workerFacts(s *state.State, t *state.Task) *work.WorkerFacts {
 		facts.ChangeHash, facts.Pile = t.Change.Written(), pileOf(s, t)
 	}
 	return facts
+}
+
+// granting returns the lowest directive above a task that is not a batch's. Those add nothing that a command could use.
+func granting(s *state.State, t *state.Task) string {
+	d := s.Directives[t.Directive()]
+	for d.Spec.Batch {
+		d = s.Directives[d.Spec.Parent]
+	}
+	return d.Spec.ID
 }
 
 // pileOf returns the changes that lead from the workspace to a task's subject, if its own is not the only one.

@@ -17,6 +17,10 @@ func foldParting(t *Task, seq protocol.Seq, d *protocol.GroupLeft) {
 	if d.Parting != protocol.PartingMoved && !t.Stacking() {
 		t.Change.Rounds = max(t.Change.Rounds-1, 0)
 	}
+	// Until the changes are stacked, the runs that have ended are still those of its own change.
+	if !t.Stacking() || t.Busy() {
+		dropRuns(t)
+	}
 	t.Group = nil
 	loosen(t)
 }
@@ -24,7 +28,6 @@ func foldParting(t *Task, seq protocol.Seq, d *protocol.GroupLeft) {
 func loosen(t *Task) {
 	t.Change.Loose, t.Change.Under = true, nil
 	t.Acceptance, t.Deferred = nil, nil
-	dropRuns(t)
 }
 
 // Members returns the tasks of a group, in order. None has ended, so all are in memory.
