@@ -163,7 +163,8 @@ func (w *world) settle() {
 
 // serve sends a job's next answer, or in its place the events that a scenario has written.
 func (w *world) serve(from work.Principal, j *job, written string) {
-	a, admitted := j.empty, func() {}
+	var a work.Answer
+	admitted := func() {}
 	if j.decide != nil {
 		a = j.decide()
 	} else {

@@ -62,7 +62,7 @@ func TestABatchFindsTheCachesOfItsParent(t *testing.T) {
 	s.Workspace("shop", map[string]string{"notes.txt": "draft\n"})
 	owner := s.Client("owner")
 	var task protocol.TaskSpec
-	task.Agent = []string{"sh", "-c", `test -e "$XDG_CACHE_HOME/built" && echo warm > notes.txt`}
+	task.Agent = []string{"sh", "-c", `mkdir -p "$XDG_CACHE_HOME"; touch "$XDG_CACHE_HOME/used"; test -e "$XDG_CACHE_HOME/built" && echo warm > notes.txt`}
 	task.Checks = []protocol.Check{{Run: `mkdir -p "$XDG_CACHE_HOME"; touch "$XDG_CACHE_HOME/built"`}}
 	harness.Eventually(t, "the cache is warm", func() bool {
 		result, err := owner.Run(t.Context(), task)
