@@ -59,6 +59,8 @@ type Candidate struct {
 	Task    protocol.TaskID `json:"task"`
 	Version protocol.Seq    `json:"version"`
 	Kin     protocol.Hash   `json:"kin,omitempty"`
+	// Checks has a hash of each of its checks.
+	Checks  []protocol.Hash `json:"checks,omitempty"`
 	Suspect record.Suspect  `json:"suspect"`
 	Rounds  int             `json:"rounds,omitempty"`
 	// After lists the tasks that must land before it. They stand before it in the queue.
@@ -75,7 +77,8 @@ type AcceptanceFacts struct {
 
 // WorkerFacts are what both workers need in order to run anything for a task.
 type WorkerFacts struct {
-	Submitter string               `json:"submitter"`
+	Submitter string `json:"submitter"`
+	// Directive is the task's, or for a batch the one above that, so that each night finds the caches of the last.
 	Directive string               `json:"directive"`
 	Grant     protocol.Effective   `json:"grant"`
 	Workspace protocol.Workspace   `json:"workspace"`

@@ -33,6 +33,8 @@ type Core struct {
 
 	boot string
 	out  Output
+	// batches are those that authority-svc is trying, by the name of that question.
+	batches map[string]*admit.Batch
 }
 
 // Output is what the core has to say since it was last drained.
@@ -87,6 +89,7 @@ func (c *Core) Answer(now time.Time, answer admit.Answer) (*protocol.Problem, er
 	if question := c.Dispatch.Question(answer.Work, answer.From); question != nil {
 		return nil, c.answerQuestion(now, question, answer.Answer)
 	}
+	c.Dispatch.Answered(answer.From, answer.Answer)
 	a, err := admit.Decide(c.ledger(), now, answer)
 	if err != nil {
 		return nil, err
@@ -181,6 +184,9 @@ func (c *Core) Ask(r admit.Request) string {
 }
 
 func (c *Core) answerQuestion(now time.Time, question *record.Request, answer work.Answer) (err error) {
+	if b := c.batches[answer.Work]; b != nil {
+		return c.answerBatch(now, b, answer)
+	}
 	c.Dispatch.Withdraw(answer.Work)
 	done := view.Answered{Question: answer.Work, Reply: answer.Reply}
 	switch p := answer.Refusal; {

@@ -41,6 +41,7 @@ type Dispatcher struct {
 	taskless  map[string]*job
 	unsent    []*job
 	questions uint64 // asked in this run
+	sendings  uint64 // of work, in this run
 	active    int    // tasks that may go on with nobody acting
 
 	slots slots
@@ -100,11 +101,6 @@ func (d *Dispatcher) Notice(written state.Written) {
 	if written.AuthorityChanged {
 		d.touchWhere(func(w *taskWork) bool { return d.state.GrantIsStale(w.task) || w.task.OpenAction() != nil })
 	}
-	for _, line := range written.Lines {
-		if verdict, ok := line.Data.(*protocol.CheckCompleted); ok && verdict.Shared == 0 {
-			d.noteVerdict(line.Task, verdict.Check)
-		}
-	}
 	for _, r := range written.Received {
 		d.received(r)
 	}
@@ -112,15 +108,8 @@ func (d *Dispatcher) Notice(written state.Written) {
 		if r.Task != "" {
 			d.touched.Add(r.Task)
 		} else {
-			delete(d.taskless, requestJob(r).id)
+			d.answeredTaskless(r)
 		}
-	}
-}
-
-// noteVerdict spares a worker the abort of a check that it has finished. The record may not show that, since it drops runs.
-func (d *Dispatcher) noteVerdict(task protocol.TaskID, run protocol.Seq) {
-	if j := d.find(task, newJob("", work.OpCheck, task, run).id); j != nil {
-		j.answered = true
 	}
 }
 
@@ -257,7 +246,7 @@ func (d *Dispatcher) updateStatus(id protocol.TaskID, w *taskWork, now time.Time
 		d.active++
 	case len(w.jobs) > 0:
 	case w.task != nil && w.task.Open():
-		w.blobs = nil
+		w.blobs = atHand(w.blobs, authorityNeeds(w.task, nil, nil)) // a new grant has the change's scope resolved again
 	default:
 		delete(d.tasks, id)
 	}

@@ -33,10 +33,11 @@ type progress struct {
 
 	// It has been sent copies times. It is sent again at due, which is zero for at once, and then after twice the wait.
 	copies int
+	sentAs uint64 // the number of its last sending, among all of this run
 	due    time.Time
 	wait   time.Duration
-	// refused says that an answer to it has been recorded as not admitted, and answered that its check has a verdict.
-	refused, answered bool
+	// answered says that its service has answered it, and refused that an answer has been recorded as not admitted.
+	answered, refused bool
 
 	// reported says that its worker has had it in hand, and ran for how long its commands have run.
 	reported     bool
@@ -72,6 +73,8 @@ func (d *Dispatcher) send(j *job, w *taskWork, now time.Time) Work {
 	}
 	j.due = now.Add(j.wait)
 	j.copies++
+	d.sendings++
+	j.sentAs = d.sendings
 	return Work{To: j.to, Item: d.item(j, w, now), Early: j.early}
 }
 
@@ -110,10 +113,19 @@ func (d *Dispatcher) RefusedBefore(task protocol.TaskID, id string) bool {
 	return before
 }
 
+// Answered notes that an answer to a job has come, whatever becomes of it.
+func (d *Dispatcher) Answered(from work.Principal, a work.Answer) {
+	if j := d.find(a.Task, a.Work); j != nil && j.to == from {
+		j.answered = true
+	}
+}
+
 // noteOvertaken remembers a job that is no longer owed, if an honest service may still answer it: it was sent more
-// than once, or the grant has changed under it. A service that has answered it wrongly gets no such credit.
+// than once, or the task moved on before its answer came. A service that has answered it wrongly gets no such credit.
+// What a cancellation has forestalled stays on the record.
 func (d *Dispatcher) noteOvertaken(j *job, now time.Time) {
-	if !j.refused && (j.copies > 1 || d.state.GrantIsStale(j.owner.task)) {
+	outrun := !j.answered && j.owner.task.Cancelled == nil
+	if !j.refused && (j.copies > 1 || outrun) {
 		d.overtaken[j.id] = now
 	}
 }
@@ -138,6 +150,9 @@ func (d *Dispatcher) Tick(now time.Time) {
 	d.resendWhere(func(j *job) bool { return !j.due.IsZero() && !now.Before(j.due) }, func(j *job) {
 		if j.turn == "" {
 			d.leave(j) // work that is slow, or is never answered, must not close the window
+		}
+		if j.op == work.OpWatch {
+			j.cleared = false
 		}
 	})
 	d.touchWhere(func(w *taskWork) bool {
