@@ -93,7 +93,7 @@ func (a *app) reviseCommand() *cobra.Command {
 Where the change conflicts with the workspace, it finds conflict markers. A task that still waits
 ends as replaced. Name another agent after --, or one for a change that no agent made.`, "-m and --key"),
 		Example: `  tenon revise t-7k2m -m "keep the old name as an alias"
-  tenon revise t-7k2m -m "finish the job" --budget tokens=500000
+  tenon revise t-7k2m -m "finish the job" --budget tokens=20000000
   tenon revise t-7k2m -m "add a test" -- codex exec`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			words, _ := beforeDash(cmd, args)

@@ -24,6 +24,7 @@ func Directive(p *Page, d protocol.Directive) {
 		p.Field("jobs", Number(d.Jobs)+" at once")
 	}
 	p.Field("spent", Spend(d.Spent))
+	tokensField(p, d.Spent)
 	if left := Budget(&d.Left); left != "" {
 		p.Field("left", left)
 	}

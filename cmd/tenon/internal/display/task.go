@@ -112,6 +112,7 @@ func reported(p *Page, r protocol.Result, d Detail) {
 			}
 		}
 		output(p, d, call.Output)
+		tokensField(p, r.Spent)
 		if call.Containment == protocol.ContainmentNone {
 			p.Field("warning", In(Yellow, "the agent ran with no containment, so Tenon saw only what it did in its stage"))
 		}

@@ -202,12 +202,8 @@ func ofCall(e protocol.Event, data protocol.Data) []statement {
 	case *protocol.ModelRequested:
 		return say("", "call %s, attempt %d at the model %s, estimated at %s", ref(d.Call), d.Attempt, d.Model, display.Count(d.Tokens, "token"))
 	case *protocol.ModelCompleted:
-		usage := "usage unknown"
-		if d.Usage != nil {
-			usage = fmt.Sprintf("%s in, %s out", display.Count(d.Usage.Input, "token"), display.Number(d.Usage.Output))
-		}
 		return say(Calls, "call %s, model attempt %d: %s%s%s%s", ref(d.Call), d.Attempt, when(d.HTTPStatus != 0, "HTTP %d, ", d.HTTPStatus),
-			usage, when(!d.Complete, ", incomplete"), when(d.Error != "", ": %s", display.Brief(d.Error, maxQuoted)))
+			display.Usage(*d), when(!d.Complete, ", incomplete"), when(d.Error != "", ": %s", display.Brief(d.Error, maxQuoted)))
 	case *protocol.CallCompleted:
 		return slices.Concat(
 			say(Reported, "call %s reported %s%s%s", ref(d.Call), d.Report, run(d.Exit, d.Containment),
