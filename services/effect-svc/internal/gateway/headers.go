@@ -39,7 +39,8 @@ func pick(from http.Header, wanted []string) http.Header {
 func passedOn(from http.Header, token string) http.Header {
 	picked := pick(from, requestHeaders)
 	for name, values := range picked {
-		if strings.Contains(strings.Join(values, ""), token) {
+		// Codex asks the endpoint to leave fields out of the reply, which Tenon must read and record whole.
+		if strings.HasPrefix(name, "X-Codex-Exclude") || strings.Contains(strings.Join(values, ""), token) {
 			delete(picked, name)
 		}
 	}

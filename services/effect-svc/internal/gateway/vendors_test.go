@@ -118,7 +118,7 @@ func TestHeadersThatACallNeedsArePassedOn(t *testing.T) {
 		"X-Openai-Internal-Codex-Responses-Lite": "v", "Session-Id": "v", "X-Codex-Turn-Metadata": "v", "Originator": "v",
 		"Openai-Project": "v", "Anthropic-Workspace-Id": "v", "X-Claude-Code-Session-Id": "v",
 		"Openai-Organization": "ours", "Anthropic-Beta": "v,more",
-		"X-Portkey-Custom-Host": "", "X-Forwarded-Host": "", "Accept-Encoding": "gzip", "Api-Key": "",
+		"X-Portkey-Custom-Host": "", "X-Forwarded-Host": "", "Accept-Encoding": "gzip", "Api-Key": "", "X-Codex-Exclude": "",
 	}
 	sent := []string{"X-Codex-Token", "Bearer " + r.Token()}
 	for name := range want {
