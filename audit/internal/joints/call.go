@@ -177,7 +177,7 @@ func (j *Judge) receipt(t *task, d *event.ModelCompleted) {
 		return
 	}
 	j.need(addsUp(*d.Usage), finding.Budget, "a part of its usage is larger than the whole")
-	if m, known := j.models[asked.Model]; known && m.added < c.seq && m.prices.InputPrice > 0 && m.prices.OutputPrice > 0 {
+	if m, known := j.models[asked.Model]; known && m.added < c.seq && priced(m.prices) {
 		cost := costOf(*d.Usage, m.prices)
 		j.need(math.Abs(d.USD-cost) <= 1e-9*max(cost, 1), finding.Budget, "it charges %g usd, and the model's prices give %g", d.USD, cost)
 	}

@@ -7,6 +7,12 @@ func addsUp(u event.Usage) bool {
 	return u.CacheRead <= u.Input && u.CacheWrite <= u.Input-u.CacheRead && u.CacheWriteHour <= u.CacheWrite && u.Reasoning <= u.Output
 }
 
+// priced reports whether a cost is derived from these prices. A price of zero reads as none, but a cache price needs both.
+func priced(p event.Prices) bool {
+	cached := p.CacheReadPrice != nil || p.CacheWritePrice != nil || p.CacheWriteHourPrice != nil
+	return cached || p.InputPrice > 0 && p.OutputPrice > 0
+}
+
 // costOf derives what a usage costs, in dollars.
 func costOf(u event.Usage, p event.Prices) float64 {
 	read, write, hour := p.InputPrice, p.InputPrice, p.InputPrice

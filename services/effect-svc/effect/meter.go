@@ -39,7 +39,7 @@ func (m *meter) Begin(ctx context.Context, req modelapi.Request) (modelapi.Attem
 	m.begin.Lock()
 	defer m.begin.Unlock()
 	requested := &protocol.ModelRequested{
-		Call: c.asked.Seq, Attempt: len(m.models) + 1, Model: req.Model.Name, API: req.Model.API,
+		Call: c.asked.Seq, Attempt: len(m.models) + 1, Model: c.recordedName(req.Model), API: req.Model.API,
 		Tokens: req.Estimate.Total(), USD: req.Model.Cost(req.Estimate),
 	}
 	var err error
@@ -55,6 +55,14 @@ func (m *meter) Begin(ctx context.Context, req modelapi.Request) (modelapi.Attem
 	defer m.mu.Unlock()
 	m.models = append(m.models, req.Model)
 	return modelapi.Attempt(requested.Attempt), nil
+}
+
+// recordedName tells the shell's endpoint, which has no prices, from a registered model of the same name that has.
+func (c *call) recordedName(model protocol.Model) string {
+	if c.asked.Models[model.Name].Priced() && !model.Priced() {
+		return model.Name + " (from the shell)"
+	}
+	return model.Name
 }
 
 func (m *meter) reserve(ctx context.Context, requested *protocol.ModelRequested, model protocol.Model) error {

@@ -175,3 +175,19 @@ func TestAModelWithNoAgent(t *testing.T) {
 		}
 	}
 }
+
+// The audit at the end would hold these calls to the prices of the registered model.
+func TestTheShellsEndpointIsNotTakenForAModelOfItsName(t *testing.T) {
+	t.Parallel()
+	own := &vendor{api: "anthropic"}
+	server := httptest.NewServer(own)
+	defer server.Close()
+	s := harness.Start(t, harness.Env("ANTHROPIC_BASE_URL="+server.URL))
+	j := newJob(t, s, "anthropic", &vendor{api: "anthropic"}, listPrices...)
+	self, err := os.Executable()
+	harness.Must(t, err)
+	s.Tenon(j.dir, "run", "--read", self, "--accept", "auto", "--check", "true", "--", self, "agent", j.api, "1", "0").Want(0)
+	if own.dollars() == 0 {
+		t.Error("the shell's endpoint was not called")
+	}
+}
