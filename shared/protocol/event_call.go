@@ -104,6 +104,8 @@ type CallCompleted struct {
 	Net         Traffic     `json:"net,omitzero"`
 	// Setup is what each step came to, before the agent.
 	Setup []SetupRun `json:"setup,omitempty"`
+	// Account is the agent's own word on its steps: an [Account] in JSON.
+	Account Hash `json:"account,omitempty"`
 	// Repairs says how a patch was mended to apply.
 	Repairs []string `json:"repairs,omitempty"`
 	// Unset lists the granted variables that had no value, and that the task will therefore never wait for.

@@ -130,6 +130,8 @@ type CallResult struct {
 	Seconds     float64     `json:"seconds,omitempty"`
 	Containment Containment `json:"containment,omitempty"`
 	Repairs     []string    `json:"repairs,omitempty"`
+	// Account names a blob, as in [CallCompleted].
+	Account Hash `json:"account,omitempty"`
 }
 
 // Standing is what the checks that name a claim say of it.

@@ -61,6 +61,7 @@ type CallCompleted struct {
 	Problem     *Problem   `json:"problem"`
 	State       Hash       `json:"state"`
 	Output      Hash       `json:"output"`
+	Account     Hash       `json:"account"`
 	Seconds     float64    `json:"seconds"`
 	Net         Traffic    `json:"net"`
 }

@@ -201,7 +201,7 @@ func (t *task) settle(number int, cost *amounts) {
 
 func (j *Judge) callCompleted(t *task, d *event.CallCompleted) {
 	c := t.call
-	j.cites(d.Output)
+	j.cites(d.Output, d.Account)
 	j.traffic(t, d.Call, d.Net)
 	j.need(!c.started || d.State == "" || d.State == c.state, finding.Call, "it names another state than the call began from")
 	if d.Problem == nil {

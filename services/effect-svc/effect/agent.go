@@ -3,10 +3,13 @@ package effect
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/agents"
@@ -15,6 +18,7 @@ import (
 	"github.com/tenon-runtime/tenon/shared/command/sandbox"
 	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/grant"
 )
 
 const (
@@ -25,6 +29,9 @@ const (
 )
 
 func (c *call) runAgent(ctx context.Context) error {
+	if err := c.choose(); err != nil {
+		return err
+	}
 	endpoints, err := c.endpoints()
 	if err != nil {
 		return err
@@ -51,7 +58,9 @@ func (c *call) runAgent(ctx context.Context) error {
 	objective := c.Spec.Objective
 	feedback, shown := feedbackFor(objective, c.failures())
 	feedback = withRevision(shown, c.revision(s), feedback)
-	c.equip(&spec, models.Token(), endpoints, feedback)
+	if err := c.equip(&spec, models.Token(), endpoints, feedback); err != nil {
+		return err
+	}
 	if objective != "" && feedback != "" {
 		objective += "\n\n"
 	}
@@ -69,6 +78,40 @@ func (c *call) runAgent(ctx context.Context) error {
 	default:
 		return c.harvest(ctx, s, ran, failure)
 	}
+}
+
+// choose reads the user's own settings for the agent, and refuses those that cannot be honoured.
+func (c *call) choose() (err error) {
+	user := agents.User{Getenv: c.Getenv, Granted: grant.Named(c.Grant.Env), Network: grant.Networked(c.Grant)}
+	if c.choices, err = agents.Choose(c.asked.Proposer.Agent, user); err != nil {
+		return notStarted(err, "agent")
+	}
+	if err := c.choices.Refusal(); err != nil && c.usersEndpoint() {
+		return notStarted(err, "model")
+	}
+	return nil
+}
+
+// notStarted has the reason that no further try follows.
+func notStarted(cause error, field string) error {
+	return protocol.Problemf(protocol.ReasonModelFailed, "the agent was not started: %v", cause).At(field)
+}
+
+// usersEndpoint reports whether the user's settings choose the endpoint, since neither the task nor its grant does.
+func (c *call) usersEndpoint() bool {
+	return c.asked.Proposer.Model == "" && grant.Unlimited(c.Grant.Models)
+}
+
+// serving returns the model that the agent is set up for.
+func (c *call) serving(endpoints []modelapi.Endpoint) protocol.Model {
+	if i := slices.IndexFunc(endpoints, func(e modelapi.Endpoint) bool { return e.API == c.choices.API }); i >= 0 {
+		return endpoints[i].Model
+	}
+	anyWillDo := c.choices.API == "" || !c.usersEndpoint() && agents.API(c.asked.Proposer.Agent) == ""
+	if anyWillDo && len(endpoints) > 0 {
+		return endpoints[0].Model
+	}
+	return protocol.Model{API: c.choices.API} // the gateway will say what is missing
 }
 
 func (c *call) stageStart(ctx context.Context) (s start, err error) {
@@ -91,16 +134,22 @@ func (c *call) stageStart(ctx context.Context) (s start, err error) {
 }
 
 // equip puts the agent's command in spec, with all that it needs to run unattended.
-func (c *call) equip(spec *sandbox.Spec, token string, endpoints []modelapi.Endpoint, feedback string) {
+func (c *call) equip(spec *sandbox.Spec, token string, endpoints []modelapi.Endpoint, feedback string) error {
+	stage, err := os.OpenRoot(spec.Dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = stage.Close() }()
+	if err := agents.CheckStage(c.asked.Proposer.Agent, stage.FS()); err != nil {
+		return notStarted(err, "agent")
+	}
 	setup := agents.Setup{
-		Argv: c.asked.Proposer.Agent, URL: spec.Gateway.URL(), Token: token, Home: c.Home(*spec),
+		Argv: c.asked.Proposer.Agent, URL: spec.Gateway.URL(), Token: token, Model: c.serving(endpoints), Choices: c.choices,
+		Home: c.Home(*spec), Dir: c.WorkFolder(*spec), Stage: stage.FS(), Remote: spec.Remote, Contained: c.Sandboxed(),
 		Objective: c.Spec.Objective, Feedback: []byte(feedback), Revising: c.asked.Origin != nil,
 	}
-	needed := agents.API(setup.Argv)
-	for _, e := range slices.Backward(endpoints) {
-		if setup.APIs = append(setup.APIs, e.API); needed == "" || needed == e.API {
-			setup.Model = e.Model
-		}
+	for _, e := range endpoints {
+		setup.APIs = append(setup.APIs, e.API)
 	}
 	launch := agents.Prepare(setup)
 	spec.Argv, spec.HomeFiles = launch.Argv, launch.Files
@@ -108,6 +157,7 @@ func (c *call) equip(spec *sandbox.Spec, token string, endpoints []modelapi.Endp
 	if feedback != "" {
 		spec.HomeFiles[feedbackFile], spec.HomeEnv = setup.Feedback, map[string]string{"TENON_FEEDBACK": feedbackFile}
 	}
+	return nil
 }
 
 // supervise runs the agent until it ends or its gateway halts, and returns why its stage cannot become a change.
@@ -122,7 +172,7 @@ func (c *call) supervise(ctx context.Context, spec sandbox.Spec, models *gateway
 		case <-running.Done():
 		}
 	}()
-	ran, ending := c.listen(running, spec)
+	ran, ending := c.listen(running, spec, models.Token())
 	// Closing the gateway breaks off the calls that the agent left behind, and those say nothing of its work.
 	lastAttempt := meter.lastFailure()
 	_ = models.Close()
@@ -131,7 +181,7 @@ func (c *call) supervise(ctx context.Context, spec sandbox.Spec, models *gateway
 	c.done.Exit, c.done.Seconds, c.done.Containment = ran.Exit(), ran.Seconds(), ran.Level
 	c.done.Net = c.Traffic()
 	failure := ran.Failure("the agent", protocol.ReasonAgentFailed, c.output)
-	switch modelFault := models.LastFailure(); {
+	switch modelFault := c.choices.Explain(models.LastFailure()); {
 	case models.Err() != nil:
 		return ran, modelProblem(models.Err())
 	case failure != nil && failure.Reason != protocol.ReasonAgentFailed:
@@ -158,21 +208,26 @@ func agentReport(ran worker.Ran, ending agents.Ending) protocol.Report {
 }
 
 // listen runs the agent, shows its progress to whoever watches, and keeps its output.
-func (c *call) listen(ctx context.Context, spec sandbox.Spec) (worker.Ran, agents.Ending) {
+func (c *call) listen(ctx context.Context, spec sandbox.Spec, token string) (worker.Ran, agents.Ending) {
 	argv := c.asked.Proposer.Agent
 	kept, watchers := worker.NewCapture(), c.Watchers(sourceAgent)
 	defer func() { _ = watchers.Close() }()
 	// A known agent prints a stream of JSON, which is kept as the lines that a person would have watched.
 	raw, progress := io.Writer(kept), io.Writer(watchers)
-	if agents.API(argv) != "" {
+	if agents.PrintsEvents(argv) {
 		raw, progress = io.Discard, io.MultiWriter(kept, watchers)
 	}
 	// Decoding a line, or dropping its colours, can bring a secret back.
 	output := agents.NewOutput(argv, func(line string) { _, _ = io.WriteString(progress, c.RedactText(line)+"\n") })
+	output.Dir = c.WorkFolder(spec)
+	output.Scrub = func(text string) string { return strings.ReplaceAll(c.RedactText(text), token, "[the run's token]") }
 	spec.Stdout, spec.Stderr = io.MultiWriter(raw, output.Stdout()), io.MultiWriter(raw, output.Stderr())
 	ran := c.Run(ctx, spec, c.Allow(c.Spec.Timeout.Or(protocol.DefaultTimeout), 0))
 	ending := output.Finish()
 	c.output = kept.Bytes()
+	if account := output.Account(); len(account.Steps) > 0 {
+		c.account, _ = json.Marshal(account) // text and numbers always encode
+	}
 	return ran, ending
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/services/effect-svc/internal/agents"
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/gitcommit"
 	"github.com/tenon-runtime/tenon/shared/command/worker"
 	"github.com/tenon-runtime/tenon/shared/platform/crash"
@@ -34,6 +35,8 @@ type call struct {
 	done    protocol.CallCompleted
 	output  []byte
 	words   string
+	account []byte // an agent's steps, in JSON
+	choices agents.Choices
 	seen    *protocol.ChangeObserved
 	stage   *stage.Stage
 	cache   *worker.Cache // an agent's
@@ -127,6 +130,7 @@ func (j job) canCommit() error {
 
 func (c *call) answer() []work.Proposal {
 	c.done.Call, c.done.Output = c.asked.Seq, c.CiteOutput(&c.done, c.output)
+	c.done.Account = c.CiteOutput(&c.done, c.account)
 	events := []work.Proposal{{Kind: protocol.KindCallCompleted, Data: &c.done}}
 	c.done.Seconds += record.SetupSeconds(c.done.Setup)
 	c.done.Unset = c.WithoutValue()

@@ -19,17 +19,17 @@ func (c *call) endpoints() ([]modelapi.Endpoint, error) {
 		return []modelapi.Endpoint{e}, err
 	}
 	var found []modelapi.Endpoint
-	needed := agents.API(c.asked.Proposer.Agent)
+	needed := c.choices.API
 	if grant.Unlimited(c.Grant.Models) {
 		var err error
 		// A vendor's key and address must come from one environment, or a caller could have the worker's key sent anywhere.
 		// A command that is not known to call a model is not held up by a variable that it may never need.
-		if found, err = modelapi.Defaults(c.Getenv); err != nil && needed != "" {
+		if found, err = c.choices.Endpoints(); err != nil && needed != "" {
 			return nil, protocol.Problemf(protocol.ReasonModelFailed, "%v", err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.asked.Models)) {
-		if e, err := modelapi.Resolve(c.asked.Models[name], c.key); err == nil {
+		if e, err := modelapi.Resolve(c.asked.Models[name], c.key); err == nil && (!c.usersEndpoint() || !c.choices.Withholds(e.API)) {
 			found = append(found, e)
 		}
 	}

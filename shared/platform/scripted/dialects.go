@@ -15,9 +15,10 @@ func (r *reply) chat() {
 		return
 	}
 	message := object{"role": "assistant", "content": r.Text}
-	if r.Shell != "" {
+	if r.callsTool() {
+		name, arguments := r.toolCall("shell")
 		message["tool_calls"] = []object{{"index": 0, "id": r.id("call"), "type": "function",
-			"function": object{"name": "shell", "arguments": encode(object{"command": r.Shell})}}}
+			"function": object{"name": name, "arguments": encode(arguments)}}}
 		chunk(object{"tool_calls": message["tool_calls"]}, nil)
 	}
 	finish := r.finish("stop", "tool_calls", "length")
@@ -49,12 +50,15 @@ func (r *reply) responses() {
 	}) {
 		return
 	}
-	if r.Shell != "" {
-		name, arguments := r.codexShell()
+	if r.callsTool() {
+		name, arguments := r.toolCall("exec_command")
 		output = append(output, object{"id": r.id("fc"), "type": "function_call", "call_id": r.id("call"),
 			"name": name, "arguments": encode(arguments), "status": "completed"})
 	}
 	for i, item := range output {
+		if item["type"] == "function_call" {
+			r.event("response.output_item.added", object{"output_index": i, "item": with(item, object{"arguments": ""})})
+		}
 		r.event("response.output_item.done", object{"output_index": i, "item": item})
 	}
 	status := r.finish("completed", "completed", "incomplete")
@@ -65,19 +69,6 @@ func (r *reply) responses() {
 	}
 	r.event("response."+status, object{"response": whole})
 	r.whole(http.StatusOK, whole)
-}
-
-// codexShell words the command for whichever shell tool Codex offered, which depends on its version and model.
-func (r *reply) codexShell() (name string, arguments object) {
-	for _, tool := range r.request.Tools {
-		switch tool.Name {
-		case "shell_command":
-			return tool.Name, object{"command": r.Shell}
-		case "shell":
-			return tool.Name, object{"command": []string{"sh", "-c", r.Shell}}
-		}
-	}
-	return "exec_command", object{"cmd": r.Shell}
 }
 
 func (r *reply) messages() {
@@ -99,9 +90,10 @@ func (r *reply) messages() {
 	if !r.survives(func(body object) { r.event("error", body) }) {
 		return
 	}
-	if r.Shell != "" {
-		at, arguments := object{"index": len(content)}, object{"command": r.Shell}
-		use := object{"type": "tool_use", "id": r.id("toolu"), "name": "Bash", "input": object{}}
+	if r.callsTool() {
+		at := object{"index": len(content)}
+		name, arguments := r.toolCall("Bash")
+		use := object{"type": "tool_use", "id": r.id("toolu"), "name": name, "input": object{}}
 		r.event("content_block_start", with(at, object{"content_block": use}))
 		r.event("content_block_delta", with(at, object{"delta": object{"type": "input_json_delta", "partial_json": encode(arguments)}}))
 		r.event("content_block_stop", at)
@@ -112,4 +104,34 @@ func (r *reply) messages() {
 	r.event("message_delta", with(object{"delta": stop}, r.usage(output)))
 	r.event("message_stop", nil)
 	r.whole(http.StatusOK, with(head, stop, object{"content": content}, r.usage(with(input, output))))
+}
+
+func (r *reply) gemini() {
+	head := object{"responseId": r.id("response"), "modelVersion": r.request.Model}
+	candidate := func(parts []object, more object) object {
+		return with(head, object{"candidates": []object{with(more, object{"index": 0, "content": object{"role": "model", "parts": parts}})}})
+	}
+	for _, piece := range r.pieces() {
+		r.data(candidate([]object{{"text": piece}}, nil))
+	}
+	if !r.survives(r.data) {
+		return
+	}
+	last := object{"text": ""}
+	var parts []object
+	if r.Text != "" {
+		parts = append(parts, object{"text": r.Text})
+	}
+	if r.callsTool() {
+		name, arguments := r.toolCall("run_shell_command")
+		last = object{"functionCall": object{"name": name, "args": arguments}, "thoughtSignature": "c2NyaXB0ZWQ="}
+		parts = append(parts, last)
+	}
+	finish := object{"finishReason": r.finish("STOP", "STOP", "MAX_TOKENS")}
+	var usage object
+	if !r.NoUsage {
+		usage = object{"usageMetadata": object{"promptTokenCount": r.Input, "candidatesTokenCount": r.Output, "totalTokenCount": r.Input + r.Output}}
+	}
+	r.data(with(candidate([]object{last}, finish), usage))
+	r.whole(http.StatusOK, with(candidate(parts, finish), usage))
 }

@@ -67,6 +67,29 @@ func (r *reply) survives(sendError func(object)) bool {
 	return !r.StreamError
 }
 
+func (r *reply) callsTool() bool { return r.Shell != "" || r.Tool != "" }
+
+// toolCall returns the step's call. A command is worded for whichever shell tool the caller offered, or else the usual one.
+func (r *reply) toolCall(usual string) (name string, arguments object) {
+	if r.Tool != "" {
+		return r.Tool, r.Arguments
+	}
+	for _, tool := range r.request.toolNames() {
+		switch {
+		case tool == "bash": // opencode's
+			return tool, object{"command": r.Shell, "description": "Run a command"}
+		case tool == "shell_command":
+			return tool, object{"command": r.Shell}
+		case tool == "shell" && usual == "exec_command": // an older Codex's
+			return tool, object{"command": []string{"sh", "-c", r.Shell}}
+		}
+	}
+	if usual == "exec_command" {
+		return usual, object{"cmd": r.Shell}
+	}
+	return usual, object{"command": r.Shell}
+}
+
 // pieces splits the text as a model's stream would.
 func (r *reply) pieces() (pieces []string) {
 	for piece := range slices.Chunk([]rune(r.Text), 16) {
@@ -82,7 +105,7 @@ func (r *reply) finish(text, tool, cut string) string {
 		return r.Finish
 	case r.Cut:
 		return cut
-	case r.Shell != "":
+	case r.callsTool():
 		return tool
 	}
 	return text

@@ -1,7 +1,7 @@
 // Package scripted is a canned model endpoint, for tests and the demo. It is not public API.
 //
-// It speaks Chat Completions, Responses and Anthropic Messages, streamed or not, and answers each call with the next
-// step of a script. No model is involved.
+// It speaks Chat Completions, Responses, Anthropic Messages and Gemini's API, streamed or not, and answers each call
+// with the next step of a script. No model is involved.
 package scripted
 
 import (
@@ -10,6 +10,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +22,9 @@ const maxRequest = 64 << 20
 type Step struct {
 	Text  string
 	Shell string // a command for the caller's shell tool to run
+
+	Tool      string // any other of the caller's tools to call
+	Arguments map[string]any
 
 	Input, Output int64 // tokens to report; by default a quarter of the bytes
 	NoUsage       bool
@@ -42,6 +46,7 @@ type Call struct {
 	Path   string
 	Header http.Header
 	Key    string
+	Model  string
 	Body   []byte
 	Tokens int64 // what it cost, whether or not the reply said so
 }
@@ -98,8 +103,26 @@ type request struct {
 	MaxTokens           int64 `json:"max_tokens"`
 	MaxCompletionTokens int64 `json:"max_completion_tokens"`
 	MaxOutputTokens     int64 `json:"max_output_tokens"`
-	Tools               []struct{ Name string }
+	GenerationConfig    struct{ MaxOutputTokens int64 }
+	Tools               []struct {
+		named
+		Function             named
+		FunctionDeclarations []named
+	}
 }
+
+type named struct{ Name string }
+
+func (r request) toolNames() (names []string) {
+	for _, tool := range r.Tools {
+		for _, t := range append(tool.FunctionDeclarations, tool.named, tool.Function) {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+var geminiRoute = regexp.MustCompile(`^/v1(?:beta)?/models/(.+):(generateContent|streamGenerateContent)$`)
 
 // ServeHTTP answers a model call.
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -107,6 +130,9 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		"/v1/chat/completions": (*reply).chat, "/v1/responses": (*reply).responses, "/v1/messages": (*reply).messages,
 	}[r.URL.Path]
 	out := &reply{w: w, gone: r.Context().Done()}
+	if route := geminiRoute.FindStringSubmatch(r.URL.Path); route != nil {
+		speak, out.request.Model, out.request.Stream = (*reply).gemini, route[1], route[2] == "streamGenerateContent"
+	}
 	if speak == nil || r.Method != http.MethodPost {
 		out.whole(http.StatusNotFound, failure("not_found_error", "no such route"))
 		return
@@ -136,11 +162,11 @@ func (m *Model) next(r *http.Request, body []byte, req request) (Step, int) {
 	step.Input = cmp.Or(step.Input, int64(len(body)/4+1))
 	step.Output = cmp.Or(step.Output, int64(len(step.Text+step.Shell)/4+1))
 	if step.Cut {
-		step.Output = cmp.Or(req.MaxTokens, req.MaxCompletionTokens, req.MaxOutputTokens, step.Output)
+		step.Output = cmp.Or(req.MaxTokens, req.MaxCompletionTokens, req.MaxOutputTokens, req.GenerationConfig.MaxOutputTokens, step.Output)
 	}
 	call := Call{
-		Path: r.URL.RequestURI(), Header: r.Header.Clone(), Body: body,
-		Key: cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")),
+		Path: r.URL.RequestURI(), Header: r.Header.Clone(), Body: body, Model: req.Model,
+		Key: cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")),
 	}
 	if step.Status == 0 {
 		call.Tokens = step.Input + step.Output

@@ -43,18 +43,37 @@ func runIsolated(m *testing.M) int {
 	return 0
 }
 
+// cli is a real agent, with the variables by which its users name a key and an address.
+type cli struct {
+	argv     []string
+	key, url string
+	env      []string
+}
+
+var clis = []cli{
+	{argv: []string{"claude", "-p", "finish the notes"}, key: "ANTHROPIC_API_KEY", url: "ANTHROPIC_BASE_URL"},
+	{argv: []string{"codex", "exec", "finish the notes"}, key: "OPENAI_API_KEY", url: "OPENAI_BASE_URL"},
+	{argv: []string{"opencode", "run", "finish the notes"}, key: "ANTHROPIC_API_KEY", url: "ANTHROPIC_BASE_URL"},
+	// With no model named, Gemini CLI first asks one which to use.
+	{argv: []string{"gemini", "-p", "finish the notes"}, key: "GEMINI_API_KEY", url: "GOOGLE_GEMINI_BASE_URL", env: []string{"GEMINI_MODEL=gemini-2.5-pro"}},
+}
+
+func (c cli) environment(url string) []string {
+	return append([]string{c.key + "=" + upstreamKey, c.url + "=" + url}, c.env...)
+}
+
 // eachCLI gives a test the way to run a real CLI as a user would, with the vendor's variables and nothing registered.
 func eachCLI(w world, test func(w world, dir string, run func(model *scripted.Model, flags ...string) harness.Outcome)) {
-	for vendor, argv := range map[string][]string{"ANTHROPIC": {"claude", "-p", "finish the notes"}, "OPENAI": {"codex", "exec", "finish the notes"}} {
-		w.each(argv[0], func(w world) {
-			_, err := exec.LookPath(argv[0])
+	for _, c := range clis {
+		w.each(c.argv[0], func(w world) {
+			_, err := exec.LookPath(c.argv[0])
 			harness.Must(w.t, err)
 			dir := w.workspace()
 			w.Repo(dir)
 			test(w, dir, func(model *scripted.Model, flags ...string) harness.Outcome {
 				args := append([]string{"run", "--json", "--accept", "auto", "--check", "cat notes.txt; grep -q done notes.txt"}, flags...)
-				cmd := w.Command(dir, "tenon", append(append(args, "--"), argv...)...)
-				cmd.Env = append(cmd.Env, vendor+"_API_KEY="+upstreamKey, vendor+"_BASE_URL="+w.serve(model))
+				cmd := w.Command(dir, "tenon", append(append(args, "--"), c.argv...)...)
+				cmd.Env = append(cmd.Env, c.environment(w.serve(model))...)
 				return w.Run(cmd)
 			})
 		})
@@ -78,6 +97,9 @@ func TestCLIDoesATask(t *testing.T) {
 				}
 				if keys := model.Keys(); result.Spent.Tokens != model.Tokens() || result.Spent.Estimated > 0 || len(keys) != 1 || keys[0] != upstreamKey {
 					w.t.Errorf("spent %+v of %d, with the keys %q", result.Spent, model.Tokens(), keys)
+				}
+				if steps := w.account(dir, result.Task).Steps; len(steps) != 1 || !strings.Contains(steps[0].Command, "echo done >notes.txt") {
+					w.t.Errorf("its account is %+v", steps)
 				}
 				w.wantUnrecorded(upstreamKey) // env.txt is among the blobs
 			})
@@ -107,7 +129,8 @@ func TestCLIIsStopped(t *testing.T) {
 }
 
 func TestCLIRevisesItsChangeUnderOneBudget(t *testing.T) {
-	for vendor, argv := range map[string][]string{"ANTHROPIC": {"claude", "-p", "finish the notes"}, "OPENAI": {"codex", "exec", "finish the notes"}} {
+	for _, c := range clis {
+		argv := c.argv
 		t.Run(argv[0], func(t *testing.T) {
 			w := start(t)
 			dir := w.workspace()
@@ -118,7 +141,7 @@ func TestCLIRevisesItsChangeUnderOneBudget(t *testing.T) {
 			}
 			model := scripted.New(step(scripted.Step{Shell: "echo done >notes.txt"}), step(scripted.Step{Text: "Done."}),
 				step(scripted.Step{Shell: "cat notes.txt >copy.txt; echo signed >>notes.txt"}), step(scripted.Step{Text: "Signed."}))
-			env := []string{vendor + "_API_KEY=" + upstreamKey, vendor + "_BASE_URL=" + w.serve(model)}
+			env := c.environment(w.serve(model))
 
 			first := w.tenonWith(env, dir, append([]string{"run", "--budget", "tokens=1000", "--check", "grep -q done notes.txt", "--"}, argv...)...)
 			w.want(first, protocol.ReasonApprovalNeeded)

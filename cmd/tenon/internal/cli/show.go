@@ -37,8 +37,12 @@ func (a *app) showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			account, err := summary.Account(ctx, conn.Client, r)
+			if err != nil {
+				terminal.Note(display.In(display.Yellow, "warning: "+err.Error()))
+			}
 			if a.out.JSON {
-				return terminal.PrintJSON(r)
+				return terminal.PrintJSON(summary.Shown{Result: r, AgentAccount: account})
 			}
 			answers, err := history.Explain(ctx, conn, r.Task)
 			if err != nil {
@@ -50,7 +54,7 @@ func (a *app) showCommand() *cobra.Command {
 			}
 			return a.out.Print(r, func(p *display.Page) {
 				d := summary.Detail(ctx, conn, r)
-				d.Full = true
+				d.Full, d.Account = true, account
 				if withOutput {
 					d.Outputs, d.Tail = summary.Outputs(ctx, conn, r, true), 0
 				}

@@ -30,6 +30,8 @@ type Detail struct {
 	// Outputs holds what commands printed, by its hash, and Tail is how many of the last lines to show; zero for all.
 	Outputs map[protocol.Hash][]byte
 	Tail    int
+	// Account holds the steps that the agent said it took.
+	Account *protocol.Account
 	// Dependencies holds the tasks that it builds on, or their latest follow-ups, by the ids that it names.
 	Dependencies map[protocol.TaskID]protocol.Result
 	// LeftAbove lists the landed tasks that build on one which has been undone.
@@ -115,6 +117,7 @@ func reported(p *Page, r protocol.Result, d Detail) {
 		}
 		output(p, d, call.Output)
 		tokensField(p, r.Spent)
+		account(p, d)
 		if call.Containment == protocol.ContainmentNone {
 			p.Field("warning", In(Yellow, "the agent ran with no containment, so Tenon saw only what it did in its stage"))
 		}

@@ -98,18 +98,18 @@ func examineGit() Finding {
 }
 
 func examineAgents() Finding {
-	found := slices.DeleteFunc([]string{"claude", "codex", "aider"}, func(name string) bool {
+	found := slices.DeleteFunc([]string{"claude", "codex", "opencode", "gemini", "aider"}, func(name string) bool {
 		_, err := exec.LookPath(name)
 		return err != nil
 	})
 	if len(found) == 0 {
-		return Finding{"agents", Limited, "none of claude, codex and aider is on PATH", "install one, or use any other command, or tenon run --model"}
+		return Finding{"agents", Limited, "none of claude, codex, opencode, gemini and aider is on PATH", "install one, or use any other command, or tenon run --model"}
 	}
 	return Finding{"agents", OK, strings.Join(found, ", "), ""}
 }
 
 func examineKeys() Finding {
-	set := slices.DeleteFunc([]string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY"},
+	set := slices.DeleteFunc([]string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY"},
 		func(name string) bool { return os.Getenv(name) == "" })
 	if len(set) == 0 {
 		return Finding{"model keys", Limited, "no vendor's key is set in this shell, and a contained agent cannot use your own sign-in",

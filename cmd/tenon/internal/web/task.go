@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/summary"
 	"github.com/tenon-runtime/tenon/shared/platform/visible"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -25,7 +26,9 @@ type taskView struct {
 	// Related holds the tasks that this one builds on, is queued behind, or lands with.
 	Related []relation
 	// Said is what the latest call or live command printed.
-	Said      output
+	Said output
+	// Steps are the agent's own account.
+	Steps     []string
 	CheckRuns []checkRun
 	// Budgets are those of the task's directive, if the viewer may see it.
 	Budgets []gauge
@@ -111,6 +114,11 @@ func (s *session) describe(ctx context.Context, page *taskView) error {
 	page.Offers, page.Budgets = s.offersOn(page.Result, err == nil), gaugesOf(directive)
 	page.Chain, page.Related = page.Story.chain(page.Result), relationsOf(page.Result)
 	page.Said = s.output(ctx, page.Task, page.Story.Work.output, tailBytes)
+	if account, err := summary.Account(ctx, s.client, page.Result); err != nil {
+		page.Steps = []string{err.Error()}
+	} else if account != nil {
+		page.Steps = display.StepLines(*account, true)
+	}
 	for _, c := range page.Checks {
 		page.CheckRuns = append(page.CheckRuns, checkRun{
 			CheckResult: c, Event: page.Story.eventOf(c), Printed: s.output(ctx, page.Task, c.Output, tailBytes),

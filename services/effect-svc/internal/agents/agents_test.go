@@ -12,7 +12,7 @@ import (
 func TestFinalCommand(t *testing.T) {
 	for given, want := range map[string]string{
 		"/opt/claude --print task --output-format=json --permission-mode plan --bare": "/opt/claude --setting-sources user --verbose --print task --output-format=json --permission-mode plan --bare",
-		"claude -- --bare":           "claude -p --bare --dangerously-skip-permissions --setting-sources user --output-format stream-json --verbose -- --bare",
+		"claude -- --bare":           "claude -p --dangerously-skip-permissions --setting-sources user --output-format stream-json --verbose -- --bare",
 		"codex -m x exec --json fix": "codex -m x exec --ephemeral --skip-git-repo-check --json fix",
 		"codex fix":                  "codex exec --json --ephemeral --skip-git-repo-check fix",
 		"codex exec":                 "codex exec --json --ephemeral --skip-git-repo-check -- goal",

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
 var escapes = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)`)
@@ -27,10 +29,7 @@ func (o *Output) claudeEvent(line []byte) bool {
 		Message                      struct {
 			Content []struct {
 				Type, Text, Name string
-				Input            struct {
-					Command, Pattern, Description string
-					Path                          string `json:"file_path"`
-				}
+				Input            json.RawMessage
 			}
 		}
 	}
@@ -40,13 +39,11 @@ func (o *Output) claudeEvent(line []byte) bool {
 	switch {
 	case e.Type == "assistant":
 		for _, block := range e.Message.Content {
-			switch in := block.Input; {
-			case block.Type == "text":
+			switch block.Type {
+			case "text":
 				o.say(block.Text)
-			case block.Type == "tool_use" && in.Command != "":
-				o.show("$ " + firstLine(in.Command))
-			case block.Type == "tool_use":
-				o.show(strings.ToLower(block.Name) + " " + firstLine(cmp.Or(in.Path, in.Pattern, in.Description)))
+			case "tool_use":
+				o.used(block.Name, block.Input)
 			}
 		}
 	case e.Type == "result" && e.IsError:
@@ -65,6 +62,7 @@ func (o *Output) codexEvent(line []byte) bool {
 		Error         struct{ Message string }
 		Item          struct {
 			Type, Text, Command, Message string
+			Server, Tool, Query          string
 			Changes                      []struct{ Path, Kind string }
 		}
 	}
@@ -75,10 +73,14 @@ func (o *Output) codexEvent(line []byte) bool {
 	case "item.completed agent_message":
 		o.say(e.Item.Text)
 	case "item.started command_execution":
-		o.show("$ " + firstLine(e.Item.Command))
+		o.step(protocol.AgentStep{Tool: "shell", Command: e.Item.Command})
+	case "item.started mcp_tool_call", "item.started collab_tool_call":
+		o.step(protocol.AgentStep{Tool: e.Item.Tool, Detail: e.Item.Server})
+	case "item.completed web_search":
+		o.step(protocol.AgentStep{Tool: e.Item.Type, Detail: e.Item.Query})
 	case "item.completed file_change":
 		for _, change := range e.Item.Changes {
-			o.show(change.Kind + " " + change.Path)
+			o.step(protocol.AgentStep{Tool: change.Kind, File: change.Path})
 		}
 	case "error", "item.completed error":
 		o.show(cmp.Or(e.Message, e.Item.Message))
@@ -86,6 +88,66 @@ func (o *Output) codexEvent(line []byte) bool {
 		o.failure = cmp.Or(e.Error.Message, "the turn failed")
 	}
 	return true
+}
+
+func (o *Output) opencodeEvent(line []byte) bool {
+	var e struct {
+		Type string
+		Part struct {
+			Text, Tool string
+			State      struct{ Input json.RawMessage }
+		}
+		Error struct {
+			Name string
+			Data struct{ Message string }
+		}
+	}
+	if !decode(line, &e) || e.Type == "" {
+		return false
+	}
+	switch e.Type {
+	case "text":
+		o.say(e.Part.Text)
+	case "tool_use":
+		o.used(e.Part.Tool, e.Part.State.Input)
+	case "step_finish": // it has got over any earlier error, as by compacting its context
+		o.failure = ""
+	case "error":
+		o.failure = cmp.Or(e.Error.Data.Message, e.Error.Name, "the session failed")
+	}
+	return true
+}
+
+func (o *Output) geminiEvent(line []byte) bool {
+	var e struct {
+		Type, Role, Content, Status, Message string
+		Tool                                 string `json:"tool_name"`
+		Parameters                           json.RawMessage
+		Error                                struct{ Message string }
+	}
+	if !decode(line, &e) || e.Type == "" {
+		return false
+	}
+	if e.Type == "message" && e.Role == "assistant" {
+		o.pieces = append(o.pieces, e.Content[:min(len(e.Content), maxLine-len(o.pieces))]...)
+		return true
+	}
+	o.endMessage()
+	switch {
+	case e.Type == "tool_use":
+		o.used(e.Tool, e.Parameters)
+	case e.Type == "error":
+		o.show(e.Message)
+	case e.Type == "result" && e.Status != "success":
+		o.failure = cmp.Or(e.Error.Message, "the run failed")
+	}
+	return true
+}
+
+// endMessage says a message that came in pieces, over which a secret may have been spread.
+func (o *Output) endMessage() {
+	o.say(o.Scrub(string(o.pieces)))
+	o.pieces = o.pieces[:0]
 }
 
 func (o *Output) say(text string) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
 const (
@@ -16,8 +18,12 @@ const (
 )
 
 // Output turns what an agent prints into progress lines and closing words. Both are free of control characters.
-// It removes no secrets, and it shortens lines, so remove those before writing to it.
+// It shortens lines, so remove secrets before writing to it.
 type Output struct {
+	// Scrub removes the secrets that decoding brings back. Dir is the stage as the agent sees it. Set both before writing.
+	Scrub func(text string) string
+	Dir   string
+
 	event    func(o *Output, line []byte) bool
 	progress func(line string)
 
@@ -25,11 +31,13 @@ type Output struct {
 	stdout, stderr stream
 	said           string
 	failure        string
+	pieces         []byte // of a message that is still arriving
+	account        protocol.Account
 }
 
 // NewOutput reads the output of argv, as the user gave it. It calls progress for each line, never concurrently.
 func NewOutput(argv []string, progress func(line string)) *Output {
-	o := &Output{event: recipeFor(argv).event, progress: progress}
+	o := &Output{event: recipeFor(argv).event, progress: progress, Scrub: func(text string) string { return text }}
 	o.stdout.output, o.stderr.output = o, o
 	return o
 }
@@ -52,6 +60,7 @@ func (o *Output) Finish() Ending {
 	defer o.mu.Unlock()
 	o.stdout.endLine()
 	o.stderr.endLine()
+	o.endMessage()
 	ending := Ending{Failure: clip(plain(o.failure), maxProgress)}
 	for _, words := range []string{o.said, o.failure, strings.Join(o.stdout.tail, "\n"), strings.Join(o.stderr.tail, "\n")} {
 		if ending.Words = clip(strings.TrimSpace(plain(words)), maxClosing); ending.Words != "" {

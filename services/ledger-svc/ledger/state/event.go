@@ -79,7 +79,7 @@ func Cited(data protocol.Data) []protocol.Hash {
 	case *protocol.ModelCompleted:
 		hashes = []protocol.Hash{d.Reply}
 	case *protocol.CallCompleted:
-		hashes = []protocol.Hash{d.Output}
+		hashes = []protocol.Hash{d.Account, d.Output}
 	case *protocol.ChangeObserved:
 		hashes = append(citedByLayers(d.Under), d.Change, d.Proof, d.Derivation)
 	case *protocol.ChangeRebased:

@@ -83,7 +83,7 @@ func describeCall(r *protocol.Result, t *record.Task) {
 	if d := c.Done; d != nil {
 		r.Call = &protocol.CallResult{
 			Seq: c.Seq, Source: c.Source, Report: d.Report, Observation: d.Observation, Output: d.Output, Seconds: d.Seconds,
-			Containment: d.Containment, Repairs: d.Repairs,
+			Containment: d.Containment, Repairs: d.Repairs, Account: d.Account,
 		}
 		r.Report, r.Observation = d.Report, d.Observation
 		r.State.Before = cmp.Or(r.State.Before, d.State)
