@@ -44,6 +44,11 @@ func (a *app) initCommand() *cobra.Command {
 			} else if err != nil {
 				return failure.Invalid("dir", "%v", err)
 			}
+			if len(plan.Setup) > 0 {
+				if err := taskspec.Trust(&a.options, f, plan.Setup); err != nil {
+					plan.Notes = append(plan.Notes, "your yes to the setup could not be noted, so give it with tenon trust: "+err.Error())
+				}
+			}
 			if err := a.printPlan(plan, file, run); err != nil || a.out.JSON {
 				return err
 			}
@@ -84,14 +89,15 @@ func (a *app) checkFolder(cmd *cobra.Command, dir, run string) error {
 func (a *app) printPlan(plan starter.Plan, file, next string) error {
 	all := func(items []string) string { return strings.Join(items, ", ") }
 	return a.out.Print(struct {
-		File            string   `json:"file"`
-		Checks          []string `json:"checks"`
-		ProtectExisting []string `json:"protect_existing,omitempty"`
-		Protect         []string `json:"protect"`
-		Deps            []string `json:"deps,omitempty"`
-		Notes           []string `json:"notes,omitempty"`
-		Next            string   `json:"next"`
-	}{file, append([]string{}, plan.Checks...), plan.ProtectExisting, plan.Protect, plan.Deps, plan.Notes, next}, func(p *display.Page) {
+		File            string               `json:"file"`
+		Checks          []string             `json:"checks"`
+		ProtectExisting []string             `json:"protect_existing,omitempty"`
+		Protect         []string             `json:"protect"`
+		Deps            []string             `json:"deps,omitempty"`
+		Setup           []protocol.SetupStep `json:"setup,omitempty"`
+		Notes           []string             `json:"notes,omitempty"`
+		Next            string               `json:"next"`
+	}{file, append([]string{}, plan.Checks...), plan.ProtectExisting, plan.Protect, plan.Deps, plan.Setup, plan.Notes, next}, func(p *display.Page) {
 		p.Line("Wrote ", folder.ShortPath(file), ".")
 		p.Line()
 		p.Field("found", cmp.Or(all(plan.Kinds), "no kind of project that Tenon knows"))
@@ -103,6 +109,7 @@ func (a *app) printPlan(plan starter.Plan, file, next string) error {
 		if len(plan.Deps) > 0 {
 			p.Field("deps", all(plan.Deps))
 		}
+		display.Steps(p, plan.Setup)
 		for _, text := range plan.Notes {
 			p.Field("note", display.In(display.Yellow, text))
 		}

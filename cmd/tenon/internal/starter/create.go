@@ -16,7 +16,7 @@ func Create(ctx context.Context, f folder.Folder) (plan Plan, file string, err e
 	if err != nil {
 		return plan, "", err
 	}
-	plan = Detect(os.DirFS(f.Path), ignored...)
+	plan = DetectFor(User{Getenv: os.Getenv, Root: os.DirFS("/")}, os.DirFS(f.Path), ignored...)
 	file = filepath.Join(f.Path, FileName)
 	return plan, file, createFile(file, plan.YAML())
 }

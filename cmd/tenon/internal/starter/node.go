@@ -168,11 +168,13 @@ func nodeSteering(r repo, manager nodeManager, manifests []string) []string {
 	return protect
 }
 
+const notInstalled = "the packages are not installed; run "
+
 func nodeDeps(r repo, manager nodeManager, packages []nodePackage, nested bool) (p Plan) {
 	needsAny := slices.ContainsFunc(packages, func(p nodePackage) bool { return len(p.needs()) > 0 })
 	installed := r.has("node_modules", ".pnp.cjs", ".pnp.js")
 	if needsAny && !installed {
-		p.Notes = []string{"the packages are not installed; run " + manager.name + " install"}
+		p.Notes = []string{notInstalled + manager.name + " install"}
 	}
 	switch plugAndPlay := manager.runner == "yarn"; {
 	case plugAndPlay:

@@ -14,6 +14,8 @@ import (
 // maxDiscoveries is how many runs of unittest one check may need. Beyond that, pytest is asked for.
 const maxDiscoveries = 16
 
+const noVenv = "there is no .venv yet; run uv sync"
+
 func python(r repo) Plan {
 	tests := only(r.find("**/test_*.py", "**/*_test.py", "**/test.py", "**/tests.py"), func(name string) bool {
 		return !strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "vendor/")
@@ -29,7 +31,7 @@ func python(r repo) Plan {
 	interpreter, venv := "python3", virtualEnvironment(r)
 	switch {
 	case venv == "" && r.has("uv.lock"):
-		venv, p.Notes = ".venv", []string{"there is no .venv yet; run uv sync"}
+		venv, p.Notes = ".venv", []string{noVenv}
 	case venv == "" && (r.has("poetry.lock") || r.mentions("[tool.poetry", "pyproject.toml")):
 		p.Notes = []string{"Poetry's environment is not in this folder; start tenon in it, as in: poetry run tenon check"}
 	}

@@ -6,13 +6,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
 // FileName is where the task file belongs, at the root of the repository.
 const FileName = "tenon.yaml"
 
-// A Plan is what was learned about a repository. Its only words from the repository are folders' names in Checks,
-// which are quoted for the shell.
+// A Plan is what was learned about a repository. Its only words from the repository are names and registries in Checks
+// and Setup, which are quoted for the shell.
 type Plan struct {
 	Kinds  []string // such as "Go"; none when nothing was recognised
 	Checks []string // test commands; none when no tests were found
@@ -20,13 +22,23 @@ type Plan struct {
 	ProtectExisting []string
 	Protect         []string
 	Deps            []string
+	Setup           []protocol.SetupStep
 	// Notes say what the user must do before the checks can pass.
 	Notes []string
 }
 
 // Detect looks at a repository's files, given the paths that git ignores there. What it cannot read counts as absent.
-func Detect(fsys fs.FS, ignored ...string) Plan {
+func Detect(fsys fs.FS, ignored ...string) Plan { return newRepo(fsys, ignored).plan() }
+
+// DetectFor is [Detect] with the setup that fits a user.
+func DetectFor(u User, fsys fs.FS, ignored ...string) Plan {
 	r := newRepo(fsys, ignored)
+	p := r.plan()
+	p.addSetup(r, u)
+	return p
+}
+
+func (r repo) plan() Plan {
 	var all Plan
 	for _, detect := range []func(repo) Plan{golang, node, python, rust, maven, gradle} {
 		all.add(detect(r))
