@@ -38,7 +38,9 @@ var (
 
 var managers = []manager{
 	{
-		name: "npm", registry: "npm", files: nodeProject, home: npmrc, lock: "npm install --no-audit",
+		name: "npm", registry: "npm", home: npmrc, lock: "npm install --no-audit",
+		// Only what asks the proxy is recorded, and for loopback npm would not.
+		files: map[string]string{"package.json": nodeProject["package.json"], ".npmrc": "fetch-retries=0\nnoproxy=none.invalid\n"},
 		version: nodeVersion, bump: "npm install --no-audit --registry URL is-number@7.0.0", old: "6.0.0", new: "7.0.0",
 	},
 	{
@@ -140,7 +142,7 @@ func (m manager) try(t *testing.T, level harness.Option, handler http.Handler) {
 
 	if m.name == "npm" {
 		// A lockfile that leads to another server gets nothing from it, whatever the agent may reach.
-		stray := run(5, at(registry, m.bump)+"; sed -i s/"+registry.host+"/"+second.host+"/ package-lock.json; echo fetch-retries=0 > .npmrc", "--net", registry.host+","+second.host)
+		stray := run(5, at(registry, m.bump)+"; sed -i s/"+registry.host+"/"+second.host+"/ package-lock.json", "--net", registry.host+","+second.host)
 		want(t, stray, protocol.ReasonCheckFailed, "reused failed", "It was refused "+second.host)
 	}
 
