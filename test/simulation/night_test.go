@@ -11,8 +11,8 @@ import (
 func (w *world) nightGrant() protocol.Grant {
 	return protocol.Grant{
 		AlsoAllow: []protocol.Capability{protocol.CapDestructive, protocol.CapRemote}, Land: protocol.LandBeforeAccept, Env: []string{"TOKEN"},
-		Write: pick(w, nil, nil, nil, []string{"src", "own"}), Checks: []protocol.Check{{Run: "test"}},
-		Accept: pick(w, []string{"auto"}, []string{"first"}, []string{"first"}), Expires: pick(w, "", "", "", "", "60s"),
+		Write: pick(w, nil, nil, nil, []string{"src", "own"}), Checks: []protocol.Check{{Run: "test"}}[:pick(w, 1, 1, 1, 1, 0)],
+		Accept: pick(w, []string{"auto"}, []string{"first"}, []string{"first", "second"}), Expires: pick(w, "", "", "", "", "60s"),
 		Merge: pick(w, "", "", "", "", "", protocol.MergeNever),
 	}
 }
@@ -112,7 +112,7 @@ func (w *world) disturb() {
 		return
 	}
 	t := w.task(pick(w, members...))
-	switch w.rng.IntN(9) {
+	switch w.rng.IntN(11) {
 	case 0:
 		w.request(protocol.Operator, protocol.VerbDirectiveRevoke, &protocol.RevokeRequest{ID: t.Directive(), Reason: "enough"})
 		w.openDirective()
@@ -131,6 +131,12 @@ func (w *world) disturb() {
 		w.boot()
 	case 7:
 		w.undo()
+	case 8:
+		w.request("second", protocol.VerbTaskAccept, &protocol.AcceptRequest{Task: t.ID, Change: t.Change.Hash})
+	case 9:
+		for _, id := range t.After {
+			w.request(protocol.Operator, pick(w, protocol.VerbTaskUndo, protocol.VerbTaskCancel), &protocol.TaskRequest{Task: id})
+		}
 	default:
 		w.tick(time.Minute)
 	}

@@ -174,15 +174,18 @@ func (j *Judge) changeRebased(t *task, d *event.ChangeRebased) {
 		j.need(d.Before == d.Candidate && (!hadNone || len(steps) == 0), finding.Change, "after a person's word, it may only read the workspace as it is")
 		return
 	}
-	j.proveRebase(t, d.Transition, d.Merge, steps)
+	if d.Merged != "" {
+		j.unless(finding.Merge, j.unmergeable(t))
+	}
+	j.proveRebase(d.Transition, d.Merge, steps)
 }
 
 // proveRebase holds what is written of a task's change against the states that it is said to lie between.
-func (j *Judge) proveRebase(t *task, to event.Transition, m event.Merge, written []state.Step) {
+func (j *Judge) proveRebase(to event.Transition, m event.Merge, written []state.Step) {
 	j.prove(to, written)
 	if m != (event.Merge{}) && j.need(m.Merged != "" && len(written) > 0, finding.Merge, "it has a derivation, and nothing that is merged") {
 		if original, ok := j.readChange(to.Change); ok {
-			j.derived(t, original, written, m.Derivation, to.Proof)
+			j.derived(original, written, m.Derivation, to.Proof)
 		}
 	}
 }

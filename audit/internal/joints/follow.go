@@ -151,7 +151,8 @@ func (j *Judge) retried(t *task, d *event.ChangeObserved, steps []state.Step) {
 		start = slices.DeleteFunc(start, func(s state.Step) bool { return !j.paths.AnyMatches(only, s.Path) })
 	}
 	if ok && d.Derivation != "" {
-		j.derived(t, start, steps, d.Derivation, d.Proof)
+		j.unless(finding.Merge, j.unmergeable(t))
+		j.derived(start, steps, d.Derivation, d.Proof)
 	} else if path, differs := firstDifference(steps, start); ok && differs {
 		j.need(false, finding.FollowUp, "at %.200q the retry's change is not its origin's", path)
 	}

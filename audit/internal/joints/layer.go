@@ -32,7 +32,7 @@ func (j *Judge) layered(t *task, layers []event.Layer, top event.Hash, since eve
 		j.need(below.hasPassed(l.Change), finding.After, "its layer %s is no change that has passed the checks of %s", l.Change, l.Task)
 		j.unless(finding.After, j.outOfOrder(below, order))
 		j.withinReach(t, below, since)
-		j.proveLayer(below, l)
+		j.proveLayer(below, l, since)
 	}
 	j.need(reached == top, finding.After, "it starts from the state %s, but its layers lead to %s", top, reached)
 }
@@ -68,9 +68,12 @@ func (j *Judge) withinReach(t, below *task, since event.Seq) {
 	}
 }
 
-func (j *Judge) proveLayer(below *task, l event.Layer) {
+func (j *Judge) proveLayer(below *task, l event.Layer, since event.Seq) {
+	if l.Merged != "" && below.resolved < since {
+		j.unless(finding.Merge, j.unmergeable(below))
+	}
 	steps, ok := j.steps(&change{Transition: l.Transition, merged: l.Merged})
 	if ok {
-		j.proveRebase(below, l.Transition, l.Merge, steps)
+		j.proveRebase(l.Transition, l.Merge, steps)
 	}
 }

@@ -11,8 +11,7 @@ import (
 )
 
 // derived holds a merged change against the edits that it stands for, in the workspace that a proof shows.
-func (j *Judge) derived(t *task, original, merged []state.Step, derivation, proof event.Hash) {
-	j.unless(finding.Merge, j.unmergeable(t))
+func (j *Judge) derived(original, merged []state.Step, derivation, proof event.Hash) {
 	j.holdsContents(merged)
 	text, read := j.read("derivation", derivation)
 	nodes, proved := j.read("proof", proof)
@@ -79,7 +78,8 @@ func (j *Judge) takesBack(t *task, a *action, d *event.ActionStarted) {
 	if before, _, ok := j.states(d.Proof, merged); ok {
 		j.need(before == d.State, finding.Merge, "it starts from %s, but its proof is of %s", d.State, before)
 	}
-	j.derived(t, state.Reverse(written), merged, d.Derivation, d.Proof)
+	j.unless(finding.Merge, j.unmergeable(t))
+	j.derived(state.Reverse(written), merged, d.Derivation, d.Proof)
 	elsewhere := slices.DeleteFunc(merged, func(s state.Step) bool { _, had := stepAt(written, s.Path); return had })
 	if why := j.refused(&j.recorded(t).Grant, elsewhere); why != "" {
 		j.need(false, finding.Scope, "it follows a rename out of the task's scope: %s", why)
