@@ -33,7 +33,9 @@ func (j *Judge) followUp(d *event.TaskCreated) *task {
 
 	t := &task{asker: r.actor, input: r.Input, fingerprint: r.Asked.Fingerprint, directive: from.directive, workspace: from.workspace}
 	t.state(inherit.Spec(from.spec, from.proposer, asked, r.From), from.submitter(), from.link.At)
-	if !inherit.States(asked) && d.At.Equal(from.link.At) {
+	// While the ledger's clock stands still, new terms have the same at.
+	same := d.At.Equal(from.link.At) && d.Origin.Submitter == from.submitter() && slices.Equal(d.Chain, from.directive.chain)
+	if !inherit.States(asked) && same {
 		j.unless(finding.FollowUp, j.stranger(t))
 		j.unless(finding.Grant, j.lapsed(t, r.at))
 	} else {
