@@ -5,6 +5,7 @@ package release
 import (
 	"maps"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -100,7 +101,12 @@ func wantSame(t *testing.T, old, present reading) {
 	if !maps.Equal(old.diffs, present.diffs) {
 		t.Errorf("the diffs were\n%.500q\nand are\n%.500q", old.diffs, present.diffs)
 	}
-	wantKept(t, "results", old.answers, present.answers)
+	// The failed task's advice was to look at its change, and is now the command that saves it.
+	corrected := func(fact string) bool {
+		advice, task, _ := strings.Cut(fact, ".next = tenon diff ")
+		return slices.Contains(present.answers, advice+".next = tenon revise "+task+" -m TEXT")
+	}
+	wantKept(t, "results", slices.DeleteFunc(slices.Clone(old.answers), corrected), present.answers)
 }
 
 // wantLargeFile checks the file that the waiting task adds.
