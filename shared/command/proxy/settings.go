@@ -30,6 +30,7 @@ func Variables() map[string]string {
 // BundleVariables each name a file of certificates that some tools trust.
 var BundleVariables = []string{
 	"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO",
+	"npm_config_cafile",
 }
 
 var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
@@ -44,7 +45,7 @@ const (
 func Bundle(environments ...func(name string) string) []byte {
 	var files []string
 	for _, getenv := range environments {
-		for _, name := range slices.Concat(BundleVariables, []string{"npm_config_cafile", "NPM_CONFIG_CAFILE"}) {
+		for _, name := range slices.Concat(BundleVariables, []string{"NPM_CONFIG_CAFILE"}) {
 			files = append(files, getenv(name))
 		}
 		for _, dir := range filepath.SplitList(getenv("SSL_CERT_DIR")) {

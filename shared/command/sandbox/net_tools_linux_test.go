@@ -54,7 +54,7 @@ func TestEachToolFetchesThroughNet(t *testing.T) {
 			atBothLevels(t, func(w *world) {
 				w.write(w.user+"/ca.pem", authority)
 				w.Environ = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "SSL_CERT_FILE=" + w.user + "/ca.pem"}
-				w.Net = one(tool.host)
+				w.Net, w.Timeout = one(tool.host), time.Minute
 				res, out, err := w.try(tool.script)
 				if err != nil || res.ExitCode != 0 || !slices.Equal(res.Net.Reached, one(tool.host+":443")) || res.Net.Refused != nil {
 					w.Errorf("%+v, %v\n%s", res, err, out)

@@ -1,13 +1,13 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/command/redact"
@@ -216,7 +216,7 @@ func (r Ran) Hint(output []byte) string {
 	if r.Level == protocol.ContainmentNone {
 		return ""
 	}
-	if hint := cmp.Or(sandbox.NetHint(r.Net), sandbox.Hint(output, r.spec)); hint != "" {
+	if hint := strings.TrimSpace(sandbox.NetHint(r.Net) + " " + sandbox.Hint(output, r.spec)); hint != "" {
 		return ". " + hint
 	}
 	return ""

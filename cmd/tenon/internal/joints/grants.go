@@ -69,6 +69,7 @@ func widenChild(t *trial) {
 		{"a host path", protocol.Grant{Read: []string{t.Path("work")}}},
 		{"an ignored path", protocol.Grant{Deps: []string{"vendor"}}},
 		{"a variable", protocol.Grant{Env: []string{"EXAMPLE"}}},
+		{"a host", protocol.Grant{Net: []string{"example.test"}}},
 	} {
 		t.refuses("open a child with "+child.with, protocol.ReasonWidening,
 			t.bot, protocol.VerbDirectiveOpen, protocol.DirectiveSpec{Parent: "parent", Grant: child.grant})

@@ -98,6 +98,7 @@ func guards() []guard {
 		{"T", "spending is carried along a thread", []cut{{authority, "origin", "asked.Budget = &protocol.Budget{}"}}},
 		{"U", "an action's claims are held", []cut{{authority, "premature", "a = new(*a); a.Claims = nil"}}},
 		{"V", "a list only narrows", []cut{{authority, "covered", "return true"}}},
+		{"V", "the proxy holds a host against net", []cut{{"shared/rules/grant", "HostIn", "return true"}}},
 		{"V", "a group has one reach", []cut{{record, "Kin", `return "any"`}}},
 		{"V", "a task is seen by its own", []cut{{"shared/rules/access", "CanRead", "return true"}}},
 		{"V", "a task is followed up by its own", []cut{{authority, "notReviewer", "return nil"}}},

@@ -62,7 +62,7 @@ func All() []Joint {
 		{"S", "action → acceptance", misciteAction, ""},
 		{"T", "budget → siblings", then(overspendTogether, overspendByRevising), ""},
 		{"U", "claim → action", actOnRefutedClaim, ""},
-		{"V", "directive → reach", thenInQueue(then(overreach, readThroughFrom), groupAcrossReach), ""},
+		{"V", "directive → reach", thenInQueue(then(func(t *trial) { overreach(t); leaveNet(t) }, readThroughFrom), groupAcrossReach), ""},
 	}
 }
 

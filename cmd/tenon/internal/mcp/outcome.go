@@ -31,12 +31,13 @@ type outcome struct {
 	Files    int             `json:"files,omitempty"`
 	Checks   []check         `json:"checks,omitempty"`
 	// These have the meanings that they have in a result.
-	From       protocol.TaskID `json:"from,omitempty"`
-	ReplacedBy protocol.TaskID `json:"replaced_by,omitempty"`
-	Comment    string          `json:"comment,omitempty"`
-	Merged     protocol.Hash   `json:"merged,omitempty"`
-	Unfinished bool            `json:"unfinished,omitempty"`
-	Stranded   bool            `json:"stranded,omitempty"`
+	From       protocol.TaskID  `json:"from,omitempty"`
+	ReplacedBy protocol.TaskID  `json:"replaced_by,omitempty"`
+	Comment    string           `json:"comment,omitempty"`
+	Merged     protocol.Hash    `json:"merged,omitempty"`
+	Unfinished bool             `json:"unfinished,omitempty"`
+	Stranded   bool             `json:"stranded,omitempty"`
+	Net        protocol.Traffic `json:"net,omitzero"`
 	// Write, Protect and ProtectExisting are the directive's, after a denial that they may explain.
 	Write           [][]string `json:"write,omitempty"`
 	Protect         []string   `json:"protect,omitempty"`
@@ -70,8 +71,8 @@ func outcomeOf(ctx context.Context, c *client.Client, r protocol.Result, outputB
 	o := outcome{
 		Task: r.Task, Status: r.Status, Reason: r.Reason, Message: r.Message, Advice: advice(r.Status, r.Reason, r.Task),
 		Replayed: r.Replayed, Landed: r.Landed, Paths: r.Paths, Changed: r.Changed, Files: r.Files,
-		Checks: checksOf(ctx, c, r, outputBytes),
-		From:   r.From, ReplacedBy: r.ReplacedBy, Comment: r.Comment, Merged: r.Merged, Unfinished: r.Unfinished, Stranded: r.Stranded,
+		Checks: checksOf(ctx, c, r, outputBytes), Net: r.Net,
+		From: r.From, ReplacedBy: r.ReplacedBy, Comment: r.Comment, Merged: r.Merged, Unfinished: r.Unfinished, Stranded: r.Stranded,
 	}
 	if r.ReplacedBy != "" {
 		o.Advice = fmt.Sprintf("The task %s has taken this change further. Call wait with that task.", r.ReplacedBy)

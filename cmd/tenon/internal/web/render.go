@@ -33,7 +33,7 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"line": markup.Line, "text": markup.Text, "plain": visible.Line, "warning": review.Sentence,
 		"relative": relative, "count": display.Count[int], "number": display.Number[int], "seconds": display.Seconds, "spend": display.Spend, "byKind": display.ByKind,
-		"command": func(argv []string) string { return display.Command(argv...) }, "sentence": sentence,
+		"command": func(argv []string) string { return display.Command(argv...) }, "sentence": sentence, "traffic": display.Traffic,
 		"words": words, "join": strings.Join, "headline": headline, "tone": tone, "label": label, "passed": passed,
 		"setup": display.SetupNote, "behind": display.BehindNote,
 	}).ParseFS(templateFiles, "templates/*.html"))

@@ -30,6 +30,7 @@ func (s Set) Prepare(run Run) (Set, error) {
 	p := &preparation{search: search{Set: s, seen: map[string]bool{}}, run: run}
 	p.showVersionFiles()
 	p.prepareHooked("PYENV", ".python-version")
+	p.skipRehash()
 	p.prepareHooked("RBENV", ".ruby-version")
 	p.prepareAsdf()
 	p.prepareRustup()

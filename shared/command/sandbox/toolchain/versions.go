@@ -64,6 +64,14 @@ func (p *preparation) prepareHooked(manager, name string) {
 	p.vars[manager+"_HOOK_PATH"] = filepath.Dir(filepath.Dir(script))
 }
 
+// skipRehash lets pip install under pyenv, which would fail afterwards as it rewrote the user's shims.
+func (p *preparation) skipRehash() {
+	if p.vars["PYENV_ROOT"] != "" && (p.run.Remote || p.run.Proxied) {
+		script := p.write(".pyenv.d/exec/no-rehash.bash", "pyenv-rehash() { :; }\nexport -f pyenv-rehash\n")
+		p.vars["PYENV_HOOK_PATH"] = filepath.Dir(filepath.Dir(script))
+	}
+}
+
 // toolVersions maps each tool to its versions, the preferred one first.
 type toolVersions map[string][]string
 
