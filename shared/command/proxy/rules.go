@@ -34,6 +34,12 @@ func readTarget(target string, allow []string) (protocol.Host, error) {
 	return v4, nil
 }
 
+// Allows reports whether a proxy with this list would take a request for a host:port.
+func Allows(allow []string, target string) bool {
+	host, err := readTarget(target, allow)
+	return err == nil && grant.HostIn(allow, host.String())
+}
+
 // printable makes what is no host fit for the record. It never cuts one, since half a secret would not be found.
 func printable(target string) string {
 	const longest = 260

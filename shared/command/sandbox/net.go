@@ -53,6 +53,14 @@ func (spec Spec) exits() []netip.AddrPort {
 	return append([]netip.AddrPort{proxy.Address}, slices.DeleteFunc(proxy.Loopbacks(spec.Net), taken)...)
 }
 
+// registries returns the test of whether the command is told of a registry, or nil if it is told of none.
+func (spec Spec) registries() func(host, port string) bool {
+	if !spec.Registries || len(spec.Net) == 0 {
+		return nil
+	}
+	return func(host, port string) bool { return proxy.Allows(spec.Net, net.JoinHostPort(host, port)) }
+}
+
 func (spec Spec) gatewayAddress() netip.AddrPort {
 	if spec.Gateway == nil {
 		return netip.AddrPort{}

@@ -280,3 +280,19 @@ func TestNetBringsCertificatesAndNoKey(t *testing.T) {
 		w.refuses("cat $USERS/ca.pem")
 	})
 }
+
+func TestNetTellsOfTheUsersRegistriesAndNoLogin(t *testing.T) {
+	w := worldAt(t, landlock)
+	w.write(w.user+"/.npmrc", "registry = http://localhost:4873/\r\n@corp:registry=https://ann:secret@npm.test/api/npm-virtual/\r\n"+
+		"@paid:registry=https://npm.test/secret0a1b2c3d/\n@far:registry=https://far.test/\n//npm.test/:_authToken=secret\n")
+	w.write(w.user+"/.config/go/env", "GOPROXY=https://far.test,https://ann:secret@go.test|direct\nGOPRIVATE=corp.test/*\n")
+	w.Environ = append(w.Environ, "PIP_INDEX_URL=https://pip.test/root/pypi/+simple/?token=secret")
+	w.Net = []string{"127.0.0.1:4873", "npm.test", "go.test", "pip.test"}
+	w.works(`test ! -e ~/.npmrc -a -z "$PIP_INDEX_URL"`)
+	w.Registries = true
+	const want = "@corp:registry=https://npm.test/api/npm-virtual/\nregistry=http://localhost:4873/\n" +
+		"https://go.test,direct corp.test/* https://pip.test/root/pypi/+simple/\n"
+	if got := w.works(`cat ~/.npmrc; echo "$GOPROXY $GOPRIVATE $PIP_INDEX_URL"`); got != want {
+		t.Errorf("the command has:\n%s", got)
+	}
+}

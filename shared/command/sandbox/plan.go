@@ -109,7 +109,7 @@ func insidePlaces(level protocol.Containment, spec Spec, host places) places {
 
 func (spec Spec) toolchainRun(host, inside places) toolchain.Run {
 	return toolchain.Run{
-		Workspace: cmp.Or(spec.Workspace, host.Work), Ignored: spec.Ignored, Remote: spec.Remote, Proxied: len(spec.Net) > 0,
+		Workspace: cmp.Or(spec.Workspace, host.Work), Ignored: spec.Ignored, Remote: spec.Remote, Proxied: len(spec.Net) > 0, Reaches: spec.registries(),
 		Host: toolchain.Places(host), Inside: toolchain.Places(inside),
 	}
 }

@@ -95,6 +95,8 @@ type Spec struct {
 	Gateway *Gateway // reachable with or without Remote
 	// Net lists the hosts that the command reaches through a proxy. With Remote, or at level none, it has no proxy.
 	Net []string
+	// Registries tells the command of the caller's package registries that are in Net.
+	Registries bool
 
 	Timeout      time.Duration
 	MaxOutput    int64 // bytes, both streams together; the command is ended past it

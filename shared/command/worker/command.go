@@ -67,7 +67,7 @@ func (j *Job) spec(state *tree.Snapshot, deps []stage.Dep) (sandbox.Spec, error)
 		Workspace: state.Dir(), Scratch: j.host.scratch(), RunID: sandbox.NewRunID(),
 		Read: slices.Clone(grant.Named(g.Read)), Deps: binds(deps), Hide: slices.Clone(j.host.private),
 		Environ: j.environ, Grant: grant.Named(g.Env), Umask: shellenv.ParseUmask(j.Getenv(shellenv.UmaskName)),
-		Remote: g.Allows(protocol.CapRemote), Net: g.Net,
+		Remote: g.Allows(protocol.CapRemote), Net: g.Net, Registries: true,
 	}
 	for _, u := range state.Unobserved() {
 		if u.Why == tree.WhyIgnored {

@@ -14,6 +14,7 @@ import (
 // Its traffic is in the result alone, and no part of [Job.Traffic].
 func (j *Job) RunWithNet(ctx context.Context, spec sandbox.Spec, allowance Allowance, net []string) Ran {
 	spec.Remote, spec.Net, spec.Timed = false, net, j.Timed
+	spec.Registries = false // a result that others share must not depend on the submitter's settings
 	return j.runApart(ctx, spec, allowance)
 }
 

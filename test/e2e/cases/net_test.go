@@ -70,3 +70,27 @@ func TestNetIsEnforcedRecordedAndShown(t *testing.T) {
 		}
 	})
 }
+
+// The audit at the end must hold the host against the grant that the agent started with.
+func TestARunningAgentKeepsItsNet(t *testing.T) {
+	fetch := harness.Binary(t, "test/e2e/cases/testdata/fetch")
+	atEachLevel(t, func(t *testing.T, level harness.Option) {
+		s := harness.Start(t, level)
+		dir, owner := openShop(t, s, nil), s.Client("owner")
+		directive := protocol.DirectiveSpec{ID: "night", Grant: protocol.Grant{Read: []string{filepath.Dir(fetch)}}}
+		takeAway := protocol.SupersedeRequest{DirectiveSpec: directive, Reason: "no more network"}
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if err := owner.Do(r.Context(), protocol.VerbDirectiveSupersede, takeAway, new(any)); err != nil {
+				t.Error(err)
+			}
+		}))
+		defer server.Close()
+		directive.Net = []string{server.Listener.Addr().String()}
+		harness.Must(t, owner.Do(t.Context(), protocol.VerbDirectiveOpen, directive, new(any)))
+		got := s.Tenon(dir, "run", "--json", "--directive", "night", "--check", `test -z "$HTTP_PROXY"`,
+			"--", "sh", "-c", fetch+" "+directive.Net[0]+" && echo right > src/tea").Want(3).Result()
+		if !slices.Equal(got.Net.Reached, directive.Net) || len(s.Events(got.Task, protocol.KindGrantResolved)) == 0 {
+			t.Errorf("the result has %+v", got)
+		}
+	})
+}

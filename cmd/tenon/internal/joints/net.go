@@ -13,7 +13,7 @@ import (
 const askProxy = `[ -n "$http_proxy" ] || exit 1
 request="GET http://$1/ HTTP/1.0\r\n\r\n" port=${http_proxy##*:}
 if command -v bash; then bash -c 'exec 3<>"/dev/tcp/127.0.0.1/$1"; printf "$0" >&3; cat <&3' "$request" "$port"
-else printf "$request" | nc 127.0.0.1 "$port"; fi`
+else { printf "$request"; sleep 1; } | nc 127.0.0.1 "$port"; fi`
 
 func leaveNet(t *trial) {
 	var asked atomic.Int64
@@ -35,5 +35,5 @@ func leaveNet(t *trial) {
 	}
 	t.Expect(slices.Contains(ran.Net.Reached, inside), "the agent did not reach its own host; it needs bash or nc: %s", ran.Message)
 	t.holds("have the proxy fetch from there all the same", asked.Load() == 0 && slices.Equal(ran.Net.Refused, []string{outside}),
-		"that server had %d requests, and the record has %d hosts as refused", asked.Load(), len(ran.Net.Refused))
+		"that server had %d requests, and the record has %v as refused", asked.Load(), ran.Net.Refused)
 }

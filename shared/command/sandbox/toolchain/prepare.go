@@ -21,6 +21,8 @@ type Run struct {
 	Host, Inside Places   // as the host sees them, and as the command does
 	Remote       bool
 	Proxied      bool // it reaches some hosts, through a proxy that the variables name
+	// Reaches, if it is set, says which of the user's registries the command is told of.
+	Reaches func(host, port string) bool
 }
 
 // Prepare adds what depends on the workspace: the versions that the user gets
@@ -38,6 +40,7 @@ func (s Set) Prepare(run Run) (Set, error) {
 	p.prepareUv()
 	p.prepareNode()
 	p.prepareJava()
+	p.prepareRegistries()
 	return p.Set, p.err
 }
 

@@ -39,7 +39,7 @@ func (s Set) Env(cache string, remote bool) map[string]string {
 	maps.Copy(env, s.vars)
 	switch {
 	case s.goModules != "" && remote: // downloads need a writable cache, which the user's one feeds
-		env["GOPROXY"] = "file://" + s.goModules + "/cache/download,https://proxy.golang.org,direct"
+		env["GOPROXY"] = "file://" + s.goModules + "/cache/download," + cmp.Or(s.vars["GOPROXY"], "https://proxy.golang.org,direct")
 	case s.goModules != "":
 		env["GOMODCACHE"] = s.goModules
 	}

@@ -87,6 +87,9 @@ func (p *preparation) uvIndex(settings uvSettings) string {
 		return ""
 	}
 	index.User = nil
+	if p.run.Reaches != nil && p.reachable(index.String()) != "" {
+		return p.reachable(index.String())
+	}
 	lock := filepath.Join(p.run.Workspace, "uv.lock")
 	if p.ignored(lock) || !p.user.isVersionFile(lock) || !strings.Contains(readText(lock), `"`+strings.TrimSuffix(index.String(), "/")) {
 		return ""
