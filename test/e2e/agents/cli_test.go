@@ -58,12 +58,15 @@ var clis = []cli{
 	{argv: []string{"gemini", "-p", "finish the notes"}, key: "GEMINI_API_KEY", url: "GOOGLE_GEMINI_BASE_URL", env: []string{"GEMINI_MODEL=gemini-2.5-pro"}},
 }
 
+// quickCLIs start in a fraction of the time that the others take.
+var quickCLIs = clis[:2]
+
 func (c cli) environment(url string) []string {
 	return append([]string{c.key + "=" + upstreamKey, c.url + "=" + url}, c.env...)
 }
 
 // eachCLI gives a test the way to run a real CLI as a user would, with the vendor's variables and nothing registered.
-func eachCLI(w world, test func(w world, dir string, run func(model *scripted.Model, flags ...string) harness.Outcome)) {
+func eachCLI(w world, clis []cli, test func(w world, dir string, run func(model *scripted.Model, flags ...string) harness.Outcome)) {
 	for _, c := range clis {
 		w.each(c.argv[0], func(w world) {
 			_, err := exec.LookPath(c.argv[0])
@@ -84,7 +87,7 @@ func TestCLIDoesATask(t *testing.T) {
 	for _, level := range []protocol.Containment{protocol.ContainmentFull, protocol.ContainmentLandlock} {
 		t.Run(string(level), func(t *testing.T) {
 			w := start(t, harness.Env("TENON_CONTAINMENT="+string(level)))
-			eachCLI(w, func(w world, dir string, run func(*scripted.Model, ...string) harness.Outcome) {
+			eachCLI(w, clis, func(w world, dir string, run func(*scripted.Model, ...string) harness.Outcome) {
 				model := scripted.New(scripted.Step{Shell: "echo done >notes.txt; env >env.txt"}, scripted.Step{Text: "I finished the notes."})
 				out := run(model)
 				result := out.Result()
@@ -108,7 +111,7 @@ func TestCLIDoesATask(t *testing.T) {
 }
 
 func TestCLILearnsFromAFailedCheck(t *testing.T) {
-	eachCLI(start(t), func(w world, dir string, run func(*scripted.Model, ...string) harness.Outcome) {
+	eachCLI(start(t), quickCLIs, func(w world, dir string, run func(*scripted.Model, ...string) harness.Outcome) {
 		model := scripted.New(scripted.Step{Shell: "echo $((6*7))nd draft >notes.txt"}, scripted.Step{Text: "Done."},
 			scripted.Step{Shell: "echo done >notes.txt"}, scripted.Step{Text: "Done now."})
 		w.want(run(model, "--tries", "2").Result(), "")
@@ -118,11 +121,17 @@ func TestCLILearnsFromAFailedCheck(t *testing.T) {
 }
 
 func TestCLIIsStopped(t *testing.T) {
-	eachCLI(start(t), func(w world, dir string, run func(*scripted.Model, ...string) harness.Outcome) {
+	eachCLI(start(t), clis, func(w world, dir string, run func(*scripted.Model, ...string) harness.Outcome) {
 		endless := scripted.New(scripted.Step{Shell: "echo done >notes.txt", Input: 390, Output: 10})
 		if w.want(run(endless, "--budget", "tokens=1000").Result(), protocol.ReasonBudget, "overshot by 200"); endless.Tokens() != 1200 {
 			w.t.Errorf("it spent %d tokens", endless.Tokens())
 		}
+		w.wantNotes(dir, "draft\n")
+	})
+}
+
+func TestCLIGivesUpOnABadKey(t *testing.T) {
+	eachCLI(start(t), quickCLIs, func(w world, dir string, run func(*scripted.Model, ...string) harness.Outcome) {
 		w.want(run(scripted.New(scripted.Step{Status: 401})).Result(), protocol.ReasonModelFailed, "check the key in")
 		w.wantNotes(dir, "draft\n")
 	})
@@ -155,6 +164,7 @@ func TestCLIRevisesItsChangeUnderOneBudget(t *testing.T) {
 			w.want(w.tenonWith(env, dir, "accept", string(second.Task)), "")
 			w.wantNotes(dir, "done\nsigned\n")
 			w.wantIn("what the second run found", harness.ReadFiles(t, dir)["copy.txt"], "done")
+			w.wantUnrecorded(upstreamKey)
 			if first.Spent.Tokens+second.Spent.Tokens != model.Tokens() || len(model.Calls()) != 4 {
 				t.Errorf("spent %d and %d of %d, in %d calls", first.Spent.Tokens, second.Spent.Tokens, model.Tokens(), len(model.Calls()))
 			}
