@@ -242,9 +242,10 @@ func (st *step) key() string {
 // spec returns the step's sandbox, without its folders. Of the task's grant it has only the variables that it names.
 func (st *step) spec() sandbox.Spec {
 	j := st.job
+	tasks, _ := j.spec(st.subject.Workspace, nil) // only a dep can be at fault
 	return sandbox.Spec{
-		Argv: []string{"/bin/sh", "-c", st.Run}, Workspace: st.subject.Workspace.Dir(),
-		Scratch: j.host.scratch(), RunID: sandbox.NewRunID(), Hide: slices.Clone(j.host.private),
-		Environ: j.environ, Grant: st.Env, Umask: shellenv.ParseUmask(j.Getenv(shellenv.UmaskName)),
+		Argv: []string{"/bin/sh", "-c", st.Run}, Grant: st.Env,
+		Workspace: tasks.Workspace, Scratch: tasks.Scratch, RunID: tasks.RunID, Hide: tasks.Hide,
+		Ignored: tasks.Ignored, Environ: tasks.Environ, Umask: tasks.Umask,
 	}
 }

@@ -39,13 +39,12 @@ var (
 var managers = []manager{
 	{
 		name: "npm", registry: "npm", home: npmrc, lock: "npm install --no-audit",
-		// Only what asks the proxy is recorded, and for loopback npm would not.
-		files: map[string]string{"package.json": nodeProject["package.json"], ".npmrc": "fetch-retries=0\nnoproxy=none.invalid\n"},
-		version: nodeVersion, bump: "npm install --no-audit --registry URL is-number@7.0.0", old: "6.0.0", new: "7.0.0",
+		files:   map[string]string{"package.json": nodeProject["package.json"], ".npmrc": "fetch-retries=0\n"},
+		version: nodeVersion, bump: "npm install --no-audit is-number@7.0.0", old: "6.0.0", new: "7.0.0",
 	},
 	{
 		name: "pnpm", registry: "npm", files: nodeProject, home: npmrc, lock: "pnpm install",
-		version: nodeVersion, bump: "pnpm add --registry URL/ is-number@7.0.0", old: "6.0.0", new: "7.0.0",
+		version: nodeVersion, bump: "CI=true pnpm install && pnpm add is-number@7.0.0", old: "6.0.0", new: "7.0.0",
 	},
 	{
 		name: "yarn1", registry: "npm", files: nodeProject, home: map[string]string{".npmrc": "registry=URL/\n", ".yarnrc": "registry \"URL/\"\ndisable-self-update-check true\n"},
@@ -68,7 +67,7 @@ var managers = []manager{
 		},
 		lock:    "go mod tidy",
 		version: `head -4 "$(go list -f '{{.Dir}}' github.com/google/uuid)/CHANGELOG.md"`,
-		bump:    "GOPROXY=URL GOSUMDB=off go get github.com/google/uuid@v1.6.0", old: "[1.5.0]", new: "[1.6.0]",
+		bump:    "go get github.com/google/uuid@v1.6.0", old: "[1.5.0]", new: "[1.6.0]",
 	},
 	{
 		name: "uv", registry: "python", home: map[string]string{".config/uv/uv.toml": "index-url = 'URL/simple'\n"},
@@ -143,7 +142,7 @@ func (m manager) try(t *testing.T, level harness.Option, handler http.Handler) {
 	if m.name == "npm" {
 		// A lockfile that leads to another server gets nothing from it, whatever the agent may reach.
 		stray := run(5, at(registry, m.bump)+"; sed -i s/"+registry.host+"/"+second.host+"/ package-lock.json", "--net", registry.host+","+second.host)
-		want(t, stray, protocol.ReasonCheckFailed, "reused failed", "It was refused "+second.host)
+		want(t, stray, protocol.ReasonCheckFailed, "reused failed", "with the change")
 	}
 
 	bump := run(0, has(m.old)+"; if curl -fsS "+second.url+"; then exit 1; fi; "+at(registry, m.bump), "--net", registry.host)

@@ -12,40 +12,15 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync/atomic"
 	"testing"
 
 	"github.com/tenon-runtime/tenon/test/harness"
 )
-
-// A server is on loopback, and counts the connections and the requests that it gets.
-type server struct {
-	url, host string
-	asked     atomic.Int64
-}
-
-func serve(t *testing.T, handler http.Handler) *server {
-	s := &server{}
-	web := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.asked.Add(1)
-		handler.ServeHTTP(w, r)
-	}))
-	web.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
-			s.asked.Add(1)
-		}
-	}
-	web.Start()
-	t.Cleanup(web.Close)
-	s.url, s.host = web.URL, web.Listener.Addr().String()
-	return s
-}
 
 // byHand runs a script outside Tenon.
 func byHand(t *testing.T, dir, script string, env ...string) {

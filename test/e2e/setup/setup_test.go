@@ -4,11 +4,16 @@ package setup
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tenon-runtime/tenon/shared/command/sandbox"
@@ -213,6 +218,8 @@ func TestTheSetupInAFoldersOwnFileNeedsAYes(t *testing.T) {
 	}
 	refused("check")
 	refused("run", "--", "touch", "new")
+	harness.WriteFiles(t, dir, map[string]string{"night.yaml": "tasks: [{files: {a: a}}]"})
+	refused("batch", "night.yaml")
 	s.Tenon(dir, "trust").Want(0)
 	harness.WriteFiles(t, dir, map[string]string{"tenon.yaml": "# Ours.\ntries: 2" + strings.ReplaceAll(taskFile, "\n", "\r\n")})
 	s.Tenon(dir, "check").Want(0)
@@ -224,4 +231,66 @@ func TestTheSetupInAFoldersOwnFileNeedsAYes(t *testing.T) {
 	harness.WriteFiles(t, dir, map[string]string{"go.mod": "module shop\n", "go.sum": ""})
 	s.Tenon(dir, "init").Want(0)
 	want(t, s.Tenon(dir, "run", "--json", "--", "true").Result(), protocol.ReasonNoChange, "own", "")
+}
+
+// A server is on loopback, and counts the connections and the requests that it gets.
+type server struct {
+	url, host string
+	asked     atomic.Int64
+}
+
+func serve(t *testing.T, handler http.Handler) *server {
+	s := &server{}
+	web := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.asked.Add(1)
+		handler.ServeHTTP(w, r)
+	}))
+	web.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			s.asked.Add(1)
+		}
+	}
+	web.Start()
+	t.Cleanup(web.Close)
+	s.url, s.host = web.URL, web.Listener.Addr().String()
+	return s
+}
+
+func TestAStepsNetIsItsAlone(t *testing.T) {
+	atBothLevels(t, func(t *testing.T, level harness.Option) {
+		empty := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}) // which git takes for an empty repository
+		steps, tasks := serve(t, empty), serve(t, empty)
+		s := harness.Start(t, level)
+		const ask = "no_proxy= NO_PROXY= git ls-remote "
+		dir := project(s, map[string]string{"lock": steps.url, "task.yaml": fmt.Sprintf(
+			"setup: [{run: '%s$(cat lock) || exit 1', inputs: [lock], outputs: [mods], net: [%q]}]\nchecks: [{run: 'true'}]", ask, steps.host)})
+
+		r := s.Tenon(dir, "run", "--json", "task.yaml", "--net", tasks.host, "--", "sh", "-c", ask+steps.url+"; echo "+tasks.url+" > lock").Result()
+		want(t, r, protocol.ReasonCheckFailed, "ran failed", "It was refused "+tasks.host)
+		if !slices.Equal(r.Setup[0].Net.Reached, []string{steps.host}) || !slices.Equal(r.Net.Refused, []string{steps.host}) || tasks.asked.Load() > 0 {
+			t.Errorf("the step has %+v and the agent %+v; the task's server was asked %d times", r.Setup[0].Net, r.Net, tasks.asked.Load())
+		}
+	})
+}
+
+func TestSetupIsADefaultOfABatch(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	dir := project(s, map[string]string{"lock": "1\n", "night.yaml": taskFile + "accept: [auto]\ntasks: [{files: {a: a}}, {files: {b: b}}, {files: {lock: \"2\\n\"}}]"})
+	s.Tenon(dir, "batch", "night.yaml")
+	harness.Eventually(t, "all have ended", func() bool { return len(s.Events("", protocol.KindTaskCompleted, protocol.KindTaskStopped)) == 3 })
+	if stopped := s.Events("", protocol.KindTaskStopped); stopped != nil {
+		t.Fatalf("a task stopped: %s", stopped[0].Data)
+	}
+	ran := map[protocol.Hash]int{}
+	for _, event := range s.Events("", protocol.KindCheckCompleted) {
+		for _, run := range harness.Data[protocol.CheckCompleted](t, event).Setup {
+			if run.Outcome == protocol.SetupRan {
+				ran[run.Inputs]++
+			}
+		}
+	}
+	if counts := slices.Collect(maps.Values(ran)); len(counts) == 0 || slices.Max(counts) > 1 {
+		t.Errorf("by their inputs, the steps ran %v times", ran)
+	}
 }

@@ -4,9 +4,9 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/command/sandbox/toolchain"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -58,22 +58,16 @@ type draft struct {
 	unusable, needsLogin bool
 }
 
-// tokenLike finds a part of a path that may be a credential, as some registries take it.
-var tokenLike = regexp.MustCompile(`[^/]{16,}|\$`)
-
-// wordsOnly is a name such as npm-virtual-internal, which is long and no token.
-var wordsOnly = regexp.MustCompile(`^[a-z]{1,12}([-_.][a-z]{1,12})+$`)
-
-// reach adds a registry's host to the step's net, and returns its URL without any credential. A part of the path that
-// could be one passes only if the project's own lockfile shows it.
+// reach adds a registry's host to the step's net, and returns its URL without any credential. A path that
+// could hold one passes only if the project's own lockfile shows it.
 func (d *draft) reach(r repo, registry string) string {
 	u, err := url.Parse(registry)
 	if err != nil || u.Scheme != "https" && u.Scheme != "http" {
 		d.unusable = true
 		return ""
 	}
-	for _, part := range tokenLike.FindAllString(u.Path, -1) {
-		d.unusable = d.unusable || !wordsOnly.MatchString(part) && !r.mentions("/"+part+"/", d.lockfile)
+	if !toolchain.PlainPath(u.Path) && !r.mentions(u.Host+strings.TrimSuffix(u.Path, "/"), d.lockfile) {
+		d.unusable = true
 	}
 	d.needsLogin = d.needsLogin || u.User != nil || u.RawQuery != ""
 	if u.Hostname() == "localhost" {

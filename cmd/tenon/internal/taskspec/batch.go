@@ -31,6 +31,8 @@ type Batch struct {
 	Spec   protocol.BatchSpec
 	folder folder.Folder
 	from   Origin
+	// own is the folder's own file, if a task takes its setup from there.
+	own Draft
 }
 
 // ForBatch returns the batch that tenon batch is asked for. Agent is the command after "--", if any.
@@ -55,6 +57,10 @@ func (f *BatchFlags) ForBatch(flags *pflag.FlagSet, file string, agent []string)
 	}
 	if err := b.validateGrants(own); err != nil {
 		return b, err
+	}
+	takesOwnSetup := func(t protocol.BatchTask) bool { return b.inFolder(t) && t.Setup == nil && b.Spec.Setup == nil }
+	if slices.ContainsFunc(b.Spec.Tasks, takesOwnSetup) {
+		b.own = own
 	}
 	if err := b.fillIn(own.Spec); err != nil {
 		return b, b.blame(err)
@@ -164,6 +170,9 @@ func lowerThan(shared, own *protocol.Budget) *protocol.Budget {
 
 // Submit adds what only this host knows, as for one task, and sends the batch.
 func (b *Batch) Submit(ctx context.Context, conn *connection.Conn) (result protocol.BatchResult, err error) {
+	if err := b.own.needTrust(ctx, &conn.Options); err != nil {
+		return result, err
+	}
 	me, err := callerOn(ctx, conn)
 	if err != nil {
 		return result, err

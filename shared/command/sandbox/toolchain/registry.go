@@ -94,3 +94,6 @@ func assignments(text string) map[string]string {
 	}
 	return found
 }
+
+// PlainPath reports whether the path of a registry's URL is unlikely to hold a token.
+func PlainPath(path string) bool { return plainPath.MatchString(path) }
