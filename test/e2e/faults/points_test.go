@@ -75,7 +75,7 @@ var steps = []point{
 var failingSteps = []point{{work.Effect, "apply.rename", supplied}, {work.Effect, "apply.sync", supplied}}
 
 // elsewhere are the points that have a test of their own.
-var elsewhere = []string{"action.resumed", "model.requested", "model.replied", "restore.loaded", "intake.ack", "hub.overloaded"}
+var elsewhere = []string{"action.resumed", "model.requested", "model.replied", "restore.loaded", "intake.ack", "hub.overloaded", "bus.load"}
 
 const (
 	crashAt = "TENON_CRASH_AT"
@@ -259,6 +259,33 @@ func TestAnInterruptedModelCallStaysOnTheRecord(t *testing.T) {
 		if result.Status != protocol.StatusCompleted || len(model.Calls()) != calls || recorded != 2 || result.Spent.Tokens < model.Tokens() {
 			t.Errorf("at model.%s: %s after %d calls, %d recorded, which cost %d tokens and were charged %d",
 				name, result.Status, len(model.Calls()), recorded, model.Tokens(), result.Spent.Tokens)
+		}
+	}
+}
+
+// With jobs: 1, a slot that was not given back would keep the second task from ever running.
+func TestNoSlotIsLostWithAWorkersWordOnItsLoad(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.Workspace("shop", map[string]string{"notes": ""})
+	owner := b.Client(protocol.Operator)
+	_, err := owner.Delegate(t.Context(), protocol.DirectiveSpec{ID: "single", Jobs: 1})
+	harness.Must(t, err)
+	spec := protocol.TaskSpec{Directive: "single", Proposer: protocol.Proposer{Agent: []string{"sh", "-c", "sleep 0.5; echo more >> notes"}}}
+	for _, armed := range []string{failAt + "=bus.load.lost", failAt + "=bus.load.unacked", crashAt + "=bus.load.before", crashAt + "=bus.load.after"} {
+		b.restart(work.Effect, armed)
+		first, err := owner.Submit(t.Context(), spec)
+		harness.Must(t, err)
+		second, err := owner.Submit(t.Context(), spec)
+		harness.Must(t, err)
+		if strings.HasPrefix(armed, crashAt) {
+			b.awaitDeath(work.Effect)
+			b.Start(work.Effect)
+		}
+		for _, task := range []protocol.TaskID{first.Task, second.Task} {
+			if result, err := owner.Wait(t.Context(), task); err != nil || result.Files != 1 {
+				t.Fatalf("with %s a task is %s: %s, %v", armed, result.Status, result.Message, err)
+			}
 		}
 	}
 }
