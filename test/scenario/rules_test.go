@@ -45,7 +45,9 @@ func TestEachRuleIsHeldByAScenario(t *testing.T) {
 			}
 			for _, name := range users[i] {
 				out, failed := play(t, binary, strconv.Itoa(i), name)
-				if failed && strings.Contains(out, "--- FAIL: "+name) && r.isNamedIn(scenarioText(t, name)) {
+				// Without some rules the ledger goes round for ever.
+				broken := strings.Contains(out, "--- FAIL: "+name) || strings.Contains(out, "test timed out")
+				if failed && broken && r.isNamedIn(scenarioText(t, name)) {
 					t.Logf("%s\n\tis held by %s", r, strings.TrimPrefix(name, "TestScenarios/"))
 					return
 				}
@@ -113,7 +115,11 @@ func scenariosByRule(t *testing.T, binary string, rules []rule) map[int][]string
 }
 
 func play(t *testing.T, binary, cut, name string) (output string, failed bool) {
-	cmd := exec.CommandContext(t.Context(), binary, "-test.v", "-test.run=^"+strings.ReplaceAll(name, "/", "$/^")+"$")
+	patience := "-test.timeout=20s"
+	if cut == "" {
+		patience = "-test.timeout=5m"
+	}
+	cmd := exec.CommandContext(t.Context(), binary, "-test.v", patience, "-test.run=^"+strings.ReplaceAll(name, "/", "$/^")+"$")
 	cmd.Env = []string{"RULE_CUT=" + cut}
 	out, err := cmd.CombinedOutput()
 	return string(out), err != nil
