@@ -82,7 +82,7 @@ func (c *call) runAgent(ctx context.Context) error {
 
 // choose reads the user's own settings for the agent, and refuses those that cannot be honoured.
 func (c *call) choose() (err error) {
-	user := agents.User{Getenv: c.Getenv, Granted: grant.Named(c.Grant.Env), Network: grant.Networked(c.Grant)}
+	user := agents.User{Getenv: c.SettingsEnv, Granted: grant.Named(c.Grant.Env), Network: grant.Networked(c.Grant)}
 	if c.choices, err = agents.Choose(c.asked.Proposer.Agent, user); err != nil {
 		return notStarted(err, "agent")
 	}

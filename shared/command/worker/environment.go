@@ -30,6 +30,7 @@ func (j *Job) chooseEnvironment() (environ, lost []string) {
 		return os.Environ(), nil
 	}
 	if environ, held := j.host.env.Shell(j.Shell); held && !j.FollowUp {
+		j.fromShell = true
 		return environ, nil
 	}
 	var offered [][]string
@@ -39,6 +40,7 @@ func (j *Job) chooseEnvironment() (environ, lost []string) {
 		}
 	}
 	environ = slices.MinFunc(append(offered, os.Environ()), func(a, b []string) int { return len(j.lacking(a)) - len(j.lacking(b)) })
+	j.fromShell = slices.ContainsFunc(offered, func(shell []string) bool { return slices.Equal(shell, environ) })
 	// Another actor's shell only fills the gaps. With its PATH, a reviewer could choose the agent and the checks.
 	for _, name := range j.lacking(environ) {
 		if value, set := j.Borrow(name); set {
@@ -119,4 +121,14 @@ func (j *Job) SecretIn(data []byte) string {
 		}
 	}
 	return ""
+}
+
+// SettingsEnv is [Job.Getenv] for finding an agent's settings. The keys that are stored under the worker's own HOME are
+// the operator's, so another actor's task that falls back on the worker's environment gets no HOME.
+func (j *Job) SettingsEnv(name string) string {
+	workersOwn := slices.Contains([]string{"HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"}, name) && !j.fromShell
+	if workersOwn && j.Submitter != protocol.Operator {
+		return ""
+	}
+	return j.Getenv(name)
 }

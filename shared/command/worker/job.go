@@ -24,10 +24,12 @@ type Job struct {
 	life    context.Context
 	usage   *usage
 	environ []string
-	secrets map[string]string
-	lost    []string // granted variables that went with the caller's environment
-	folder  string   // the workspace, once found
-	traffic protocol.Traffic
+	// fromShell says that environ is the submitter's, and not the worker's own.
+	fromShell bool
+	secrets   map[string]string
+	lost      []string // granted variables that went with the caller's environment
+	folder    string   // the workspace, once found
+	traffic   protocol.Traffic
 }
 
 func newJob(life context.Context, h *host, item *work.Item) *Job {

@@ -94,3 +94,26 @@ echo done >notes.txt`)
 	}
 	w.wantUnrecorded(secret)
 }
+
+func TestAKeyStoredInTheWorkersHomeIsOnlyTheOperators(t *testing.T) {
+	home := harness.TempDir(t)
+	w, model := start(t, harness.Env("HOME="+home)), scripted.New(scripted.Step{Text: "Done."})
+	w.workspace()
+	harness.WriteFiles(t, home, map[string]string{
+		".claude/settings.json": `{"env": {"ANTHROPIC_API_KEY": "` + upstreamKey + `", "ANTHROPIC_BASE_URL": "` + w.serve(model) + `"}}`,
+	})
+	self, err := os.Executable()
+	harness.Must(t, err)
+	spec := protocol.TaskSpec{Workspace: w.name(), Grant: protocol.Grant{Read: []string{self}}}
+	spec.Agent = []string{w.script("claude", `exec `+self+` agent 1 0`), "-p", "go"}
+	w.AddActor("bot")
+	_, err = w.Client("owner").Delegate(t.Context(), protocol.DirectiveSpec{ID: "bots", Holder: "bot", Grant: spec.Grant})
+	harness.Must(t, err)
+
+	for calls, actor := range []string{"bot", "owner"} {
+		result, err := w.Client(actor).Run(t.Context(), spec)
+		if err != nil || len(model.Calls()) != calls {
+			t.Errorf("after the task of %s the endpoint has had %d calls: %s, %v", actor, len(model.Calls()), result.Message, err)
+		}
+	}
+}
