@@ -104,8 +104,9 @@ func TestAKeyStoredInTheWorkersHomeIsOnlyTheOperators(t *testing.T) {
 	})
 	self, err := os.Executable()
 	harness.Must(t, err)
-	spec := protocol.TaskSpec{Workspace: w.name(), Grant: protocol.Grant{Read: []string{self}}}
-	spec.Agent = []string{w.script("claude", `exec `+self+` agent 1 0`), "-p", "go"}
+	claude := w.script("claude", `exec `+self+` agent 1 0`)
+	spec := protocol.TaskSpec{Workspace: w.name(), Grant: protocol.Grant{Read: []string{self, claude}}}
+	spec.Agent = []string{claude, "-p", "go"}
 	w.AddActor("bot")
 	_, err = w.Client("owner").Delegate(t.Context(), protocol.DirectiveSpec{ID: "bots", Holder: "bot", Grant: spec.Grant})
 	harness.Must(t, err)

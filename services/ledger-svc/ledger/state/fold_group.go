@@ -8,7 +8,7 @@ import (
 // foldParting takes a task out of its group, and with that out of all that rested on the group's state.
 func foldParting(t *Task, seq protocol.Seq, d *protocol.GroupLeft) {
 	if a := t.OpenAction(); a != nil {
-		a.Refused, a.ClosedAt = protocol.Problemf(protocol.ReasonStateMismatch, "its group broke up: %s", d.Message), seq
+		a.Refused, a.ClosedAt = protocol.Problemf(protocol.ReasonStateMismatch, "%s", d.Message), seq
 	}
 	if d.Parting == protocol.PartingFailed {
 		t.Change.Suspect = record.Suspect{Group: d.Group, Of: len(t.Group.Tasks)}
