@@ -91,6 +91,8 @@ type Spend struct {
 	USD     float64 `json:"usd"`
 	Seconds float64 `json:"seconds"`
 	Turns   float64 `json:"turns"`
+	// ByKind is absent or all zeros, since no budget counts by kind.
+	ByKind map[string]float64 `json:"by_kind"`
 }
 
 // Replaced is the data of task.replaced.
