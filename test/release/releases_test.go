@@ -25,6 +25,8 @@ var corrections = []correction{
 		"a task whose workspace is away waits for it, and no longer ends"},
 	{"9890f5f", "cli", "TestScripts/bad_input",
 		"its example of an unknown API is gemini, which is now known; the present script has another"},
+	{"9890f5f", "run", "TestEveryExampleIsRunAndListed",
+		"it wants each of the present examples in the release's own script; the present script runs the new one"},
 	{"9890f5f", "proof", "TestSweep",
 		"it alters every field, and has no excuse for a new one that is only a worker's reading; the present sweep has"},
 	{"9890f5f", "faults", "TestEveryPointIsTested",

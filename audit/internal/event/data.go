@@ -92,7 +92,16 @@ type Spend struct {
 	Seconds float64 `json:"seconds"`
 	Turns   float64 `json:"turns"`
 	// ByKind is absent or all zeros, since no budget counts by kind.
-	ByKind map[string]float64 `json:"by_kind"`
+	ByKind TokenKinds `json:"by_kind"`
+}
+
+// TokenKinds splits a count of tokens.
+type TokenKinds struct {
+	Fresh      float64 `json:"fresh"`
+	CacheRead  float64 `json:"cache_read"`
+	CacheWrite float64 `json:"cache_write"`
+	Output     float64 `json:"output"`
+	Reasoning  float64 `json:"reasoning"`
 }
 
 // Replaced is the data of task.replaced.

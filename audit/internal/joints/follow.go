@@ -126,9 +126,7 @@ func (j *Judge) originOf(from, t *task, recorded *event.Origin) *event.Origin {
 		j.need(math.Abs(stated-spent[resource]) <= 1e-9*max(stated, 1), finding.Budget,
 			"it carries %.10g %s over, and the tasks before it have used %.10g", stated, resourceNames[resource], spent[resource])
 	}
-	for _, tokens := range recorded.Spent.ByKind {
-		j.need(tokens == 0, finding.Budget, "what it carries over is split by kind, which no budget is")
-	}
+	j.need(recorded.Spent.ByKind == event.TokenKinds{}, finding.Budget, "what it carries over is split by kind, which no budget is")
 	o.Spent = recorded.Spent
 
 	rest := *recorded

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/connection"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
@@ -94,7 +95,7 @@ func Rotate(ctx context.Context, options connection.Options, name string) (Recor
 		}
 		defer conn.Close()
 		k, err = record(ctx, conn, protocol.VerbActorRotate, name, next)
-		if err != nil && !admits(ctx, options, next) {
+		if err != nil && !admitsSoon(ctx, options, next) {
 			return k, failure.WithNext(err, "tenon actor list")
 		}
 	}
@@ -107,6 +108,17 @@ func Rotate(ctx context.Context, options connection.Options, name string) (Recor
 	}
 	k.Actor, k.Key, k.KeyFile = name, key.Public, file
 	return k, os.Remove(next)
+}
+
+// admitsSoon allows for a server that is still taking in the new key, and drops connections while it does.
+func admitsSoon(ctx context.Context, options connection.Options, file string) bool {
+	for range 5 {
+		if admits(ctx, options, file) {
+			return true
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return false
 }
 
 func admits(ctx context.Context, options connection.Options, file string) bool {
