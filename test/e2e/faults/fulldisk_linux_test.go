@@ -5,6 +5,7 @@ package faults
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,15 +68,20 @@ func TestAFullWorkspaceIsLeftAsItWas(t *testing.T) {
 	smallDisk(t, w.dir)
 	defer func() { harness.Must(t, syscall.Unmount(w.dir, syscall.MNT_DETACH)) }()
 	free := fill(t, w.dir)
-	result, err := w.run(t.Context(), w.next(supplied))
-	if harness.Must(t, err); result.Reason != protocol.ReasonWorkspaceUnavailable {
-		t.Errorf("the task is %s/%s", result.Status, result.Reason)
+	j := w.next(supplied)
+	harness.Must(t, w.submit(t.Context(), j))
+	result, err := w.settle(t.Context(), j)
+	harness.Must(t, err)
+	now, err := readTree(w.dir)
+	if harness.Must(t, err); result.Reason != protocol.ReasonWorkspaceUnavailable || !maps.Equal(now, w.files) {
+		t.Errorf("the task is %s/%s, and the workspace holds %.60q", result.Status, result.Reason, now)
 	}
 	free()
 	harness.Eventually(t, "the task lands by itself", func() bool {
 		result, err = w.client.Get(t.Context(), result.Task)
 		return err == nil && result.Status == protocol.StatusCompleted
 	})
+	harness.Must(t, w.judge(t.Context(), j, result))
 	w.complete(t, supplied)
 }
 
