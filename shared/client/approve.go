@@ -44,18 +44,24 @@ func (c *Client) ApproveAll(ctx context.Context, approvals []Approval) ([]Outcom
 	}
 	outcomes := make([]Outcome, len(requests))
 	var all sync.WaitGroup
-	for i, request := range requests {
-		sent, markSent := context.WithCancel(ctx)
-		settled, markSettled := context.WithCancel(ctx)
-		all.Go(func() {
-			defer markSettled()
-			defer markSent()
-			o := &outcomes[i]
-			o.Result, o.Err = c.accept(ctx, c.telling(markSent), request)
-		})
-		<-sent.Done()
-		if (i+1)%approvalsAtOnce == 0 {
-			c.awaitApproval(settled, request.Task)
+	for first := 0; first < len(requests); first += approvalsAtOnce {
+		v := volley{conn: c.conn, sent: make(chan struct{})}
+		var lastSettled context.Context
+		for i := first; i < min(first+approvalsAtOnce, len(requests)); i++ {
+			loaded, markLoaded := context.WithCancel(context.WithoutCancel(ctx))
+			settled, markSettled := context.WithCancel(ctx)
+			all.Go(func() {
+				defer markSettled()
+				defer markLoaded()
+				o := &outcomes[i]
+				o.Result, o.Err = c.accept(ctx, v.sender(markLoaded), requests[i])
+			})
+			<-loaded.Done()
+			lastSettled = settled
+		}
+		v.send()
+		if next := first + approvalsAtOnce; next < len(requests) {
+			c.awaitApproval(lastSettled, requests[next-1].Task)
 		}
 	}
 	all.Wait()
@@ -95,19 +101,47 @@ func (c *Client) signAll(ctx context.Context, approvals []Approval) (requests []
 	return requests, nil
 }
 
-// telling returns a sender that calls sent once its message is on the connection, ahead of any that is sent later.
-func (c *Client) telling(sent func()) sender {
+// volley gathers requests, and then publishes them in one go. Sent one by one, the first task would have landed, and a
+// group formed, before the last approval had left.
+type volley struct {
+	conn     *nats.Conn
+	mu       sync.Mutex // a sender whose context has ended may still be loading
+	messages []*nats.Msg
+	// sent is closed once they are published, and err says why one was not.
+	sent chan struct{}
+	err  error
+}
+
+// sender returns a sender whose first message joins the volley, and which calls loaded once it has.
+func (v *volley) sender(loaded func()) sender {
+	joined := false
 	return func(ctx context.Context, subject string, body []byte) (*nats.Msg, error) {
-		inbox, err := c.conn.SubscribeSync(c.conn.NewInbox())
+		if joined {
+			return v.conn.RequestWithContext(ctx, subject, body)
+		}
+		inbox, err := v.conn.SubscribeSync(v.conn.NewInbox())
 		if err != nil {
 			return nil, err
 		}
 		defer func() { _ = inbox.Unsubscribe() }() // it fails only if the connection is closed
-		if err := c.conn.PublishRequest(subject, inbox.Subject, body); err != nil {
-			return nil, err
+		joined = true
+		v.mu.Lock()
+		v.messages = append(v.messages, &nats.Msg{Subject: subject, Reply: inbox.Subject, Data: body})
+		v.mu.Unlock()
+		loaded()
+		if <-v.sent; v.err != nil {
+			return nil, v.err
 		}
-		sent()
 		return inbox.NextMsgWithContext(ctx)
+	}
+}
+
+func (v *volley) send() {
+	defer close(v.sent)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, message := range v.messages {
+		v.err = cmp.Or(v.err, v.conn.PublishMsg(message))
 	}
 }
 
