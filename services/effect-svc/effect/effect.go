@@ -79,7 +79,7 @@ func (j job) read(ctx context.Context) (*tree.Snapshot, error) {
 	defer j.folders.reading(j.target())()
 	state, err := j.Scan(ctx)
 	if err == nil && j.readAt != nil {
-		*j.readAt = j.placeOf(state.Folder())
+		*j.readAt = j.placeOf(state)
 	}
 	return state, err
 }

@@ -14,20 +14,19 @@ const detached = "HEAD"
 
 // placeOf tells a folder from any other at its path, and says which branch the task works on. What cannot be read is
 // empty. The device is left out, since its number can change at a reboot.
-func (j job) placeOf(folder string) protocol.Place {
+func (j job) placeOf(state *tree.Snapshot) protocol.Place {
 	branch := j.Branch
 	if branch == "" {
-		branch = checkedOut(folder)
+		branch = checkedOut(state.GitDir())
 	}
-	return protocol.Place{Folder: folderIdentity(folder), Branch: j.Message(branch)}
+	return protocol.Place{Folder: folderIdentity(state.Folder()), Branch: j.Message(branch)}
 }
 
-func checkedOut(folder string) string {
-	repo, _, found := gitrepo.Find(folder)
-	if !found {
+func checkedOut(gitDir string) string {
+	if gitDir == "" {
 		return ""
 	}
-	head, err := gitrepo.ReadSetting(filepath.Join(repo.GitDir, "HEAD"))
+	head, err := gitrepo.ReadSetting(filepath.Join(gitDir, "HEAD"))
 	branch, onBranch := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/")
 	switch {
 	case err != nil, len(head) == 0:
@@ -47,7 +46,7 @@ func (j job) elsewhere(now *tree.Snapshot, made *protocol.Place, madeOn protocol
 	if made == nil {
 		return nil
 	}
-	place := j.placeOf(now.Folder())
+	place := j.placeOf(now)
 	var happened string
 	switch {
 	case differ(made.Folder, place.Folder) && now.Hash() != madeOn:

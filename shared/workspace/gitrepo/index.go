@@ -138,7 +138,7 @@ func number(text string, base int) uint32 {
 
 // EncodeIndex returns an index file of version 3, as gitformat-index(5) describes it.
 func EncodeIndex(entries []Entry, config Config) ([]byte, error) {
-	const version, longName = 3, 0xfff
+	const version = 3
 	order := binary.BigEndian
 	data := append(make([]byte, 0, 128*len(entries)), "DIRC"...)
 	data = order.AppendUint32(order.AppendUint32(data, version), uint32(len(entries)))

@@ -30,29 +30,24 @@ type privateGit struct {
 	lent     []Dep             // the same
 }
 
-// makeGit gives each repository of the workspace a fresh git folder that borrows its objects.
-// Git is run only in the workspace's repositories and the seed, never in the stage.
-func (s *Stage) makeGit(ctx context.Context) error {
-	var repos []*privateGit
+// gatherGit plans for each repository of the workspace a fresh git folder that borrows its objects. They are ready to be
+// written once wait returns. Git is run only in the workspace's repositories and the seed, never in the stage.
+func (s *Stage) gatherGit(ctx context.Context) (repos []*privateGit, wait func() error) {
 	for _, git := range s.base.Repositories() {
 		if s.hasRoomFor(git.Dir) {
 			repos = append(repos, &privateGit{Git: git, gitDir: placeOf(git, repos), files: map[string][]byte{}})
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
 	for _, g := range repos {
-		group.Go(func() error { return s.gather(ctx, g) })
+		group.Go(func() error {
+			cores <- struct{}{}
+			defer func() { <-cores }()
+			return s.gather(ctx, g)
+		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	for _, g := range repos {
-		if err := s.writeGit(g); err != nil {
-			return err
-		}
-	}
-	return nil
+	return repos, group.Wait
 }
 
 // hasRoomFor reports whether the stage can have a folder at dir: no file, link or dep takes its place.
@@ -128,6 +123,7 @@ func relative(from, to string) string {
 }
 
 func (s *Stage) writeGit(g *privateGit) error {
+	s.stir(g.Dir + ".git")
 	if err := s.makeTop(g); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tenon-runtime/tenon/shared/workspace/gitrepo"
+	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
 // An index notes how each file looked when it last equalled its entry. git reset --hard rewrites, without reading it,
@@ -50,8 +51,9 @@ func (s *Stage) writeIndex(g *privateGit) error {
 	parts.SetLimit(runtime.GOMAXPROCS(0))
 	for first := 0; first < len(entries); first += entriesAtOnce {
 		parts.Go(func() (err error) {
+			state, kept := s.State.Cursor(), s.kept.Cursor()
 			for i := first; i < min(first+entriesAtOnce, len(entries)) && err == nil; i++ {
-				likes[i], err = s.restat(g, &entries[i])
+				likes[i], err = s.restat(g, &entries[i], state, kept)
 			}
 			return err
 		})
@@ -77,17 +79,17 @@ func (s *Stage) writeIndex(g *privateGit) error {
 }
 
 // restat gives an entry the looks of its copy in the stage, unless git is to take that for edited.
-func (s *Stage) restat(g *privateGit, entry *gitrepo.Entry) (likeness, error) {
+func (s *Stage) restat(g *privateGit, entry *gitrepo.Entry, state, kept *tree.Cursor) (likeness, error) {
 	original, name := *entry, g.Dir+entry.Path
 	entry.Stat = gitrepo.Stat{Size: original.Stat.Size}
-	if s.State.Lookup(name) == nil {
+	if !state.Has(name) {
 		return unlike, nil
 	}
-	copied, err := s.looks(name)
+	copied, err := s.looks(name, kept)
 	if err != nil {
 		return unlike, err
 	}
-	like := likenessOf(original, copied, s.State.Indexed(name, original.Stat), g.Index.Written)
+	like := likenessOf(original, copied, state.Indexed(name, original.Stat), g.Index.Written)
 	if like != unlike {
 		entry.Stat = copied
 	}
@@ -95,8 +97,8 @@ func (s *Stage) restat(g *privateGit, entry *gitrepo.Entry) (likeness, error) {
 }
 
 // looks returns what git in the sandbox will see of a file. The reset has just looked at those that it left alone.
-func (s *Stage) looks(name string) (gitrepo.Stat, error) {
-	looks, known := s.kept.Stat(name)
+func (s *Stage) looks(name string, kept *tree.Cursor) (gitrepo.Stat, error) {
+	looks, known := kept.Stat(name)
 	if !known || s.dated[name] || s.owner == nil {
 		var st unix.Stat_t
 		if err := unix.Lstat(s.Dir+"/"+name, &st); err != nil {

@@ -3,17 +3,12 @@ package stage
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/tenon-runtime/tenon/shared/workspace/change"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
@@ -28,15 +23,23 @@ func (s *Stage) reset(ctx context.Context, req Request) error {
 	}
 	s.kept, s.dated = have, map[string]bool{}
 	missing := tree.Diff(have, s.State)
-	if len(missing) > 0 {
-		if err := fill(ctx, s.Dir, req, missing); err != nil {
-			return err
-		}
-	}
-	if err := s.setFileTimes(have, missing); err != nil || len(missing) < worthAdopting {
+	if err := s.fill(ctx, req, missing); err != nil {
 		return err
 	}
-	return s.slot.scanner.Adopt(ctx, s.State)
+	if err := s.setFileTimes(missing); err != nil {
+		return err
+	}
+	if len(missing) >= worthAdopting {
+		clear(s.stirred)
+		clear(s.dated)
+		s.kept, err = s.slot.scanner.Adopt(ctx, s.State)
+		return err
+	}
+	for _, f := range missing {
+		s.dated[f.Path] = true
+		s.stir(f.Path)
+	}
+	return nil
 }
 
 // sweep removes all that could not be kept in a reset to s.State, and returns the rest.
@@ -51,87 +54,9 @@ func (s *Stage) sweep(ctx context.Context) (*tree.Snapshot, error) {
 	var paths []string
 	for _, u := range have.Unobserved() {
 		paths = append(paths, u.Path)
+		s.stir(u.Path)
 	}
 	return have, removeAll(s.Dir, paths...)
-}
-
-// fill writes the missing files, from the request's change or else from the workspace.
-func fill(ctx context.Context, dir string, req Request, missing change.Change) error {
-	stage, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = stage.Close() }()
-	workspace, err := os.OpenRoot(req.Base.Dir())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = workspace.Close() }()
-	made := map[string]bool{".": true}
-	for _, f := range missing {
-		if err := makeFolders(stage, path.Dir(f.Path), made); err != nil {
-			return err
-		}
-	}
-	from := &sharer{workspace: workspace}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for files := range slices.Chunk(missing, 64) {
-		group.Go(func() error {
-			for _, f := range files {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				if err := write(stage, f, source(from, req, f)); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	return group.Wait()
-}
-
-// source returns a function that writes the file's wanted content, and fails if that does not match its hash.
-func source(from *sharer, req Request, f change.File) func(io.Writer) error {
-	if _, changed := req.Change.Find(f.Path); !changed {
-		return func(w io.Writer) error {
-			if file, isFile := w.(*os.File); isFile {
-				if shared, err := from.share(file, f.Path, *f.After); shared || err != nil {
-					return err
-				}
-			}
-			return tree.Copy(w, from.workspace, f.Path, *f.After)
-		}
-	}
-	return func(w io.Writer) error {
-		content, err := f.After.Content(req.Fetch)
-		if err == nil {
-			_, err = w.Write(content)
-		}
-		return err
-	}
-}
-
-// write makes a new inode each time, so that nothing which still holds the old one can reach the new content.
-func write(stage *os.Root, f change.File, content func(io.Writer) error) error {
-	if f.Before != nil {
-		if err := stage.Remove(f.Path); err != nil {
-			return err
-		}
-	}
-	if f.After.Type == change.TypeLink {
-		var text strings.Builder
-		if err := content(&text); err != nil {
-			return err
-		}
-		return stage.Symlink(text.String(), f.Path)
-	}
-	file, err := stage.OpenFile(f.Path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	return errors.Join(content(file), file.Chmod(f.After.Mode), file.Close())
 }
 
 // placeEmptyFolders lets a command write into a folder that the workspace has, though no state holds it.
@@ -149,6 +74,7 @@ func (s *Stage) placeEmptyFolders() error {
 	defer func() { _ = root.Close() }()
 	made := map[string]bool{".": true}
 	for _, dir := range folders {
+		s.stir(dir)
 		if err := makeFolders(root, dir, made); err != nil {
 			return err
 		}

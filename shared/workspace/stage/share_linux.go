@@ -1,9 +1,7 @@
 package stage
 
 import (
-	"os"
-
 	"golang.org/x/sys/unix"
 )
 
-func cloneFile(to, from *os.File) error { return unix.IoctlFileClone(int(to.Fd()), int(from.Fd())) }
+func cloneFile(to, from int) error { return unix.IoctlFileClone(to, from) }

@@ -4,7 +4,6 @@ package stage
 
 import (
 	"errors"
-	"os"
 )
 
-func cloneFile(_, _ *os.File) error { return errors.ErrUnsupported }
+func cloneFile(_, _ int) error { return errors.ErrUnsupported }

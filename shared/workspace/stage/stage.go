@@ -10,6 +10,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,9 +56,10 @@ type Stage struct {
 	Lent   []Dep          // links in Dir to host folders that the command must be able to read
 	Copies string         // a folder that stays with the stage, for the sandbox's copies of deps and caches
 
-	// kept is the stage as it was before its reset, and dated the files that have been written or given a time since.
-	kept  *tree.Snapshot
-	dated map[string]bool
+	// kept is the stage as its reset last read it. Since then the files in dated have been written or given a time,
+	// and the folders in stirred may have gained or lost a name.
+	kept           *tree.Snapshot
+	dated, stirred map[string]bool
 
 	base      *tree.Snapshot
 	change    change.Change
@@ -91,6 +93,7 @@ func (p *Pool) Acquire(ctx context.Context, req Request) (*Stage, error) {
 	s := &Stage{
 		Dir: sl.tree(), State: want, Deps: deps, Copies: filepath.Join(sl.dir, copiesName),
 		base: req.Base, change: req.Change, changedAt: timeOfChange(req, time.Now()), owner: req.Owner, pool: p, slot: sl,
+		stirred: map[string]bool{},
 	}
 	if err := s.prepare(ctx, req); err != nil {
 		return nil, errors.Join(fmt.Errorf("prepare the stage: %w", err), s.Release())
@@ -103,7 +106,9 @@ func (s *Stage) prepare(ctx context.Context, req Request) (err error) {
 	if s.size, err = s.slot.begin(footprint(s.State)); err != nil {
 		return err
 	}
-	if err := s.reset(ctx, req); err != nil {
+	// Git lists the refs while the stage is walked.
+	repos, gathered := s.gatherGit(ctx)
+	if err := cmp.Or(s.reset(ctx, req), gathered()); err != nil {
 		return err
 	}
 	if req.Touch != nil {
@@ -111,8 +116,10 @@ func (s *Stage) prepare(ctx context.Context, req Request) (err error) {
 			return err
 		}
 	}
-	if err := s.makeGit(ctx); err != nil {
-		return err
+	for _, g := range repos {
+		if err := s.writeGit(g); err != nil {
+			return err
+		}
 	}
 	if err := s.placeEmptyFolders(); err != nil {
 		return err

@@ -2,7 +2,6 @@ package stage
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -27,14 +26,21 @@ func timeOfChange(req Request, now time.Time) time.Time {
 	return now
 }
 
-// setFileTimes dates the files that have just been written, and the kept ones whose time is wrong.
-func (s *Stage) setFileTimes(kept *tree.Snapshot, written change.Change) error {
-	for _, name := range slices.Concat(tree.OtherTimes(kept, s.base), written.Paths(), s.change.Paths()) {
-		at := s.changedAt
-		if _, changed := s.change.Find(name); !changed {
-			at = s.base.Time(name)
+// timeOf returns the time that a file of the stage is to have.
+func (s *Stage) timeOf(name string) time.Time {
+	if _, changed := s.change.Find(name); changed {
+		return s.changedAt
+	}
+	return s.base.Time(name)
+}
+
+// setFileTimes dates the kept files whose time is wrong. Those that have just been written have theirs.
+func (s *Stage) setFileTimes(written change.Change) error {
+	for _, name := range slices.Concat(tree.OtherTimes(s.kept, s.base), s.change.Paths()) {
+		if _, dated := written.Find(name); dated {
+			continue
 		}
-		if err := s.setFileTime(name, at); err != nil {
+		if err := s.setFileTime(name, s.timeOf(name)); err != nil {
 			return err
 		}
 	}
@@ -64,9 +70,21 @@ func (s *Stage) setFileTime(name string, at time.Time) error {
 	return nil
 }
 
+// stir notes that name has been made or removed, perhaps with the folders above it, which dates those.
+func (s *Stage) stir(name string) {
+	for dir := path.Dir(name); !s.stirred[dir]; dir = path.Dir(dir) {
+		s.stirred[dir] = true
+	}
+}
+
 // setFolderTimes comes last, since making anything in a folder dates it.
 func (s *Stage) setFolderTimes() error {
-	times := maps.Collect(s.base.FolderTimes())
+	times := tree.OtherFolderTimes(s.base, s.kept)
+	for dir := range s.stirred {
+		if at, observed := s.base.FolderTime(dir); observed {
+			times[dir] = at
+		}
+	}
 	for _, f := range s.change {
 		// A folder that the change makes or empties is itself a change in the one above.
 		for dir := path.Dir(f.Path); ; dir = path.Dir(dir) {

@@ -81,7 +81,8 @@ func (a *admission) folder(ctx context.Context, o outcome) error {
 		return err
 	}
 	items := a.itemsToJudge(o, parts)
-	unknown := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.Verdict != unasked })
+	tracked := o.scope.trackedIn(o.dir)
+	unknown := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.Verdict != unasked || tracked.has(it) })
 	if err := a.judge.ask(ctx, o.scope, o.dir, unknown); err != nil {
 		return err
 	}
@@ -89,7 +90,7 @@ func (a *admission) folder(ctx context.Context, o outcome) error {
 		path, p, found := o.dir+it.Name, parts[it.Name], o.disk.find(it.Name)
 		entry, folder := o.after.find(it.Name)
 		held := entry != nil || folder != nil
-		switch hidden := o.scope.hides(o.dir, it); {
+		switch hidden := o.scope != nil && it.Verdict == matched && !tracked.has(it); {
 		case hidden && held:
 			a.hidden = append(a.hidden, p.written(path)...)
 		case hidden:

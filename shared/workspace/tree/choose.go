@@ -27,27 +27,26 @@ func (w *walker) choose(ctx context.Context, at place, r *record) (*scope, error
 		r.Scope = sc.id
 	}
 	var open, unknown []*item
+	tracked := sc.trackedIn(at.dir)
 	for i := range r.Items {
 		it := &r.Items[i]
 		if outdated {
 			it.Verdict = unasked
 		}
 		var decided bool
-		if it.Why, decided = w.decide(at, it); decided || sc == nil {
+		if it.Why, decided = w.decide(at, i, it); decided || sc == nil || it.Verdict == unmatched || tracked.has(it) {
 			continue
 		}
 		if it.Verdict == unasked {
 			unknown = append(unknown, it)
 		}
-		if it.Verdict != unmatched {
-			open = append(open, it)
-		}
+		open = append(open, it)
 	}
 	if err := w.judge.ask(ctx, sc, at.dir, unknown); err != nil {
 		return nil, pathError{err}
 	}
 	for _, it := range open {
-		if sc.hides(at.dir, it) {
+		if it.Verdict == matched {
 			it.Why = WhyIgnored
 		}
 	}
@@ -55,8 +54,8 @@ func (w *walker) choose(ctx context.Context, at place, r *record) (*scope, error
 }
 
 // decide settles an item without git if it can. What it leaves open is observed unless git ignores it.
-func (w *walker) decide(at place, it *item) (why Why, decided bool) {
-	entry, folder := at.base.find(it.Name)
+func (w *walker) decide(at place, i int, it *item) (why Why, decided bool) {
+	entry, folder := at.base.findNear(i, it.Name)
 	switch {
 	case change.InGit(it.Name):
 		return WhyGit, true
@@ -83,6 +82,7 @@ func (w *walker) rulesAt(ctx context.Context, at place, r *record) (sc *scope, e
 	var found bool
 	if at.dir == "" {
 		git, prefix, found = gitrepo.Find(w.top)
+		w.gitDir = git.GitDir
 	} else if r.find(".git").Kind != kindGone {
 		git, found = gitrepo.At(filepath.Join(w.top, at.dir))
 	}

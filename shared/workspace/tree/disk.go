@@ -18,8 +18,8 @@ import (
 
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
-// uninterrupted repeats a call that a signal cut short, as happens on network and FUSE file systems.
-func uninterrupted[T any](call func() (T, error)) (T, error) {
+// Uninterrupted repeats a call that a signal cut short, as happens on network and FUSE file systems.
+func Uninterrupted[T any](call func() (T, error)) (T, error) {
 	for {
 		if result, err := call(); !errors.Is(err, unix.EINTR) {
 			return result, err
@@ -28,7 +28,7 @@ func uninterrupted[T any](call func() (T, error)) (T, error) {
 }
 
 func openAt(folder int, name string, flags int) (int, error) {
-	fd, err := uninterrupted(func() (int, error) {
+	fd, err := Uninterrupted(func() (int, error) {
 		return unix.Openat(folder, name, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	})
 	if errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR) {
@@ -38,7 +38,7 @@ func openAt(folder int, name string, flags int) (int, error) {
 }
 
 func statAt(folder int, name string, st *unix.Stat_t) error {
-	_, err := uninterrupted(func() (int, error) { return 0, unix.Fstatat(folder, name, st, unix.AT_SYMLINK_NOFOLLOW) })
+	_, err := Uninterrupted(func() (int, error) { return 0, unix.Fstatat(folder, name, st, unix.AT_SYMLINK_NOFOLLOW) })
 	return err
 }
 
@@ -48,7 +48,7 @@ func readNames(folder, limit int) ([]string, error) {
 	defer buffers.Put(buffer)
 	var names []string
 	for len(names) <= limit {
-		n, err := uninterrupted(func() (int, error) { return unix.ReadDirent(folder, buffer[:]) })
+		n, err := Uninterrupted(func() (int, error) { return unix.ReadDirent(folder, buffer[:]) })
 		if err != nil {
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func readFile(ctx context.Context, folder int, name string, st *unix.Stat_t, use
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
-		n, err := uninterrupted(func() (int, error) { return unix.Read(fd, p) })
+		n, err := Uninterrupted(func() (int, error) { return unix.Read(fd, p) })
 		if n == 0 && err == nil {
 			err = io.EOF
 		}
@@ -91,13 +91,13 @@ type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
-func readLink(folder int, name string) (change.Entry, error) {
+func readLink(folder int, name string) (string, error) {
 	var text [change.MaxPathBytes + 1]byte
-	n, err := uninterrupted(func() (int, error) { return unix.Readlinkat(folder, name, text[:]) })
+	n, err := Uninterrupted(func() (int, error) { return unix.Readlinkat(folder, name, text[:]) })
 	if errors.Is(err, unix.EINVAL) {
 		err = errMoving
 	}
-	return *change.LinkEntry(string(text[:max(n, 0)])), err
+	return string(text[:max(n, 0)]), err
 }
 
 func digest(content io.Reader) (protocol.Hash, int64, error) {

@@ -2,7 +2,7 @@ package tree
 
 import (
 	"crypto/sha256"
-	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -78,14 +78,26 @@ func (n *node) encode() []byte {
 
 // find returns what the folder holds under a name: a file, a folder or neither.
 func (n *node) find(name string) (*change.Entry, *node) {
-	i, ok := slices.BinarySearchFunc(n.list(), name, func(c child, name string) int { return strings.Compare(c.name, name) })
-	switch {
-	case !ok:
-		return nil, nil
-	case n.children[i].folder != nil:
-		return nil, n.children[i].folder
+	children := n.list()
+	if i, ok := sort.Find(len(children), func(i int) int { return strings.Compare(name, children[i].name) }); ok {
+		return children[i].held()
 	}
-	return &n.children[i].entry, nil
+	return nil, nil
+}
+
+// findNear is find for a name that is likely to be at the place i.
+func (n *node) findNear(i int, name string) (*change.Entry, *node) {
+	if children := n.list(); i < len(children) && children[i].name == name {
+		return children[i].held()
+	}
+	return n.find(name)
+}
+
+func (c *child) held() (*change.Entry, *node) {
+	if c.folder != nil {
+		return nil, c.folder
+	}
+	return &c.entry, nil
 }
 
 // at is find for a whole path.

@@ -1,7 +1,7 @@
 package tree
 
 import (
-	"slices"
+	"sort"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -92,11 +92,19 @@ func (r *record) find(name string) item {
 	if r == nil {
 		return item{}
 	}
-	i, ok := slices.BinarySearchFunc(r.Items, name, func(it item, name string) int { return strings.Compare(it.Name, name) })
+	i, ok := sort.Find(len(r.Items), func(i int) int { return strings.Compare(name, r.Items[i].Name) })
 	if !ok {
 		return item{}
 	}
 	return r.Items[i]
+}
+
+// findNear is find for a name that is likely to be at the place i, as it is in a copy of the folder.
+func (r *record) findNear(i int, name string) item {
+	if i < len(r.Items) && r.Items[i].Name == name {
+		return r.Items[i]
+	}
+	return r.find(name)
 }
 
 // isToolCache recognises the folders that pytest, ruff, mypy and the like make, which hide themselves from git.
@@ -130,8 +138,8 @@ func (r *record) unobserved(list []Unobserved, dir string) []Unobserved {
 	if r == nil {
 		return list
 	}
-	for _, it := range r.Items {
-		if it.Why != "" {
+	for i := range r.Items {
+		if it := &r.Items[i]; it.Why != "" {
 			list = append(list, Unobserved{Path: dir + it.Name, Why: it.Why})
 		} else if it.Folder != nil {
 			list = it.Folder.unobserved(list, dir+it.Name+"/")

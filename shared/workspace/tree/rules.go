@@ -5,8 +5,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"iter"
+	"maps"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"time"
@@ -45,32 +48,6 @@ func (r *record) repositories(list []Git) []Git {
 	return list
 }
 
-// Indexed reports whether the snapshot's file at path is the very one of which git noted st.
-func (s *Snapshot) Indexed(path string, st gitrepo.Stat) bool {
-	it := s.scanned(path)
-	entry, _ := s.root.at(path)
-	return it.Stamp != stamp{} && it.Entry.Equal(entry) &&
-		gitrepo.TimeOf(it.Stamp.Ctime) == st.Ctime && gitrepo.TimeOf(it.Stamp.Mtime) == st.Mtime &&
-		uint32(it.Stamp.Inode) == st.Inode && uint32(it.Stamp.Size) == st.Size
-}
-
-// Stat returns what git would have noted, but for its owner, of the file that was scanned at path, if the scan vouches for that.
-func (s *Snapshot) Stat(path string) (gitrepo.Stat, bool) {
-	st := s.scanned(path).Stamp
-	return gitrepo.Stat{
-		Ctime: gitrepo.TimeOf(st.Ctime), Mtime: gitrepo.TimeOf(st.Mtime),
-		Device: uint32(st.Device), Inode: uint32(st.Inode), Size: uint32(st.Size),
-	}, st != stamp{}
-}
-
-func (s *Snapshot) scanned(path string) item {
-	it := item{Folder: s.view}
-	for name := range strings.SplitSeq(path, "/") {
-		it = it.Folder.find(name)
-	}
-	return it
-}
-
 // repository is all that decides ignoring in one repository, but for the workspace's own ignore files.
 type repository struct {
 	Git
@@ -84,14 +61,39 @@ func (r *repository) path(path string) string { return r.Prefix + path[len(r.Dir
 // disowns reports whether the repository ignores the whole workspace, which is therefore a plain folder.
 func (r *repository) disowns() bool { return r.Ignored && len(r.Index.Entries) == 0 }
 
-// nextTracked returns the first tracked path that does not sort before path, or "". Both start at Dir.
-func (r *repository) nextTracked(path string) string {
-	entries := r.Index.Entries
-	i, _ := slices.BinarySearchFunc(entries, path, func(e gitrepo.Entry, path string) int { return strings.Compare(e.Path, path) })
-	if i == len(entries) {
-		return ""
+// tracked is the part of an index that lies below one folder.
+type tracked struct {
+	entries []gitrepo.Entry
+	skip    int // the length of the folder's path in each
+}
+
+// trackedIn returns what the scope's repository tracks below a folder of the workspace.
+func (s *scope) trackedIn(dir string) tracked {
+	if s == nil {
+		return tracked{}
 	}
-	return entries[i].Path
+	dir = dir[len(s.repo.Dir):]
+	entries := tracked{entries: s.repo.Index.Entries}.from(dir)
+	count := sort.Search(len(entries), func(i int) bool { return !strings.HasPrefix(entries[i].Path, dir) })
+	return tracked{entries[:count], len(dir)}
+}
+
+// from returns the entries that do not sort before name.
+func (t tracked) from(name string) []gitrepo.Entry {
+	return t.entries[sort.Search(len(t.entries), func(i int) bool { return t.entries[i].Path[t.skip:] >= name }):]
+}
+
+// has reports whether the item, or anything in it, is tracked. No pattern hides such a one, so git need not be asked.
+func (t tracked) has(it *item) bool {
+	if next := t.from(it.Name); len(next) > 0 && next[0].Path[t.skip:] == it.Name {
+		return true
+	}
+	if it.Kind != kindFolder {
+		return false
+	}
+	inside := it.Name + "/"
+	next := t.from(inside)
+	return len(next) > 0 && strings.HasPrefix(next[0].Path[t.skip:], inside)
 }
 
 // scope is the chain of ignore files in force in a folder. A nil scope ignores nothing.
@@ -125,18 +127,6 @@ func (s *scope) with(dir string, patterns []byte) *scope {
 	return &scope{repo: s.repo, parent: s, dir: dir, patterns: patterns, id: id}
 }
 
-// hides reports whether git ignores an item that has its verdict: a pattern matches, and nothing there is tracked.
-func (s *scope) hides(dir string, it *item) bool {
-	if s == nil || it.Verdict != matched {
-		return false
-	}
-	path := dir[len(s.repo.Dir):] + it.Name
-	if s.repo.nextTracked(path) == path {
-		return false
-	}
-	return it.Kind != kindFolder || !strings.HasPrefix(s.repo.nextTracked(path+"/"), path+"/")
-}
-
 // repositories remembers each repository of a workspace until a file that it was read from changes.
 type repositories struct {
 	mu    sync.Mutex
@@ -148,8 +138,11 @@ func (rs *repositories) current(ctx context.Context, git gitrepo.Repo, dir, pref
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	r = rs.known[dir]
-	if r == nil || r.Repo.Top != git.Top || r.Repo.GitDir != git.GitDir || r.Repo.CommonDir != git.CommonDir || r.Prefix != prefix || r.outdated() {
-		if r, err = readRepository(ctx, git, dir, prefix); err != nil {
+	if r != nil && (r.Repo.Top != git.Top || r.Repo.GitDir != git.GitDir || r.Repo.CommonDir != git.CommonDir || r.Prefix != prefix) {
+		r = nil
+	}
+	if r == nil || r.outdated(maps.Keys(r.sources)) {
+		if r, err = readRepository(ctx, git, dir, prefix, r); err != nil {
 			return nil, err
 		}
 		if rs.known == nil {
@@ -163,9 +156,10 @@ func (rs *repositories) current(ctx context.Context, git gitrepo.Repo, dir, pref
 	return r, nil
 }
 
-func (r *repository) outdated() bool {
-	for path, was := range r.sources {
-		if stampAt(path) != was {
+// outdated reports whether any of these sources has changed.
+func (r *repository) outdated(sources iter.Seq[string]) bool {
+	for path := range sources {
+		if stampAt(path) != r.sources[path] {
 			return true
 		}
 	}
@@ -181,15 +175,23 @@ func stampAt(path string) stamp {
 	return stampOf(&st)
 }
 
-func readRepository(ctx context.Context, git gitrepo.Repo, dir, prefix string) (*repository, error) {
+// currentConfig spares a process when only the index or the patterns have changed. r may be nil.
+func (r *repository) currentConfig(ctx context.Context, git gitrepo.Repo) (gitrepo.Config, error) {
+	if r == nil || r.outdated(slices.Values(r.Config.Files)) {
+		return git.Config(ctx)
+	}
+	return r.Config, nil
+}
+
+func readRepository(ctx context.Context, git gitrepo.Repo, dir, prefix string, last *repository) (*repository, error) {
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
 	start := time.Now()
-	config, err := git.Config(ctx)
+	config, err := last.currentConfig(ctx, git)
 	if err != nil {
 		return nil, err
 	}
-	index, err := git.Index(ctx, prefix)
+	index, err := git.ReadIndex(ctx, prefix, config)
 	if err != nil {
 		return nil, err
 	}

@@ -104,6 +104,37 @@ func TestAWarmScanFollowsTheRulesAsTheyChange(t *testing.T) {
 	expect("d/a", "d/b", "d/c")
 }
 
+func TestAFileIsJudgedOnceItIsNoLongerTracked(t *testing.T) {
+	t.Parallel()
+	dir := Repo(t, t.TempDir(), Files{".gitignore": "*.log\nbuild/\n", "a.log": "", "build/kept": "", "build.x": "", "d/B.LOG": ""})
+	Write(t, dir, Files{"build/out": "", "build/kep": "", "d/C.LOG": ""})
+	s := tree.NewScanner(dir, "")
+	expect := func(want ...string) {
+		t.Helper()
+		age()
+		expectObserved(t, rescan(t, s), append(want, ".gitignore", "build.x", "d/B.LOG")...)
+	}
+	expect("a.log", "build/kept", "d/C.LOG")
+	Git(t, dir, "rm", "--cached", "a.log", "build/kept")
+	expect("d/C.LOG")
+	Git(t, dir, "add", "-f", "build/out")
+	Git(t, dir, "config", "core.ignoreCase", "true")
+	expect("build/out")
+}
+
+func TestASnapshotOutlastsLaterScans(t *testing.T) {
+	t.Parallel()
+	dir := Write(t, t.TempDir(), Files{"d/a": "1", "e/.git": ""})
+	s := tree.NewScanner(dir, "")
+	first := rescan(t, s)
+	then := first.Time("d/a")
+	Must(t, errors.Join(os.Rename(dir+"/d", dir+"/f"), os.Rename(dir+"/e", dir+"/d")))
+	expectObserved(t, rescan(t, s), "f/a")
+	if got := first.Unobserved(); !first.Time("d/a").Equal(then) || then.Unix() == 0 || !slices.Equal(got, []tree.Unobserved{{"e/.git", tree.WhyGit}}) {
+		t.Errorf("the first snapshot now has the time %v, and leaves out %v", first.Time("d/a"), got)
+	}
+}
+
 func TestEachRepositoryHasItsOwnRules(t *testing.T) {
 	library := Repo(t, t.TempDir(), Files{".gitignore": "*.o\n", "lib.c": ""})
 	dir := Repo(t, t.TempDir(), Files{".gitignore": "*.log\n", "app/main.c": ""})

@@ -62,9 +62,8 @@ func (s *Scanner) Survey(ctx context.Context, want *Snapshot) (*Snapshot, error)
 
 // Adopt spares later scans from reading a stage that the caller has just filled with verified copies of want.
 // Nothing else may have been able to write there since.
-func (s *Scanner) Adopt(ctx context.Context, want *Snapshot) error {
-	_, err := s.scan(ctx, &plan{mode: modeAdopt, base: want})
-	return err
+func (s *Scanner) Adopt(ctx context.Context, want *Snapshot) (*Snapshot, error) {
+	return s.scan(ctx, &plan{mode: modeAdopt, base: want})
 }
 
 // mode is how a walk decides what it observes.
@@ -123,7 +122,8 @@ func (s *Scanner) attempt(ctx context.Context, p *plan) (*Snapshot, error) {
 		return nil, err
 	}
 	defer func() { _ = unix.Close(fd) }()
-	w := &walker{plan: p, scanner: s, top: dir, start: time.Now(), helpers: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	w := &walker{plan: p, scanner: s, top: dir, start: time.Now()}
+	w.spare.Store(int64(runtime.GOMAXPROCS(0)))
 	defer w.judge.close()
 	at := place{fd: fd, old: s.last.Load()}
 	if p.base != nil {
@@ -133,5 +133,5 @@ func (s *Scanner) attempt(ctx context.Context, p *plan) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Snapshot{dir: dir, root: view.node, view: view}, nil
+	return &Snapshot{dir: dir, root: view.node, view: view, gitDir: w.gitDir}, nil
 }

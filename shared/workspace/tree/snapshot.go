@@ -9,15 +9,12 @@
 package tree
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"iter"
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
@@ -29,6 +26,7 @@ type Snapshot struct {
 	root *node
 	view *record // what the scan found on disk; a candidate keeps its base's
 
+	gitDir string
 	source *Source
 }
 
@@ -37,6 +35,9 @@ func (s *Snapshot) Hash() protocol.Hash { return s.root.sum() }
 
 // Dir returns the folder that was scanned, as an absolute path free of links.
 func (s *Snapshot) Dir() string { return s.dir }
+
+// GitDir returns the git folder of the repository in which Scan found Dir, or "" if it found none.
+func (s *Snapshot) GitDir() string { return s.gitDir }
 
 // Size returns how many files and links are observed, and their bytes.
 func (s *Snapshot) Size() (files int, bytes int64) {
@@ -93,39 +94,6 @@ func (s *sink) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// Copy writes to w the content, or link text, at path in root. If that is not the entry's, it returns a
-// *change.MovedError, and what it wrote must be thrown away.
-func Copy(w io.Writer, root *os.Root, path string, entry change.Entry) error {
-	moved := &change.MovedError{Paths: []string{path}}
-	info, err := root.Lstat(path)
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EIO) {
-		return err
-	}
-	var content io.Reader
-	switch {
-	case err == nil && entry.Type == change.TypeLink && info.Mode().Type() == fs.ModeSymlink:
-		text, err := root.Readlink(path)
-		if err != nil {
-			return err
-		}
-		content = strings.NewReader(text)
-	case err == nil && entry.Type == change.TypeFile && info.Mode().IsRegular():
-		file, err := root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }()
-		content = file
-	default:
-		return moved
-	}
-	hash, _, err := digest(io.TeeReader(io.LimitReader(content, entry.Size+1), w))
-	if err == nil && hash != entry.Hash {
-		return moved
-	}
-	return err
-}
-
 // Apply returns the state that c makes of s, at a cost that depends only on the folders that c touches. If s does
 // not hold what c starts from, or a file and a folder would collide, the error is a *change.MovedError.
 // It does no I/O and knows nothing of ignored paths: use Admit for a change that is to land.
@@ -139,7 +107,7 @@ func (s *Snapshot) Apply(c change.Change) (*Snapshot, error) {
 		slices.Sort(moved)
 		return nil, &change.MovedError{Paths: slices.Compact(moved)}
 	}
-	return &Snapshot{dir: s.dir, root: root, view: s.view, source: s.source}, nil
+	return &Snapshot{dir: s.dir, root: root, view: s.view, gitDir: s.gitDir, source: s.source}, nil
 }
 
 func (n *node) apply(dir string, steps change.Change, moved *[]string) *node {

@@ -1,8 +1,7 @@
 package tree
 
 import (
-	"iter"
-	"strings"
+	"path"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -12,7 +11,7 @@ import (
 
 // Time returns when the scanned file or link at path was last modified.
 func (s *Snapshot) Time(path string) time.Time {
-	return time.Unix(0, s.scanned(path).Mtime)
+	return time.Unix(0, s.Cursor().scanned(path).Mtime)
 }
 
 // Newest returns the latest time of any observed file, link or folder.
@@ -32,21 +31,35 @@ func (r *record) newest() int64 {
 	return newest
 }
 
-// FolderTimes yields each observed folder with its time. The top one is ".".
-func (s *Snapshot) FolderTimes() iter.Seq2[string, time.Time] {
-	return func(yield func(string, time.Time) bool) { s.view.folderTimes("", yield) }
+// OtherFolderTimes returns the time of each folder that want observed, unless have found it with that very time.
+// The top one is ".".
+func OtherFolderTimes(want, have *Snapshot) map[string]time.Time {
+	times := map[string]time.Time{}
+	otherFolderTimes(times, ".", want.view, have.view)
+	return times
 }
 
-func (r *record) folderTimes(dir string, yield func(string, time.Time) bool) bool {
-	for i := range r.Items {
-		if it := &r.Items[i]; it.Why == "" && it.Folder != nil && !it.Folder.folderTimes(dir+it.Name+"/", yield) {
-			return false
+func otherFolderTimes(times map[string]time.Time, dir string, want, have *record) {
+	if have == nil || have.Mtime != want.Mtime {
+		times[path.Clean(dir)] = time.Unix(0, want.Mtime)
+	}
+	for i := range want.Items {
+		if it := &want.Items[i]; it.Why == "" && it.Folder != nil {
+			otherFolderTimes(times, dir+"/"+it.Name, it.Folder, have.find(it.Name).Folder)
 		}
 	}
-	if dir == "" {
-		dir = "."
+}
+
+// FolderTime returns the time of a folder, if the scan observed it. The top one is ".".
+func (s *Snapshot) FolderTime(dir string) (time.Time, bool) {
+	it := item{Folder: s.view}
+	if dir != "." {
+		it = s.Cursor().scanned(dir)
 	}
-	return yield(strings.TrimSuffix(dir, "/"), time.Unix(0, r.Mtime))
+	if it.Why != "" || it.Folder == nil {
+		return time.Time{}, false
+	}
+	return time.Unix(0, it.Folder.Mtime), true
 }
 
 // OtherTimes lists the files and links that both scans observed, but with different times.
@@ -55,7 +68,7 @@ func OtherTimes(a, b *Snapshot) []string { return otherTimes(nil, "", a.view, b.
 func otherTimes(paths []string, dir string, a, b *record) []string {
 	for i := range a.Items {
 		ours := &a.Items[i]
-		switch theirs := b.find(ours.Name); {
+		switch theirs := b.findNear(i, ours.Name); {
 		case ours.Why != "", theirs.Why != "", ours.Kind != theirs.Kind:
 		case ours.Kind == kindFolder:
 			paths = otherTimes(paths, dir+ours.Name+"/", ours.Folder, theirs.Folder)
@@ -67,7 +80,10 @@ func otherTimes(paths []string, dir string, a, b *record) []string {
 }
 
 // SetTime sets the time of a file or folder, or of a link itself.
-func SetTime(path string, t time.Time) error {
+func SetTime(path string, t time.Time) error { return SetTimeAt(unix.AT_FDCWD, path, t) }
+
+// SetTimeAt is [SetTime] for a name in an open folder.
+func SetTimeAt(folder int, name string, t time.Time) error {
 	at := unix.NsecToTimespec(t.UnixNano())
-	return unix.UtimesNanoAt(unix.AT_FDCWD, path, []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW)
+	return unix.UtimesNanoAt(folder, name, []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW)
 }

@@ -2,12 +2,14 @@ package tree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,8 +30,11 @@ type walker struct {
 	scanner *Scanner
 	top     string
 	start   time.Time
-	helpers chan struct{} // one token for each goroutine that walks a folder
 	judge   judge
+	gitDir  string // of the repository that holds top
+
+	// spare is how many more goroutines may walk. One more is at work than there are cores, so that none idles.
+	spare atomic.Int64
 
 	names, newFiles, newBytes atomic.Int64
 }
@@ -51,49 +56,60 @@ func (w *walker) folder(ctx context.Context, at place) (*record, error) {
 	if at.old == nil {
 		at.old = &record{}
 	}
-	r, err := w.list(at)
-	if err != nil {
+	draft := drafts.Get().(*record)
+	defer draft.recycle()
+	if err := w.list(at, draft); err != nil {
 		return nil, err
 	}
-	if w.mode == modeStage && at.base == nil && at.dir != "" && r.isToolCache() {
+	if w.mode == modeStage && at.base == nil && at.dir != "" && draft.isToolCache() {
 		return nil, errExtra
 	}
-	if at.scope, err = w.choose(ctx, at, r); err != nil {
+	var err error
+	if at.scope, err = w.choose(ctx, at, draft); err != nil {
 		return nil, err
 	}
-	if err := w.visitAll(ctx, at, r); err != nil {
+	if err := w.visitAll(ctx, at, draft); err != nil {
 		return nil, err
 	}
-	return finish(r, at.old), nil
+	return finish(draft, at.old), nil
 }
 
-// list returns a new record with the folder's names and kinds, and what the last scan knew of each.
-func (w *walker) list(at place) (*record, error) {
+// drafts are records to work in. Most folders turn out to be as they were, and so need no new one.
+var drafts = sync.Pool{New: func() any { return new(record) }}
+
+func (r *record) recycle() {
+	clear(r.Items)
+	*r = record{Items: r.Items[:0]}
+	drafts.Put(r)
+}
+
+// list fills a draft with the folder's names and kinds, and what the last scan knew of each.
+func (w *walker) list(at place, r *record) error {
 	var st unix.Stat_t
 	if err := unix.Fstat(at.fd, &st); err != nil {
-		return nil, err
+		return err
 	}
 	if w.mode >= modeSurvey && at.dir != "" && st.Mode&0o5777 != FolderMode { // setgid is inherited from the pool
-		return nil, errExtra
+		return errExtra
 	}
-	r := &record{Stamp: stampOf(&st).settled(w.start), Mtime: st.Mtim.Nano(), Scope: at.old.Scope}
+	r.Stamp, r.Mtime, r.Scope = stampOf(&st).settled(w.start), st.Mtim.Nano(), at.old.Scope
 	if stampOf(&st) == at.old.Stamp {
-		r.Items = slices.Clone(at.old.Items)
-		return r, w.count(len(r.Items))
+		r.Items = append(r.Items, at.old.Items...)
+		return w.count(len(r.Items))
 	}
 	names, err := readNames(at.fd, maxNames)
 	if err == nil {
 		err = w.count(len(names))
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	r.Items = make([]item, 0, len(names))
+	r.Items = slices.Grow(r.Items, len(names))
 	for _, name := range names {
 		if err := statAt(at.fd, name, &st); errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 		it := at.old.find(name)
 		if it.Kind != kindOf(&st) {
@@ -101,7 +117,7 @@ func (w *walker) list(at place) (*record, error) {
 		}
 		r.Items = append(r.Items, it)
 	}
-	return r, nil
+	return nil
 }
 
 func (w *walker) count(names int) error {
@@ -113,34 +129,36 @@ func (w *walker) count(names int) error {
 
 // visitAll reads the folder's observed items. A folder goes to another goroutine if one is free.
 func (w *walker) visitAll(ctx context.Context, at place, r *record) (err error) {
-	var group errgroup.Group
+	var helpers *errgroup.Group
 	for i := 0; i < len(r.Items) && err == nil; i++ {
 		it := &r.Items[i]
 		switch {
 		case it.Why != "":
 			it.Folder = nil
 		case it.Kind == kindFolder && w.recruit():
-			group.Go(func() error {
-				defer func() { <-w.helpers }()
-				return w.visit(ctx, at, it)
+			if helpers == nil {
+				helpers = new(errgroup.Group)
+			}
+			helpers.Go(func() error {
+				defer w.spare.Add(1)
+				return w.visit(ctx, at, i, it)
 			})
 		default:
-			err = w.visit(ctx, at, it)
+			err = w.visit(ctx, at, i, it)
 		}
 	}
-	if helperErr := group.Wait(); err == nil {
-		err = helperErr
+	if helpers == nil {
+		return err
 	}
-	return err
+	// A goroutine that only waits leaves its core to another.
+	w.spare.Add(1)
+	defer w.spare.Add(-1)
+	return cmp.Or(err, helpers.Wait())
 }
 
 func (w *walker) recruit() bool {
-	select {
-	case w.helpers <- struct{}{}:
-		return true
-	default:
-		return false
-	}
+	spare := w.spare.Load()
+	return spare > 0 && w.spare.CompareAndSwap(spare, spare-1)
 }
 
 // pathError is a failure that already names its path, and that no folder above may take for its own.
@@ -148,14 +166,14 @@ type pathError struct{ error }
 
 func (e pathError) Unwrap() error { return e.error }
 
-func (w *walker) visit(ctx context.Context, at place, it *item) (err error) {
+func (w *walker) visit(ctx context.Context, at place, i int, it *item) (err error) {
 	switch {
 	case len(at.dir)+len(it.Name) > change.MaxPathBytes:
 		err = fmt.Errorf("the path is over %d bytes; shorten it, or have git ignore it", change.MaxPathBytes)
 	case it.Kind == kindFolder:
 		it.Folder, err = w.descend(ctx, at, it)
 	default:
-		err = w.file(ctx, at, it)
+		err = w.file(ctx, at, i, it)
 	}
 	if _, named := errors.AsType[pathError](err); err == nil || named {
 		return err
@@ -186,7 +204,7 @@ func (w *walker) descend(ctx context.Context, at place, it *item) (*record, erro
 }
 
 // file brings the item's entry up to date.
-func (w *walker) file(ctx context.Context, at place, it *item) error {
+func (w *walker) file(ctx context.Context, at place, i int, it *item) error {
 	var st unix.Stat_t
 	if err := statAt(at.fd, it.Name, &st); err != nil {
 		return err
@@ -195,7 +213,7 @@ func (w *walker) file(ctx context.Context, at place, it *item) error {
 		return errMoving
 	}
 	it.Mtime = st.Mtim.Nano()
-	want, _ := at.base.find(it.Name)
+	want, _ := at.base.findNear(i, it.Name)
 	if err := w.screen(&st, want); err != nil || stampOf(&st) == it.Stamp {
 		return err
 	}
@@ -205,7 +223,9 @@ func (w *walker) file(ctx context.Context, at place, it *item) error {
 	case w.mode == modeAdopt:
 		entry = *want
 	case it.Kind == kindLink:
-		entry, err = readLink(at.fd, it.Name)
+		var text string
+		text, err = readLink(at.fd, it.Name)
+		entry = *change.LinkEntry(text)
 	default:
 		err = readFile(ctx, at.fd, it.Name, &st, func(content io.Reader) (err error) {
 			entry = change.Entry{Type: change.TypeFile, Mode: fs.FileMode(st.Mode).Perm()}
@@ -238,7 +258,7 @@ func (w *walker) screen(st *unix.Stat_t, want *change.Entry) error {
 	return nil
 }
 
-// finish gives the record its node. Whatever is as it was is shared with the last scan.
+// finish returns the record of a draft, with its node. Whatever is as it was is shared with the last scan.
 func finish(r, old *record) *record {
 	if slices.ContainsFunc(r.Items, gone) {
 		r.Items, r.Stamp = slices.DeleteFunc(r.Items, gone), stamp{}
@@ -247,6 +267,8 @@ func finish(r, old *record) *record {
 		r.PatternsStamp == old.PatternsStamp && bytes.Equal(r.Patterns, old.Patterns) && slices.Equal(r.Items, old.Items) {
 		return old
 	}
+	r = new(*r)
+	r.Items = slices.Clone(r.Items)
 	children := make([]child, 0, len(r.Items))
 	for _, it := range r.Items {
 		switch {

@@ -5,13 +5,12 @@
 package originals
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"os"
 	"runtime"
-	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -110,9 +109,9 @@ func (p *pack) fill(dir string, base *tree.Snapshot) error {
 	if p.latest == base.Hash() {
 		return nil
 	}
-	room, repos := int64(maxStateBytes), base.Repositories()
+	room, repos, files := int64(maxStateBytes), base.Repositories(), base.Cursor()
 	for path, entry := range base.Files() {
-		if _, _, tracked := inGit(base, repos, path); tracked || entry.Size > min(maxFileBytes, room) {
+		if _, _, tracked := inGit(base, files, repos, path); tracked || entry.Size > min(maxFileBytes, room) {
 			continue
 		}
 		room -= entry.Size
@@ -161,12 +160,12 @@ func (p *pack) read(entry *change.Entry) ([]byte, error) {
 }
 
 // inGit returns the object that git made of the very file at path. The checkout of a branch has no other files.
-func inGit(base *tree.Snapshot, repos []tree.Git, path string) (repo gitrepo.Repo, id string, found bool) {
+func inGit(base *tree.Snapshot, files *tree.Cursor, repos []tree.Git, path string) (repo gitrepo.Repo, id string, found bool) {
 	for _, g := range repos {
 		name, inside := strings.CutPrefix(path, g.Dir)
 		entries := g.Index.Entries
-		i, listed := slices.BinarySearchFunc(entries, name, func(e gitrepo.Entry, name string) int { return cmp.Compare(e.Path, name) })
-		if inside && listed && (base.Source() != nil || base.Indexed(path, entries[i].Stat)) {
+		i, listed := sort.Find(len(entries), func(i int) int { return strings.Compare(name, entries[i].Path) })
+		if inside && listed && (base.Source() != nil || files.Indexed(path, entries[i].Stat)) {
 			return g.Repo, entries[i].ID, true
 		}
 	}
@@ -183,7 +182,7 @@ func (s State) Read(ctx context.Context, path string, recorded change.Fetch) ([]
 	entry := s.base.Lookup(path)
 	copied := func(protocol.Hash) ([]byte, error) { return s.pack.read(entry) }
 	tracked := func(protocol.Hash) ([]byte, error) {
-		repo, id, found := inGit(s.base, s.base.Repositories(), path)
+		repo, id, found := inGit(s.base, s.base.Cursor(), s.base.Repositories(), path)
 		if !found {
 			return nil, os.ErrNotExist
 		}
