@@ -101,7 +101,7 @@ func (b *bench) checkProject(p project, level protocol.Containment) (err error) 
 	if err := task(); err != nil {
 		return err
 	}
-	return b.compare(fmt.Sprintf("%s, %s", p.name, level), "ms", side{"tenon", timed(task)}, side{"by hand", timed(func() error {
+	return b.compare(fmt.Sprintf("%s, %s", p.name, level), "ms", side{"Tenon", timed(task)}, side{"By hand", timed(func() error {
 		_, err := output(withToolchains(b.command(byHand, "sh", "-c", edit()+" && "+p.check)))
 		return err
 	})})

@@ -25,7 +25,7 @@ func (b *bench) first() error {
 	}
 	time.Sleep(5 * time.Second) // being idle for a while is what is measured
 	idle, err := s.megabytes("VmRSS")
-	fmt.Printf("%-28s %.0f ms; the idle stack's memory %.0f MB\n", "first run", median(times), idle)
+	b.note("a first run on a small tree takes %.0f ms; the idle stack holds %.0f MB", median(times), idle)
 	return errors.Join(err, s.down())
 }
 

@@ -56,7 +56,7 @@ func (s *stack) grow(events int) (grown, error) {
 		err = errors.Join(err, s.conns[0].Do(s.ctx, protocol.VerbLedgerStatus, protocol.Empty{}, &status))
 	}
 	peak, unknown := s.megabytes("VmHWM")
-	fmt.Printf("%-28s %d events from %d tasks; the stack's peak memory %.0f MB\n", "a ledger of", status.Head, s.count.Load(), peak)
+	s.note("a ledger of %d events from %d tasks; the stack's peak memory is %.0f MB", status.Head, s.count.Load(), peak)
 	return grown{s, first.Task}, errors.Join(err, unknown)
 }
 
@@ -98,6 +98,6 @@ func (g grown) audit() error {
 			peak = max(peak, usage.Maxrss)
 		}
 	}
-	fmt.Printf("%-28s %.0f events/s, peak memory %.0f MB; the export took %.1f s\n", "audit", median(rates), float64(peak)*1024/1e6, exporting/1000)
+	g.note("the audit reads %.0f events/s, in %.0f MB; the export took %.1f s", median(rates), float64(peak)*1024/1e6, exporting/1000)
 	return nil
 }

@@ -17,28 +17,54 @@ type side struct {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// compare measures two sides in turn, changing which goes first, after one round that only warms them up.
-func (b *bench) compare(title, unit string, subject, baseline side) error {
-	sides := [2]side{subject, baseline}
-	var values [2][]float64
-	var ratios []float64
-	for round := range b.rounds + 1 {
-		var got [2]float64
-		for turn := range 2 {
-			var err error
-			i := (round + turn) % 2
-			if got[i], err = sides[i].measure(); err != nil {
-				return fmt.Errorf("%s: %w", sides[i].name, err)
+// takeTurns measures each side in each round, and changes which goes first. It returns each side's values.
+func takeTurns(rounds int, sides ...side) ([][]float64, error) {
+	values := make([][]float64, len(sides))
+	for round := range rounds {
+		for turn := range sides {
+			i := (round + turn) % len(sides)
+			value, err := sides[i].measure()
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", sides[i].name, err)
 			}
-		}
-		if round > 0 {
-			values[0], values[1], ratios = append(values[0], got[0]), append(values[1], got[1]), append(ratios, got[0]/got[1])
+			values[i] = append(values[i], value)
 		}
 	}
-	fmt.Printf("%-28s %s %.4g, %s %.4g %s; ratio %.2f (%.2f to %.2f)\n", title, subject.name, median(values[0]),
-		baseline.name, median(values[1]), unit, median(ratios), slices.Min(ratios), slices.Max(ratios))
+	return values, nil
+}
+
+// compare measures two sides in turn, after one round that only warms them up.
+func (b *bench) compare(title, unit string, subject, baseline side) error {
+	if _, err := takeTurns(1, subject, baseline); err != nil {
+		return err
+	}
+	return b.compareWarm(b.rounds, title, unit, subject, baseline)
+}
+
+// compareWarm measures two sides that need no warming up, and prints their row.
+func (b *bench) compareWarm(rounds int, title, unit string, subject, baseline side) error {
+	values, err := takeTurns(rounds, subject, baseline)
+	if err != nil {
+		return err
+	}
+	r := ratioOf(values[0], values[1])
+	b.row([]string{"", subject.name, baseline.name, "Ratio"}, title, quantity(median(values[0]), unit), quantity(median(values[1]), unit), r.String())
+	b.judge(title, r)
 	return nil
 }
+
+// ratio is the median of the rounds' ratios, with their range.
+type ratio struct{ median, low, high float64 }
+
+func ratioOf(subject, baseline []float64) ratio {
+	var ratios []float64
+	for round := range subject {
+		ratios = append(ratios, subject[round]/baseline[round])
+	}
+	return ratio{median(ratios), slices.Min(ratios), slices.Max(ratios)}
+}
+
+func (r ratio) String() string { return fmt.Sprintf("%.2f (%.2f to %.2f)", r.median, r.low, r.high) }
 
 // timed returns a measure of how many milliseconds f takes.
 func timed(f func() error) func() (float64, error) {

@@ -47,21 +47,22 @@ func (b *bench) queue() (err error) {
 	}()
 
 	var runs []int64
-	err = b.compare(fmt.Sprintf("%d approved tasks", approved), "ms", side{"tenon", func() (float64, error) {
+	tenon := side{"Tenon", func() (float64, error) {
 		took, ran, err := q.acceptAll(-1)
 		runs = append(runs, ran)
 		return took, err
-	}}, side{"by hand", q.byHand})
-	if err != nil {
+	}}
+	// The check builds nothing, so neither side has anything to warm up.
+	if err := b.compareWarm(b.slowRounds, fmt.Sprintf("%d approved tasks", approved), "ms", tenon, side{"By hand", q.byHand}); err != nil {
 		return err
 	}
-	fmt.Printf("%-28s runs of the check in each round: %v\n", "", runs)
+	b.note("runs of the check in each round: %v", runs)
 	for _, bad := range []int{1, approved / 2, approved - 1} {
 		took, ran, err := q.acceptAll(bad)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%-28s %d runs, %.1f s\n", fmt.Sprintf("task %d of them is bad", bad+1), ran, took/1000)
+		b.note("if task %d of them is bad: %d runs, %.1f s", bad+1, ran, took/1000)
 	}
 	return errors.Join(q.auto(b.tasksAtNight/10), q.auto(b.tasksAtNight))
 }
@@ -189,7 +190,7 @@ func (q *queueBench) auto(count int) error {
 	if want := fmt.Sprintln(count - count/20); err != nil || string(edits) != want {
 		return errors.Join(err, fmt.Errorf("the workspace has %q edits, and not %q", edits, want))
 	}
-	fmt.Printf("%-28s %d landed, %d conflicted; %.2f runs and %.0f ms for each\n",
-		fmt.Sprintf("%d tasks under auto", count), landed, count-landed, float64(runs)/float64(count), took/float64(count))
+	q.note("%d tasks under auto: %d landed, %d conflicted; %.2f runs and %.0f ms for each",
+		count, landed, count-landed, float64(runs)/float64(count), took/float64(count))
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -24,9 +25,11 @@ type stack struct {
 	*bench
 	folder  string
 	process *exec.Cmd
-	urls    struct{ NATS, HTTP string }
+	urls    struct{ NATS, HTTP, CA string }
 	conns   []*client.Client
 	count   atomic.Int64
+	// servers are those that run as processes of their own, in the order of their starts.
+	servers []server
 }
 
 func (b *bench) newStack(name string) (*stack, error) {
@@ -37,22 +40,39 @@ func (b *bench) newStack(name string) (*stack, error) {
 	if err := errors.Join(s.up(), s.connect()); err != nil {
 		return nil, errors.Join(err, s.down())
 	}
-	for i := range clients {
-		w := protocol.Workspace{Name: fmt.Sprint("w", i), Path: filepath.Join(s.folder, fmt.Sprint("w", i))}
-		if err := errors.Join(os.Mkdir(w.Path, 0o755), s.conns[0].Do(b.ctx, protocol.VerbWorkspaceAdd, w, nil)); err != nil {
-			return nil, errors.Join(err, s.down())
-		}
+	if err := s.addWorkspaces(protocol.LocalHost); err != nil {
+		return nil, errors.Join(err, s.down())
 	}
 	return s, nil
 }
 
-func (s *stack) tenon(dir string, args ...string) *exec.Cmd {
-	return s.command(dir, s.binary, append([]string{"--home", filepath.Join(s.folder, "home")}, args...)...)
+func workspaceOf(client int, host string) string { return fmt.Sprintf("w%d-%s", client, host) }
+
+// addWorkspaces gives each client an empty workspace on a host.
+func (s *stack) addWorkspaces(host string) error {
+	for i := range clients {
+		name := workspaceOf(i, host)
+		w := protocol.Workspace{Name: name, Path: filepath.Join(s.folder, name), Host: host}
+		if err := errors.Join(os.Mkdir(w.Path, 0o755), s.conns[0].Do(s.ctx, protocol.VerbWorkspaceAdd, w, nil)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// up returns when the stack says that it is ready.
-func (s *stack) up() error {
-	cmd := s.tenon(s.folder, "up", "--json", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
+func (s *stack) home() string { return filepath.Join(s.folder, "home") }
+
+func (s *stack) keyFile() string { return filepath.Join(s.home(), "actors", protocol.Operator+".nk") }
+
+func (s *stack) tenon(dir string, args ...string) *exec.Cmd {
+	return s.command(dir, s.binary, append([]string{"--home", s.home()}, args...)...)
+}
+
+func (s *stack) up() error { return s.upWith("--listen", "127.0.0.1:0") }
+
+// upWith returns when the stack says that it is ready.
+func (s *stack) upWith(flags ...string) error {
+	cmd := s.tenon(s.folder, append([]string{"up", "--json", "--http", "127.0.0.1:0"}, flags...)...)
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		return err
@@ -69,10 +89,10 @@ func (s *stack) up() error {
 }
 
 func (s *stack) connect() error {
-	seed, err := os.ReadFile(filepath.Join(s.folder, "home", "actors", protocol.Operator+".nk"))
+	seed, err := os.ReadFile(s.keyFile())
 	for err == nil && len(s.conns) < clients {
 		var c *client.Client
-		if c, err = client.Connect(client.Config{URL: s.urls.NATS, Seed: seed}); err == nil {
+		if c, err = client.Connect(client.Config{URL: s.urls.NATS, Seed: seed, CAFile: s.urls.CA}); err == nil {
 			s.conns = append(s.conns, c)
 		}
 	}
@@ -83,20 +103,41 @@ func (s *stack) down() error {
 	for _, c := range s.conns {
 		c.Close()
 	}
-	cmd := s.process
-	if s.conns, s.process = nil, nil; cmd == nil {
-		return nil
+	var err error
+	for _, server := range slices.Backward(s.servers) {
+		err = errors.Join(err, stop(server.process))
 	}
-	return errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())
+	if s.process != nil {
+		err = errors.Join(err, stop(s.process))
+	}
+	s.conns, s.servers, s.process = nil, nil, nil
+	return err
 }
 
-// run takes one whole task through tenon.req.task.run.
-func (s *stack) run(client int) (protocol.Result, error) {
-	key := fmt.Sprint("note ", s.count.Add(1))
-	spec := protocol.TaskSpec{
-		Key: key, Workspace: fmt.Sprint("w", client), Proposer: protocol.Proposer{Files: map[string]string{"note.txt": key + "\n"}},
-		Grant: protocol.Grant{Checks: []protocol.Check{{File: "note.txt", Contains: key}}, Accept: []string{protocol.Auto}},
+func stop(cmd *exec.Cmd) error {
+	if err := errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()); err != nil {
+		return fmt.Errorf("stopping %v: %w", cmd.Args, err)
 	}
+	return nil
+}
+
+// smallTask writes one small file, and has it checked.
+func smallTask(note string) protocol.TaskSpec {
+	return protocol.TaskSpec{
+		Key:      note,
+		Proposer: protocol.Proposer{Files: map[string]string{"note.txt": note + "\n"}},
+		Grant:    protocol.Grant{Checks: []protocol.Check{{File: "note.txt", Contains: note}}},
+	}
+}
+
+func (s *stack) run(client int) (protocol.Result, error) {
+	return s.runOn(protocol.LocalHost, client, smallTask)
+}
+
+// runOn takes one whole task, which writes a new note, through tenon.req.task.run.
+func (s *stack) runOn(host string, client int, task func(note string) protocol.TaskSpec) (protocol.Result, error) {
+	spec := task(fmt.Sprint("note ", s.count.Add(1)))
+	spec.Workspace, spec.Accept = workspaceOf(client, host), []string{protocol.Auto}
 	var result protocol.Result
 	err := s.conns[client].Do(s.ctx, protocol.VerbTaskRun, spec, &result)
 	if err == nil && (result.Status != protocol.StatusCompleted || result.Replayed) {

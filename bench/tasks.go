@@ -1,9 +1,6 @@
 package main
 
-import (
-	"errors"
-	"fmt"
-)
+import "errors"
 
 const clients = 64
 
@@ -21,10 +18,10 @@ func (b *bench) tasks() (err error) {
 	defer func() { err = errors.Join(err, s.down()) }()
 	return errors.Join(
 		s.countCommits(func() error {
-			return b.compare("64 clients", "tasks/s", side{"tenon", b.rate(s.task)}, side{"DBOS", b.rate(engine.task)})
+			return b.compare(manyClients, "tasks/s", side{"Tenon", b.rate(s.task)}, side{"DBOS", b.rate(engine.task)})
 		}),
 		s.countCommits(func() error {
-			return b.compare("one client", "ms", side{"tenon", b.latency(s.task)}, side{"DBOS", b.latency(engine.task)})
+			return b.compare(oneClient, "ms", side{"Tenon", b.latency(s.task)}, side{"DBOS", b.latency(engine.task)})
 		}))
 }
 
@@ -36,6 +33,6 @@ func (s *stack) countCommits(f func() error) error {
 		return err
 	}
 	after, err := s.metric("tenon_commit_seconds_count")
-	fmt.Printf("%-28s %.2f ledger commits a task\n", "", (after-before)/float64(s.count.Load()-tasks))
+	s.note("%.2f ledger commits a task", (after-before)/float64(s.count.Load()-tasks))
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 const edit = "echo // edited >> src0/fmt/print.go"
@@ -15,45 +16,74 @@ const edit = "echo // edited >> src0/fmt/print.go"
 const byHand = `git worktree add -q --detach ../stage && (cd ../stage && ` + edit + ` && git diff) > ../change.patch &&
 git apply ../change.patch && git worktree remove --force ../stage`
 
-// worktree compares a warm tenon run, with a one-line edit and the check true, with a git worktree by hand.
-func (b *bench) worktree() (err error) {
+// worktree compares a tenon run, with a one-line edit and the check true, with a git worktree by hand.
+func (b *bench) worktree() error {
+	repo := filepath.Join(b.dir, "repo")
+	files, err := b.makeRepository(repo)
+	if err != nil {
+		return err
+	}
+	b.note("%d files", files)
+	baseline := side{"By hand", func() (float64, error) { return b.timeEdit(b.command(repo, "sh", "-c", byHand)) }}
+	if err := b.warmRuns(repo, baseline); err != nil {
+		return err
+	}
+	homes := 0
+	return b.compareWarm(b.slowRounds, firstRun, "ms", side{"Tenon", func() (float64, error) {
+		homes++
+		return b.runInNewHome(fmt.Sprint("unseen", homes), repo)
+	}}, baseline)
+}
+
+func (b *bench) warmRuns(repo string, baseline side) (err error) {
 	s, err := b.newStack("worktree")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.down()) }()
-	repo := filepath.Join(s.folder, "repo")
-	files, err := b.makeRepository(repo)
-	if err != nil {
-		return err
-	}
-	// Each side starts from a clean tree, and must leave the edit in it.
-	once := func(cmd func() *exec.Cmd) func() (float64, error) {
-		return func() (float64, error) {
-			took, err := timed(func() error { _, err := output(cmd()); return err })()
-			if err == nil {
-				_, err = output(b.command(repo, "sh", "-c", "! git diff --quiet && git checkout -q ."))
-			}
-			return took, err
-		}
-	}
-	err = b.compare(fmt.Sprintf("warm run, %d files", files), "ms",
-		side{"tenon", once(func() *exec.Cmd {
-			return s.tenon(repo, "run", "--check", "true", "--accept", "auto", "--", "sh", "-c", edit)
-		})},
-		side{"worktree", once(func() *exec.Cmd { return b.command(repo, "sh", "-c", byHand) })})
+	err = b.compare(warmRun, "ms", side{"Tenon", func() (float64, error) { return b.timeEdit(s.runEdit(repo)) }}, baseline)
 	peak, unknown := s.megabytes("VmHWM")
-	fmt.Printf("%-28s the stack's peak memory %.0f MB\n", "", peak)
+	b.note("the stack's peak memory is %.0f MB", peak)
 	return errors.Join(err, unknown)
 }
 
-func (b *bench) makeRepository(repo string) (files int, err error) {
+// runInNewHome times a run by a stack that is up, and has seen neither this workspace nor one like it.
+func (b *bench) runInNewHome(name, repo string) (took float64, err error) {
+	s := &stack{bench: b, folder: filepath.Join(b.dir, name)}
+	if err = errors.Join(os.Mkdir(s.folder, 0o755), s.up()); err == nil {
+		took, err = b.timeEdit(s.runEdit(repo))
+	}
+	err = errors.Join(err, s.down())
+	syscall.Sync() // or the next side would pay for writing out the stages
+	return took, err
+}
+
+func (s *stack) runEdit(repo string) *exec.Cmd {
+	return s.tenon(repo, "run", "--check", "true", "--accept", "auto", "--", "sh", "-c", edit)
+}
+
+// timeEdit times a command that starts from a clean tree, and must leave the edit in it.
+func (b *bench) timeEdit(cmd *exec.Cmd) (float64, error) {
+	took, err := timed(func() error { _, err := output(cmd); return err })()
+	if err == nil {
+		_, err = output(b.command(cmd.Dir, "sh", "-c", "! git diff --quiet && git checkout -q ."))
+	}
+	return took, err
+}
+
+// goSource returns GOROOT/src.
+func (b *bench) goSource() (string, error) {
 	goroot, err := exec.CommandContext(b.ctx, "go", "env", "GOROOT").Output()
+	return filepath.Join(strings.TrimSpace(string(goroot)), "src"), err
+}
+
+func (b *bench) makeRepository(repo string) (files int, err error) {
+	source, err := b.goSource()
 	if err != nil {
 		return 0, err
 	}
 	for i := range b.copies {
-		if err := os.CopyFS(filepath.Join(repo, fmt.Sprint("src", i)), os.DirFS(filepath.Join(strings.TrimSpace(string(goroot)), "src"))); err != nil {
+		if err := os.CopyFS(filepath.Join(repo, fmt.Sprint("src", i)), os.DirFS(source)); err != nil {
 			return 0, err
 		}
 	}
