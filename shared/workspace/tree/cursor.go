@@ -13,12 +13,13 @@ type Cursor struct {
 	dir      string // of the last path: empty, or ends in "/"
 	node     *node
 	view     *record
+	place    int // of the last name in view
 }
 
 // Cursor returns a new cursor.
 func (s *Snapshot) Cursor() *Cursor { return &Cursor{snapshot: s, node: s.root, view: s.view} }
 
-// seek moves to the folder of path, and returns the last name.
+// seek moves to path, and returns its last name.
 func (c *Cursor) seek(path string) string {
 	cut := strings.LastIndexByte(path, '/') + 1
 	if dir := path[:cut]; dir != c.dir {
@@ -30,18 +31,26 @@ func (c *Cursor) seek(path string) string {
 			c.view = c.view.find(name).Folder
 		}
 	}
-	return path[cut:]
+	name := path[cut:]
+	switch {
+	case c.view.holdsAt(c.place, name):
+	case c.view.holdsAt(c.place+1, name):
+		c.place++
+	default:
+		c.place, _ = c.view.search(name)
+	}
+	return name
 }
 
 func (c *Cursor) entry(path string) *change.Entry {
 	name := c.seek(path)
-	entry, _ := c.node.find(name)
+	entry, _ := c.node.findNear(c.place, name)
 	return entry
 }
 
 func (c *Cursor) scanned(path string) item {
 	name := c.seek(path)
-	return c.view.find(name)
+	return c.view.findNear(c.place, name)
 }
 
 // Has reports whether a file or link is observed at path.

@@ -89,22 +89,29 @@ const (
 
 // find returns the item with this name, or the zero item.
 func (r *record) find(name string) item {
-	if r == nil {
-		return item{}
+	if i, found := r.search(name); found {
+		return r.Items[i]
 	}
-	i, ok := sort.Find(len(r.Items), func(i int) int { return strings.Compare(name, r.Items[i].Name) })
-	if !ok {
-		return item{}
-	}
-	return r.Items[i]
+	return item{}
 }
 
 // findNear is find for a name that is likely to be at the place i, as it is in a copy of the folder.
 func (r *record) findNear(i int, name string) item {
-	if i < len(r.Items) && r.Items[i].Name == name {
+	if r.holdsAt(i, name) {
 		return r.Items[i]
 	}
 	return r.find(name)
+}
+
+func (r *record) search(name string) (place int, found bool) {
+	if r == nil {
+		return 0, false
+	}
+	return sort.Find(len(r.Items), func(i int) int { return strings.Compare(name, r.Items[i].Name) })
+}
+
+func (r *record) holdsAt(i int, name string) bool {
+	return r != nil && i < len(r.Items) && r.Items[i].Name == name
 }
 
 // isToolCache recognises the folders that pytest, ruff, mypy and the like make, which hide themselves from git.

@@ -65,6 +65,7 @@ func (r *repository) disowns() bool { return r.Ignored && len(r.Index.Entries) =
 type tracked struct {
 	entries []gitrepo.Entry
 	skip    int // the length of the folder's path in each
+	next    int // the entry after the last that was found
 }
 
 // trackedIn returns what the scope's repository tracks below a folder of the workspace.
@@ -73,27 +74,33 @@ func (s *scope) trackedIn(dir string) tracked {
 		return tracked{}
 	}
 	dir = dir[len(s.repo.Dir):]
-	entries := tracked{entries: s.repo.Index.Entries}.from(dir)
+	all := tracked{entries: s.repo.Index.Entries}
+	entries := all.from(dir)
 	count := sort.Search(len(entries), func(i int) bool { return !strings.HasPrefix(entries[i].Path, dir) })
-	return tracked{entries[:count], len(dir)}
+	return tracked{entries: entries[:count], skip: len(dir)}
 }
 
 // from returns the entries that do not sort before name.
-func (t tracked) from(name string) []gitrepo.Entry {
+func (t *tracked) from(name string) []gitrepo.Entry {
 	return t.entries[sort.Search(len(t.entries), func(i int) bool { return t.entries[i].Path[t.skip:] >= name }):]
 }
 
 // has reports whether the item, or anything in it, is tracked. No pattern hides such a one, so git need not be asked.
-func (t tracked) has(it *item) bool {
-	if next := t.from(it.Name); len(next) > 0 && next[0].Path[t.skip:] == it.Name {
+func (t *tracked) has(it *item) bool {
+	isNext := func() bool { return t.next < len(t.entries) && t.entries[t.next].Path[t.skip:] == it.Name }
+	if !isNext() {
+		t.next = len(t.entries) - len(t.from(it.Name))
+	}
+	if isNext() {
+		t.next++
 		return true
 	}
 	if it.Kind != kindFolder {
 		return false
 	}
 	inside := it.Name + "/"
-	next := t.from(inside)
-	return len(next) > 0 && strings.HasPrefix(next[0].Path[t.skip:], inside)
+	rest := t.from(inside)
+	return len(rest) > 0 && strings.HasPrefix(rest[0].Path[t.skip:], inside)
 }
 
 // scope is the chain of ignore files in force in a folder. A nil scope ignores nothing.

@@ -122,8 +122,8 @@ func (s *Scanner) attempt(ctx context.Context, p *plan) (*Snapshot, error) {
 		return nil, err
 	}
 	defer func() { _ = unix.Close(fd) }()
-	w := &walker{plan: p, scanner: s, top: dir, start: time.Now()}
-	w.spare.Store(int64(runtime.GOMAXPROCS(0)))
+	w := &walker{plan: p, scanner: s, top: dir, start: time.Now(), cores: int64(runtime.GOMAXPROCS(0))}
+	w.busy.Store(1)
 	defer w.judge.close()
 	at := place{fd: fd, old: s.last.Load()}
 	if p.base != nil {

@@ -33,8 +33,8 @@ type walker struct {
 	judge   judge
 	gitDir  string // of the repository that holds top
 
-	// spare is how many more goroutines may walk. One more is at work than there are cores, so that none idles.
-	spare atomic.Int64
+	cores int64
+	busy  atomic.Int64 // the goroutines that walk, and do not just wait for others
 
 	names, newFiles, newBytes atomic.Int64
 }
@@ -56,35 +56,40 @@ func (w *walker) folder(ctx context.Context, at place) (*record, error) {
 	if at.old == nil {
 		at.old = &record{}
 	}
-	draft := drafts.Get().(*record)
-	defer draft.recycle()
-	if err := w.list(at, draft); err != nil {
+	d := drafts.Get().(*draft)
+	defer d.recycle()
+	if err := w.list(at, d); err != nil {
 		return nil, err
 	}
-	if w.mode == modeStage && at.base == nil && at.dir != "" && draft.isToolCache() {
+	if w.mode == modeStage && at.base == nil && at.dir != "" && d.isToolCache() {
 		return nil, errExtra
 	}
 	var err error
-	if at.scope, err = w.choose(ctx, at, draft); err != nil {
+	if at.scope, err = w.choose(ctx, at, &d.record); err != nil {
 		return nil, err
 	}
-	if err := w.visitAll(ctx, at, draft); err != nil {
+	if err := w.visitAll(ctx, at, d); err != nil {
 		return nil, err
 	}
-	return finish(draft, at.old), nil
+	return finish(&d.record, at.old), nil
 }
 
-// drafts are records to work in. Most folders turn out to be as they were, and so need no new one.
-var drafts = sync.Pool{New: func() any { return new(record) }}
+// draft is a record to work in. Most folders turn out to be as they were, and so need no new one.
+type draft struct {
+	record
+	stats []unix.Stat_t // of each item, if the folder has just been listed
+}
 
-func (r *record) recycle() {
-	clear(r.Items)
-	*r = record{Items: r.Items[:0]}
-	drafts.Put(r)
+var drafts = sync.Pool{New: func() any { return new(draft) }}
+
+func (d *draft) recycle() {
+	clear(d.Items)
+	*d = draft{record: record{Items: d.Items[:0]}, stats: d.stats[:0]}
+	drafts.Put(d)
 }
 
 // list fills a draft with the folder's names and kinds, and what the last scan knew of each.
-func (w *walker) list(at place, r *record) error {
+func (w *walker) list(at place, r *draft) error {
 	var st unix.Stat_t
 	if err := unix.Fstat(at.fd, &st); err != nil {
 		return err
@@ -115,7 +120,7 @@ func (w *walker) list(at place, r *record) error {
 		if it.Kind != kindOf(&st) {
 			it = item{Name: name, Kind: kindOf(&st)}
 		}
-		r.Items = append(r.Items, it)
+		r.Items, r.stats = append(r.Items, it), append(r.stats, st)
 	}
 	return nil
 }
@@ -128,37 +133,47 @@ func (w *walker) count(names int) error {
 }
 
 // visitAll reads the folder's observed items. A folder goes to another goroutine if one is free.
-func (w *walker) visitAll(ctx context.Context, at place, r *record) (err error) {
+func (w *walker) visitAll(ctx context.Context, at place, r *draft) (err error) {
 	var helpers *errgroup.Group
 	for i := 0; i < len(r.Items) && err == nil; i++ {
 		it := &r.Items[i]
 		switch {
 		case it.Why != "":
 			it.Folder = nil
-		case it.Kind == kindFolder && w.recruit():
+		case it.Kind == kindFolder && w.recruit(it.Folder):
 			if helpers == nil {
 				helpers = new(errgroup.Group)
 			}
 			helpers.Go(func() error {
-				defer w.spare.Add(1)
-				return w.visit(ctx, at, i, it)
+				defer w.busy.Add(-1)
+				return w.visit(ctx, at, r, i)
 			})
 		default:
-			err = w.visit(ctx, at, i, it)
+			err = w.visit(ctx, at, r, i)
 		}
 	}
 	if helpers == nil {
 		return err
 	}
-	// A goroutine that only waits leaves its core to another.
-	w.spare.Add(1)
-	defer w.spare.Add(-1)
+	w.busy.Add(-1)
+	defer w.busy.Add(1)
 	return cmp.Or(err, helpers.Wait())
 }
 
-func (w *walker) recruit() bool {
-	spare := w.spare.Load()
-	return spare > 0 && w.spare.CompareAndSwap(spare, spare-1)
+// Large folders queue for the cores, so that a small one, which is hardly worth a goroutine, seldom finds a core idle.
+const (
+	largeFolder = 100 // files, at any depth
+	queueFactor = 4
+)
+
+// recruit reports whether a folder, which the last scan may have recorded, is to get a goroutine.
+func (w *walker) recruit(old *record) bool {
+	limit := w.cores
+	if old == nil || old.node != nil && old.node.files >= largeFolder {
+		limit *= queueFactor
+	}
+	busy := w.busy.Load()
+	return busy < limit && w.busy.CompareAndSwap(busy, busy+1)
 }
 
 // pathError is a failure that already names its path, and that no folder above may take for its own.
@@ -166,14 +181,15 @@ type pathError struct{ error }
 
 func (e pathError) Unwrap() error { return e.error }
 
-func (w *walker) visit(ctx context.Context, at place, i int, it *item) (err error) {
+func (w *walker) visit(ctx context.Context, at place, r *draft, i int) (err error) {
+	it := &r.Items[i]
 	switch {
 	case len(at.dir)+len(it.Name) > change.MaxPathBytes:
 		err = fmt.Errorf("the path is over %d bytes; shorten it, or have git ignore it", change.MaxPathBytes)
 	case it.Kind == kindFolder:
 		it.Folder, err = w.descend(ctx, at, it)
 	default:
-		err = w.file(ctx, at, i, it)
+		err = w.file(ctx, at, r, i)
 	}
 	if _, named := errors.AsType[pathError](err); err == nil || named {
 		return err
@@ -204,9 +220,12 @@ func (w *walker) descend(ctx context.Context, at place, it *item) (*record, erro
 }
 
 // file brings the item's entry up to date.
-func (w *walker) file(ctx context.Context, at place, i int, it *item) error {
+func (w *walker) file(ctx context.Context, at place, r *draft, i int) error {
+	it := &r.Items[i]
 	var st unix.Stat_t
-	if err := statAt(at.fd, it.Name, &st); err != nil {
+	if i < len(r.stats) {
+		st = r.stats[i]
+	} else if err := statAt(at.fd, it.Name, &st); err != nil {
 		return err
 	}
 	if kindOf(&st) != it.Kind {
