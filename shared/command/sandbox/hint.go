@@ -10,12 +10,13 @@ import (
 	"sync"
 
 	"github.com/tenon-runtime/tenon/shared/command/sandbox/toolchain"
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 // hintWindow is how much of the end of the output Hint reads.
 const hintWindow = 64 << 10
 
-var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
+var colour = lazy.Regexp("\x1b\\[[0-9;]*m")
 
 // hinter holds what a complaint is compared with. A hint needs both a tool's
 // own words for a lack, and a sign that the user's shell would not have it.
@@ -30,7 +31,7 @@ type hinter struct {
 // sentence that says what would probably let it work, or "". The command wrote
 // that output, so show the hint as advice and never act on it.
 func Hint(output []byte, spec Spec) string {
-	text := colour.ReplaceAllString(string(output[max(0, len(output)-hintWindow):]), "")
+	text := colour().ReplaceAllString(string(output[max(0, len(output)-hintWindow):]), "")
 	h := newHinter(spec)
 	for _, rule := range []func(line string) string{h.downloadHint, h.pathHint, h.packageHint, h.variableHint, h.networkHint} {
 		for line := range strings.Lines(text) {
@@ -114,11 +115,11 @@ func exists(path string) bool {
 	return err == nil
 }
 
-var plainWord = regexp.MustCompile(`^[\w./@+=-]+$`)
+var plainWord = lazy.Regexp(`^[\w./@+=-]+$`)
 
 // quote keeps a path one word when pasted into a shell, and inert on a terminal.
 func quote(path string) string {
-	if plainWord.MatchString(path) {
+	if plainWord().MatchString(path) {
 		return path
 	}
 	printable := strconv.Quote(path)

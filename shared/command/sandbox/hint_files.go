@@ -10,18 +10,20 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 var (
-	readFailure  = regexp.MustCompile(`(?i:permission denied|no such file|not found|cannot (open|find|access)|can't open|failed to read)|\b(ENOENT|EACCES)\b`)
-	readOnly     = regexp.MustCompile(`(?i:read-only file system)|\bEROFS\b`)
-	writeFailure = regexp.MustCompile(`(?i)(cannot (create|touch|remove)|changing).*(permission denied|not permitted|no such file|nonexistent)`)
-	pathWord     = regexp.MustCompile("'[^']+'|\"[^\"]+\"|[^\\s'\"`‘’:,;()<>\\[\\]]+")
+	readFailure  = lazy.Regexp(`(?i:permission denied|no such file|not found|cannot (open|find|access)|can't open|failed to read)|\b(ENOENT|EACCES)\b`)
+	readOnly     = lazy.Regexp(`(?i:read-only file system)|\bEROFS\b`)
+	writeFailure = lazy.Regexp(`(?i)(cannot (create|touch|remove)|changing).*(permission denied|not permitted|no such file|nonexistent)`)
+	pathWord     = lazy.Regexp("'[^']+'|\"[^\"]+\"|[^\\s'\"`‘’:,;()<>\\[\\]]+")
 )
 
 func (h hinter) pathHint(line string) string {
-	writing := readOnly.MatchString(line) || writeFailure.MatchString(line)
-	if !writing && !readFailure.MatchString(line) {
+	writing := readOnly().MatchString(line) || writeFailure().MatchString(line)
+	if !writing && !readFailure().MatchString(line) {
 		return ""
 	}
 	// Last first: a line often starts with the name of the program that complains.
@@ -33,7 +35,7 @@ func (h hinter) pathHint(line string) string {
 			}
 		case path == "/tmp", withinAny(path, []string{insideRoot, "/proc", "/dev", h.Cache, h.Scratch}):
 		case writing && !strings.HasPrefix(line, path+":"):
-			if readOnly.MatchString(line) || unix.Access(filepath.Dir(path), unix.W_OK) == nil {
+			if readOnly().MatchString(line) || unix.Access(filepath.Dir(path), unix.W_OK) == nil {
 				return fmt.Sprintf("%s is outside the workspace, and no flag makes it writable; use the workspace or $TMPDIR.", quote(path))
 			}
 		case h.mayAdviseReading(path):
@@ -46,7 +48,7 @@ func (h hinter) pathHint(line string) string {
 // pathsIn lists the words that a line uses as paths. Those in the command's folder, by any of its names, are relative.
 func (h hinter) pathsIn(line string) []string {
 	var paths []string
-	for _, at := range pathWord.FindAllStringIndex(line, -1) {
+	for _, at := range pathWord().FindAllStringIndex(line, -1) {
 		word := line[at[0]:at[1]]
 		plain := !strings.ContainsAny(word, `/.'"`) && (at[0] == 0 || !strings.HasPrefix(line[at[1]:], ":"))
 		if plain || strings.HasPrefix(word, "//") { // prose, or the rest of a URL
@@ -104,19 +106,19 @@ func (h hinter) depsHint(rel string) string {
 
 // missingPackages pair a tool's words for an absent package with the places where a project installs it.
 var missingPackages = []struct {
-	failure *regexp.Regexp
+	failure func() *regexp.Regexp
 	places  []string // globs, in which NAME is what the failure captures
 }{
 	{
-		regexp.MustCompile(`(?:Cannot find (?:module|package)|Failed to resolve import|Could not resolve) ['"]((?:@[\w.-]+/)?\w[\w.-]*)`),
+		lazy.Regexp(`(?:Cannot find (?:module|package)|Failed to resolve import|Could not resolve) ['"]((?:@[\w.-]+/)?\w[\w.-]*)`),
 		[]string{"node_modules/NAME"},
 	},
 	{
-		regexp.MustCompile(`No module named '?(\w+)`),
+		lazy.Regexp(`No module named '?(\w+)`),
 		[]string{"*venv/lib/*/site-packages/NAME", "*venv/lib/*/site-packages/NAME[.-]*"},
 	},
 	{
-		regexp.MustCompile(`(?:^|[ "])(\w[\w.-]*)"?: (?:(?:command )?not found|[Nn]o such file or directory)`),
+		lazy.Regexp(`(?:^|[ "])(\w[\w.-]*)"?: (?:(?:command )?not found|[Nn]o such file or directory)`),
 		[]string{"node_modules/.bin/NAME", "*venv/bin/NAME", "vendor/bin/NAME"},
 	},
 }
@@ -124,7 +126,7 @@ var missingPackages = []struct {
 // packageHint fits a package that is installed in the workspace: at its top, or above a file that the line names.
 func (h hinter) packageHint(line string) string {
 	for _, missing := range missingPackages {
-		match := missing.failure.FindStringSubmatch(line)
+		match := missing.failure().FindStringSubmatch(line)
 		if match == nil || h.Workspace == "" {
 			continue
 		}

@@ -8,26 +8,27 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/grant"
 )
 
 // missingDownloads pair a tool's words for a package that it lacks offline with the command that fetches it.
 var missingDownloads = []struct {
-	failure     *regexp.Regexp
+	failure     func() *regexp.Regexp
 	tool, fetch string
 }{
-	{regexp.MustCompile(`lookup disabled by GOPROXY=off|/cache/download/.*: (read-only file system|permission denied)`), "Go", "go mod download"},
-	{regexp.MustCompile(`using offline mode \(--offline\)|but --offline was specified|you are in the offline mode`), "Cargo", "cargo fetch"},
-	{regexp.MustCompile(`in offline mode and the artifact \S+ has not been downloaded`), "Maven", "the same Maven command"},
-	{regexp.MustCompile(`No cached (version|resource) .*available for offline mode`), "Gradle", "the same Gradle command"},
-	{regexp.MustCompile(`because the network was disabled|Network connectivity is disabled`), "uv", "uv sync"},
-	{regexp.MustCompile(`Error when performing the request to \S+; for troubleshooting help, see \S+/corepack`), "corepack", "corepack install"},
+	{lazy.Regexp(`lookup disabled by GOPROXY=off|/cache/download/.*: (read-only file system|permission denied)`), "Go", "go mod download"},
+	{lazy.Regexp(`using offline mode \(--offline\)|but --offline was specified|you are in the offline mode`), "Cargo", "cargo fetch"},
+	{lazy.Regexp(`in offline mode and the artifact \S+ has not been downloaded`), "Maven", "the same Maven command"},
+	{lazy.Regexp(`No cached (version|resource) .*available for offline mode`), "Gradle", "the same Gradle command"},
+	{lazy.Regexp(`because the network was disabled|Network connectivity is disabled`), "uv", "uv sync"},
+	{lazy.Regexp(`Error when performing the request to \S+; for troubleshooting help, see \S+/corepack`), "corepack", "corepack install"},
 }
 
 func (h hinter) downloadHint(line string) string {
 	for _, missing := range missingDownloads {
-		if !h.Remote && missing.failure.MatchString(line) {
+		if !h.Remote && missing.failure().MatchString(line) {
 			return fmt.Sprintf("%s has not downloaded all that this needs; run %s in the workspace first, or add --allow remote.", missing.tool, missing.fetch)
 		}
 	}
@@ -35,22 +36,22 @@ func (h hinter) downloadHint(line string) string {
 }
 
 var (
-	networkFailure = regexp.MustCompile(`(?i:network is unreachable|could not resolve (host|proxy)|temporary failure in name resolution|` +
+	networkFailure = lazy.Regexp(`(?i:network is unreachable|could not resolve (host|proxy)|temporary failure in name resolution|` +
 		`name or service not known|lookup \S+.*(no such host|dial udp))|\b(EAI_AGAIN|ENETUNREACH|getaddrinfo ENOTFOUND|UnknownHostException)\b|` +
 		`Could not determine a usable wildcard IP`) // Gradle, where it has no UDP
-	refusedConnection = regexp.MustCompile(`(?i:connection refused|couldn't connect to server|could not connect to server)|\bECONNREFUSED\b`)
-	portWord          = regexp.MustCompile(`(?:[\w\]]:|[Pp]ort[ =])(\d{2,5})\b`)
-	addressWord       = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}\b`)
+	refusedConnection = lazy.Regexp(`(?i:connection refused|couldn't connect to server|could not connect to server)|\bECONNREFUSED\b`)
+	portWord          = lazy.Regexp(`(?:[\w\]]:|[Pp]ort[ =])(\d{2,5})\b`)
+	addressWord       = lazy.Regexp(`\b\d{1,3}(\.\d{1,3}){3}\b`)
 )
 
 func (h hinter) networkHint(line string) string {
 	switch {
 	case h.Remote:
-	case refusedConnection.MatchString(line) && h.closedServer(line) != "":
+	case refusedConnection().MatchString(line) && h.closedServer(line) != "":
 		return "The command cannot reach servers that it did not start; if it needs one, add " + h.closedServer(line) + "."
-	case networkFailure.MatchString(line) && len(h.Net) > 0:
+	case networkFailure().MatchString(line) && len(h.Net) > 0:
 		return "The command reaches its hosts only through the proxy in $HTTPS_PROXY, and has no DNS; if a tool cannot use that, add --allow remote."
-	case networkFailure.MatchString(line):
+	case networkFailure().MatchString(line):
 		return "The command has no network; to allow it, add --net HOST for some hosts, or --allow remote."
 	}
 	return ""
@@ -72,13 +73,13 @@ func NetHint(t protocol.Traffic) string {
 // closedServer tells a server that the sandbox kept away from one that the command failed to start. For the first
 // kind, it returns the flags that would open it.
 func (h hinter) closedServer(line string) string {
-	for _, word := range addressWord.FindAllString(line, -1) {
+	for _, word := range addressWord().FindAllString(line, -1) {
 		if address, err := netip.ParseAddr(word); err == nil && !address.IsLoopback() && !address.IsUnspecified() {
 			return "--allow remote"
 		}
 	}
 	listening := listeningPorts()
-	for _, match := range portWord.FindAllStringSubmatch(line, -1) {
+	for _, match := range portWord().FindAllStringSubmatch(line, -1) {
 		if local := "127.0.0.1:" + match[1]; listening[match[1]] && !grant.HostIn(h.Net, local) {
 			return "--net " + local + ", or --allow remote"
 		}

@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 // host holds the facts that can say why namespaces were refused.
@@ -72,12 +73,12 @@ func (h host) obstacle() (cause, remedy string) {
 }
 
 // plainPath holds nothing that AppArmor reads as a pattern, or a shell as more than a word.
-var plainPath = regexp.MustCompile(`^(/[\w.+-]+)+$`)
+var plainPath = lazy.Regexp(`^(/[\w.+-]+)+$`)
 
 // appArmorStep returns a command that lets this one file use namespaces. deploy/apparmor/tenon has the same rule.
 func appArmorStep(binary string) string {
 	const maxName = 200
-	if !plainPath.MatchString(binary) || len(binary) > maxName {
+	if !plainPath().MatchString(binary) || len(binary) > maxName {
 		return "move this program to a plain path, such as /usr/local/bin, and run tenon doctor again for its AppArmor profile"
 	}
 	name := strings.ReplaceAll(binary[1:], "/", ".") // AppArmor's custom, so no other program's profile is replaced

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -19,7 +19,7 @@ type relocation struct {
 }
 
 // installersFile matches the files in which package managers and build tools note where a project is.
-var installersFile = regexp.MustCompile(`/\.?bin/[^/]+$|\.(pth|egg-link)$|/__editable__[^/]*$|/(direct_url\.json|pyvenv\.cfg|\.modules\.yaml|CMakeCache\.txt)$`)
+var installersFile = lazy.Regexp(`/\.?bin/[^/]+$|\.(pth|egg-link)$|/__editable__[^/]*$|/(direct_url\.json|pyvenv\.cfg|\.modules\.yaml|CMakeCache\.txt)$`)
 
 func relocationOf(spec Spec, level protocol.Containment, work string) relocation {
 	if level == protocol.ContainmentFull || spec.Live || spec.Workspace == "" || spec.Workspace == "/" {
@@ -87,7 +87,7 @@ func (r relocation) File(path string, content []byte) []byte {
 	if !bytes.Contains(content, []byte(r.from)) || bytes.IndexByte(content, 0) >= 0 {
 		return content
 	}
-	if !r.distinctive() && !installersFile.MatchString(path) {
+	if !r.distinctive() && !installersFile().MatchString(path) {
 		return content
 	}
 	return []byte(r.text(string(content)))

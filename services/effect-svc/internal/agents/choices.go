@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/modelapi"
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
-var headerName = regexp.MustCompile(`^[\w!#$%&'*+.^|~-]+$`)
+var headerName = lazy.Regexp(`^[\w!#$%&'*+.^|~-]+$`)
 
 // User is whoever runs the agent. Keys, addresses and settings files are all found through the one Getenv, so that
 // nobody can have another's key sent to an address of their own.
@@ -120,7 +120,7 @@ func (c Choices) resolve(m protocol.Model) (modelapi.Endpoint, error) {
 		return e, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.headers)) {
-		if !headerName.MatchString(name) {
+		if !headerName().MatchString(name) {
 			return e, fmt.Errorf("one of the headers that you have set for %s has no valid name; write each as Name: value", m.Name)
 		}
 		if e, err = e.WithHeader(name, r.headers[name]); err != nil {

@@ -4,23 +4,23 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
 // maxRules bounds the files of .claude/rules that Claude Code is given.
 const maxRules = 200
 
-var otherVendor = regexp.MustCompile(`^(OPENAI|CODEX|GEMINI|GOOGLE)_`)
+var otherVendor = lazy.Regexp(`^(OPENAI|CODEX|GEMINI|GOOGLE)_`)
 
 func chooseClaude(c *Choices, argv words, u User) error {
 	var files reader
 	settings := files.json(u.folder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
 	c.getenv = func(name string) string { // its settings win over the shell, but open no other vendor's endpoint
-		if env := settings.table("env"); env[name] != nil && !otherVendor.MatchString(name) {
+		if env := settings.table("env"); env[name] != nil && !otherVendor().MatchString(name) {
 			return env.text(name)
 		}
 		return u.Getenv(name)

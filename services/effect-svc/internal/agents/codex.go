@@ -6,22 +6,22 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
-var profileName = regexp.MustCompile(`^[\w-][\w.-]*$`)
+var profileName = lazy.Regexp(`^[\w-][\w.-]*$`)
 
 func chooseCodex(c *Choices, argv words, u User) error {
 	var files reader
 	home := u.folder("CODEX_HOME", ".codex")
 	config := files.toml(home, "config.toml")
 	if profile := cmp.Or(argv.value("--profile", "-p"), config.text("profile")); profile != "" {
-		if !profileName.MatchString(profile) {
+		if !profileName().MatchString(profile) {
 			return fmt.Errorf("%.80q cannot name a profile of Codex; use letters, digits, dots and dashes", profile)
 		}
 		config = config.under(config.table("profiles", profile)).under(files.toml(home, profile+".config.toml"))
@@ -148,7 +148,7 @@ func prepareCodex(s Setup, l *launch) {
 		"analytics":         object{"enabled": false},
 		"features":          object{"plugins": false},
 	}))
-	if profile := l.argv.value("--profile", "-p"); profileName.MatchString(profile) {
+	if profile := l.argv.value("--profile", "-p"); profileName().MatchString(profile) {
 		l.files[".codex/"+profile+".config.toml"] = nil // what it chose is in config.toml
 	}
 	if s.Contained {

@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
 const geminiKeyAuth = "gemini-api-key"
 
 // nextHeader finds the commas that part the headers in GEMINI_CLI_CUSTOM_HEADERS. A value may hold others.
-var nextHeader = regexp.MustCompile(`,(\s*[\w!#$%&'*+.^|~-]+\s*:)`)
+var nextHeader = lazy.Regexp(`,(\s*[\w!#$%&'*+.^|~-]+\s*:)`)
 
 func chooseGemini(c *Choices, argv words, u User) error {
 	var files reader
@@ -54,7 +54,7 @@ func chooseGemini(c *Choices, argv words, u User) error {
 func (c *Choices) chooseGoogle(selected string) {
 	c.pass("GEMINI_MODEL")
 	r := c.route(protocol.APIGemini)
-	for line := range strings.Lines(nextHeader.ReplaceAllString(c.getenv("GEMINI_CLI_CUSTOM_HEADERS"), "\n$1")) {
+	for line := range strings.Lines(nextHeader().ReplaceAllString(c.getenv("GEMINI_CLI_CUSTOM_HEADERS"), "\n$1")) {
 		name, value, _ := strings.Cut(line, ":")
 		r.header(name, value)
 	}

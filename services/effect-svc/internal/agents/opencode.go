@@ -8,10 +8,10 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -168,11 +168,11 @@ func (c *Choices) chooseOpencodeModels(chosen string, models object, expand func
 	c.settings["models"] = map[string]any(models)
 }
 
-var opencodeReference = regexp.MustCompile(`\{(env|file):([^}]+)\}`)
+var opencodeReference = lazy.Regexp(`\{(env|file):([^}]+)\}`)
 
 func expandOpencode(text string, u User, files *reader) string {
-	return opencodeReference.ReplaceAllStringFunc(text, func(reference string) string {
-		match := opencodeReference.FindStringSubmatch(reference)
+	return opencodeReference().ReplaceAllStringFunc(text, func(reference string) string {
+		match := opencodeReference().FindStringSubmatch(reference)
 		kind, name := match[1], match[2]
 		dir := filepath.Join(u.folder("XDG_CONFIG_HOME", ".config"), "opencode")
 		switch rest, inHome := strings.CutPrefix(name, "~/"); {

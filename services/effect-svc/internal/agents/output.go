@@ -117,7 +117,7 @@ func plain(text string) string {
 			return r
 		}
 		return -1
-	}, escapes.ReplaceAllString(text, ""))
+	}, escapes().ReplaceAllString(text, ""))
 }
 
 func clip(text string, limit int) string {

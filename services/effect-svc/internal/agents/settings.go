@@ -9,10 +9,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 // maxSettings bounds one of a CLI's settings files.
@@ -101,8 +102,8 @@ func (r *reader) bytes(dir, name string) []byte {
 
 // Each of these matches a JSON string first, so that nothing inside one is taken for a comment or a comma.
 var (
-	jsonComment   = regexp.MustCompile(`("(?:[^"\\]|\\.)*")|//[^\n]*|/\*(?s:.*?)\*/`)
-	trailingComma = regexp.MustCompile(`("(?:[^"\\]|\\.)*")|,(\s*[}\]])`)
+	jsonComment   = lazy.Regexp(`("(?:[^"\\]|\\.)*")|//[^\n]*|/\*(?s:.*?)\*/`)
+	trailingComma = lazy.Regexp(`("(?:[^"\\]|\\.)*")|,(\s*[}\]])`)
 )
 
 func (r *reader) json(dir, name string) object {
@@ -112,7 +113,7 @@ func (r *reader) json(dir, name string) object {
 // parseJSON allows comments and trailing commas. A parser's own message could quote a key, so none is passed on.
 func (r *reader) parseJSON(name string, data []byte) (settings object) {
 	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
-	data = trailingComma.ReplaceAll(jsonComment.ReplaceAll(data, []byte("$1")), []byte("$1$2"))
+	data = trailingComma().ReplaceAll(jsonComment().ReplaceAll(data, []byte("$1")), []byte("$1$2"))
 	if len(bytes.TrimSpace(data)) > 0 && json.Unmarshal(data, &settings) != nil {
 		r.fail(name, "is not a JSON object; mend it")
 	}
@@ -127,7 +128,7 @@ func (r *reader) toml(dir, name string) object {
 	return settings
 }
 
-var assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|([^#\n]*))`)
+var assignment = lazy.Regexp(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|([^#\n]*))`)
 
 // dotenv returns nil if the file is absent.
 func (r *reader) dotenv(dir, name string) map[string]string {
@@ -136,7 +137,7 @@ func (r *reader) dotenv(dir, name string) map[string]string {
 		return nil
 	}
 	variables := map[string]string{}
-	for _, match := range assignment.FindAllStringSubmatch(string(data), -1) {
+	for _, match := range assignment().FindAllStringSubmatch(string(data), -1) {
 		variables[match[1]] = strings.TrimSpace(match[2] + match[3] + match[4])
 	}
 	return variables

@@ -4,21 +4,21 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/modelapi"
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
-var geminiPath = regexp.MustCompile(`^(?:/(v1|v1beta|v1alpha))?/models/([^:]+):(generateContent|streamGenerateContent|countTokens)$`)
+var geminiPath = lazy.Regexp(`^(?:/(v1|v1beta|v1alpha))?/models/([^:]+):(generateContent|streamGenerateContent|countTokens)$`)
 
 // geminiRoute is what Gemini's API says in its path.
 type geminiRoute struct{ version, model, method string }
 
 func parseGemini(path string) (geminiRoute, bool) {
-	parts := geminiPath.FindStringSubmatch(path)
+	parts := geminiPath().FindStringSubmatch(path)
 	if parts == nil {
 		return geminiRoute{}, false
 	}

@@ -3,13 +3,14 @@ package gateway
 import (
 	"maps"
 	"net/http"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 // lastEvent matches the first line of the event that ends a stream, in any of the APIs.
-var lastEvent = regexp.MustCompile(
+var lastEvent = lazy.Regexp(
 	`^(event: ?|data: ?\{\s*"type": ?")(message_stop|response\.(completed|incomplete|failed))\b|^data: ?\[DONE\]|` +
 		`^data: ?\{.*"(finishReason|blockReason)": ?"`)
 
@@ -35,7 +36,7 @@ func (r *relay) Head(status int, header http.Header) {
 }
 
 func (r *relay) Line(line []byte) {
-	if !r.streaming || len(r.held) > 0 || lastEvent.Match(line) {
+	if !r.streaming || len(r.held) > 0 || lastEvent().Match(line) {
 		r.held = append(r.held, line...)
 		return
 	}

@@ -15,13 +15,13 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/tenon-runtime/tenon/shared/platform/crash"
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
 	"github.com/tenon-runtime/tenon/shared/workspace/gitrepo"
 )
@@ -31,7 +31,7 @@ const (
 	trailer      = "Tenon-Change: "
 )
 
-var taskName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+var taskName = lazy.Regexp(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
 // RefusedError says why no commit can be made, and what to do. No branch was made or moved.
 type RefusedError struct {
@@ -125,7 +125,7 @@ func (r Result) described(ctx context.Context, repo gitrepo.Repo) (Result, error
 }
 
 func (req Request) validate() error {
-	if !taskName.MatchString(req.Task) {
+	if !taskName().MatchString(req.Task) {
 		return fmt.Errorf("%q is not a task's name", req.Task)
 	}
 	for _, f := range req.Change {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/platform/visible"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -73,9 +74,9 @@ func subjectOf(text string) (subject string, whole bool) {
 }
 
 // structural matches a line that would pass for one of Tenon's trailers, or at which git stops looking for them.
-var structural = regexp.MustCompile(`(?im)^(tenon-[\w-]*\s*:|co-authored-by\s*:|signed-off-by\s*:|---|\S -+ >8 -+)`)
+var structural = lazy.Regexp(`(?im)^(tenon-[\w-]*\s*:|co-authored-by\s*:|signed-off-by\s*:|---|\S -+ >8 -+)`)
 
-func inert(text string) string { return structural.ReplaceAllString(text, "> $1") }
+func inert(text string) string { return structural().ReplaceAllString(text, "> $1") }
 
 func quoted(words string) string {
 	if words == "" {
@@ -90,26 +91,26 @@ func quoted(words string) string {
 
 // What GitHub, GitLab and Gitea act on in a commit's message. Each pattern has the two halves that a space parts.
 var (
-	triggers = []*regexp.Regexp{
-		regexp.MustCompile(`([#!])(\d)`),
-		regexp.MustCompile(`(?i)(\bG[HL]-|\[(?:issue|work_item):)(\S)`),
-		regexp.MustCompile(`(?i)(/(?:issues|pulls?|merge_requests|work_items)/(?:incident/)?)(\d)`),
-		regexp.MustCompile(`((?i:\b(?:clos|fix|resolv|implement|reopen)\w*):?\s+[A-Z][A-Z0-9_]*-)(\d)`),
-		regexp.MustCompile(`((?:^|[^A-Za-z0-9])@)([\w.])`),
+	triggers = []func() *regexp.Regexp{
+		lazy.Regexp(`([#!])(\d)`),
+		lazy.Regexp(`(?i)(\bG[HL]-|\[(?:issue|work_item):)(\S)`),
+		lazy.Regexp(`(?i)(/(?:issues|pulls?|merge_requests|work_items)/(?:incident/)?)(\d)`),
+		lazy.Regexp(`((?i:\b(?:clos|fix|resolv|implement|reopen)\w*):?\s+[A-Z][A-Z0-9_]*-)(\d)`),
+		lazy.Regexp(`((?:^|[^A-Za-z0-9])@)([\w.])`),
 	}
-	skipsCI = regexp.MustCompile(`(?i)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]`)
+	skipsCI = lazy.Regexp(`(?i)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]`)
 )
 
 // defuse keeps a text from closing or naming an issue, mentioning anyone, or turning a forge's CI off.
 func defuse(text string) string {
 	for _, trigger := range triggers {
 		// One match can hide the next, as in @a_@b.
-		for trigger.MatchString(text) {
-			text = trigger.ReplaceAllString(text, "$1 $2")
+		for trigger().MatchString(text) {
+			text = trigger().ReplaceAllString(text, "$1 $2")
 		}
 	}
-	for skipsCI.MatchString(text) {
-		text = skipsCI.ReplaceAllString(text, "($1)")
+	for skipsCI().MatchString(text) {
+		text = skipsCI().ReplaceAllString(text, "($1)")
 	}
 	return text
 }

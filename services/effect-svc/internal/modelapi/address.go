@@ -7,18 +7,18 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
 const geminiVersion = "v1beta"
 
 var (
-	versioned = regexp.MustCompile(`/v\d+((alpha|beta)\d*)?(/|$)`)
+	versioned = lazy.Regexp(`/v\d+((alpha|beta)\d*)?(/|$)`)
 	// geminiID matches the ids that stay below /models in a URL.
-	geminiID = regexp.MustCompile(`^\w[\w.@-]*(/\w[\w.@-]*)*$`)
+	geminiID = lazy.Regexp(`^\w[\w.@-]*(/\w[\w.@-]*)*$`)
 )
 
 func unknownAPI(api protocol.API) error {
@@ -70,13 +70,13 @@ func routeURLs(api protocol.API, base, version string) ([]*url.URL, error) {
 	}
 	last := prefix[max(strings.LastIndex(prefix, "/"), 0):]
 	switch {
-	case whole, last == "/v1", api == protocol.APIGemini && versioned.MatchString(last):
+	case whole, last == "/v1", api == protocol.APIGemini && versioned().MatchString(last):
 		return []*url.URL{with("")}, nil
 	case api == protocol.APIGemini:
 		return []*url.URL{with("/" + cmp.Or(version, geminiVersion))}, nil
 	case api == protocol.APIAnthropic, prefix == "":
 		return []*url.URL{with("/v1")}, nil
-	case versioned.MatchString(prefix):
+	case versioned().MatchString(prefix):
 		return []*url.URL{with("")}, nil
 	}
 	return []*url.URL{with(""), with("/v1")}, nil
@@ -107,7 +107,7 @@ func (e Endpoint) urls(call Call) ([]*url.URL, error) {
 // GeminiID returns a model's id as it stands in a URL of Gemini's API.
 func GeminiID(id string) (string, error) {
 	id = strings.TrimPrefix(id, "models/")
-	if len(id) > protocol.MaxKey || !geminiID.MatchString(id) {
+	if len(id) > protocol.MaxKey || !geminiID().MatchString(id) {
 		return "", fmt.Errorf("%.80q is not the id of a Gemini model; register one with --id", id)
 	}
 	return id, nil

@@ -72,7 +72,7 @@ func (r Result) Explain(e Endpoint) string {
 
 func (r Result) adviceOnRejection() string {
 	switch {
-	case r.Status == http.StatusRequestEntityTooLarge || tooLong.MatchString(r.Why):
+	case r.Status == http.StatusRequestEntityTooLarge || tooLong().MatchString(r.Why):
 		return "the request is too long for this model, so split the task or use a model with a larger context"
 	case r.Status != http.StatusBadRequest && r.Status != http.StatusUnprocessableEntity:
 		return "check its URL, API and model id with `tenon model list`"

@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -16,12 +16,12 @@ const statusClientClosed = 499
 
 // Some causes come with no status or code of their own, and show only in the endpoint's words.
 var (
-	noCredit = regexp.MustCompile(`(?i)credit balance is too low|reached your specified (workspace )?API usage limits|` +
+	noCredit = lazy.Regexp(`(?i)credit balance is too low|reached your specified (workspace )?API usage limits|` +
 		`insufficient (balance|credits?|funds)|used all available credits|credits are depleted|\bspend(ing)? cap\b|budget of \$[\d,.]+ exceeded`)
-	wrongKey = regexp.MustCompile(`(?i)API key (not valid|expired)|(incorrect|invalid) API key`)
-	tooLong  = regexp.MustCompile(`(?i)(prompt|input) is too long|context[ _](length|window|size|limit)|exceeds the maximum number of tokens`)
+	wrongKey = lazy.Regexp(`(?i)API key (not valid|expired)|(incorrect|invalid) API key`)
+	tooLong  = lazy.Regexp(`(?i)(prompt|input) is too long|context[ _](length|window|size|limit)|exceeds the maximum number of tokens`)
 	// Gemini words a quota for a minute and one for a day alike.
-	dailyQuota = regexp.MustCompile(`"quotaId":\s*"[^"]*(PerDay|Daily)`)
+	dailyQuota = lazy.Regexp(`"quotaId":\s*"[^"]*(PerDay|Daily)`)
 )
 
 func refusal(status int, raw []byte) Reply {
@@ -41,7 +41,7 @@ func refusal(status int, raw []byte) Reply {
 		reply.Failure = Unavailable
 	case status == http.StatusPaymentRequired || body.Error.quota():
 		reply.Failure = Quota
-	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusBadRequest && wrongKey.MatchString(body.Error.Message):
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusBadRequest && wrongKey().MatchString(body.Error.Message):
 		reply.Failure = BadKey
 	case status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests || status >= 500:
 		reply.Failure = Unavailable
@@ -77,7 +77,7 @@ func (e *apiError) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(object.Metadata, &metadata) == nil {
 		e.Limit = metadata.Limit
 	}
-	if dailyQuota.Match(object.Details) {
+	if dailyQuota().Match(object.Details) {
 		e.Code = "insufficient_quota"
 	}
 	return err
@@ -92,5 +92,5 @@ func (e apiError) quota() bool {
 		"enforced_spend_limit_reached", "contract_spend_limit_reached":
 		return true
 	}
-	return e.Type == "insufficient_quota" || e.Type == "billing_error" || e.Type == "budget_exceeded" || noCredit.MatchString(e.Message)
+	return e.Type == "insufficient_quota" || e.Type == "billing_error" || e.Type == "budget_exceeded" || noCredit().MatchString(e.Message)
 }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -31,11 +31,11 @@ const (
 
 // searching matches the ids of models that search the web by themselves: OpenRouter's variant, OpenAI's search and research
 // models, Perplexity's, and Groq's systems.
-var searching = regexp.MustCompile(`(?i):online\b|-search-(preview|api)|deep-research|(^|/)sonar\b|(^|groq/)compound(-beta)?(-mini)?$`)
+var searching = lazy.Regexp(`(?i):online\b|-search-(preview|api)|deep-research|(^|/)sonar\b|(^|groq/)compound(-beta)?(-mini)?$`)
 
 // RefuseSearching says why the model of that id needs the network, or returns nil.
 func RefuseSearching(id string) error {
-	if !searching.MatchString(strings.TrimSpace(id)) {
+	if !searching().MatchString(strings.TrimSpace(id)) {
 		return nil
 	}
 	return fmt.Errorf("the model %.80q searches the web at the vendor; use another, or run with --allow remote", id)

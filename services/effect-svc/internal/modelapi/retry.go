@@ -2,9 +2,10 @@ package modelapi
 
 import (
 	"net/http"
-	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 const (
@@ -42,10 +43,10 @@ func (r Result) retryable() bool {
 }
 
 // retryDelay finds the wait that Gemini asks for, which is in the error and in no header.
-var retryDelay = regexp.MustCompile(`"retryDelay":\s*"([\d.]+)s"`)
+var retryDelay = lazy.Regexp(`"retryDelay":\s*"([\d.]+)s"`)
 
 func (r Result) retryAfter(now time.Time) (seconds float64, ok bool) {
-	if match := retryDelay.FindSubmatch(r.Raw); match != nil && r.Failure == Unavailable {
+	if match := retryDelay().FindSubmatch(r.Raw); match != nil && r.Failure == Unavailable {
 		s, err := strconv.ParseFloat(string(match[1]), 64)
 		return s, err == nil
 	}

@@ -3,11 +3,11 @@ package modelapi
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/command/redact"
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 // Redacted stands where a key, or the value of a header, was.
@@ -18,10 +18,10 @@ const minSecret = 7
 
 var (
 	// placeholder matches what people give a local server that checks no key, such as "lm-studio" or "sk-no-key-required".
-	placeholder = regexp.MustCompile(`(?i)^((sk|api|key|token|no|not|none|null|empty|needed|required|used|unused|dummy|fake|` +
+	placeholder = lazy.Regexp(`(?i)^((sk|api|key|token|no|not|none|null|empty|needed|required|used|unused|dummy|fake|` +
 		`placeholder|anything|whatever|local|lm|studio|ollama|llama|cpp|vllm|your|here)[-_. ]?)+$`)
 	// plainWord matches a header's value such as "production", which a model may well write by itself.
-	plainWord = regexp.MustCompile(`^[A-Za-z][a-z]{0,11}$`)
+	plainWord = lazy.Regexp(`^[A-Za-z][a-z]{0,11}$`)
 )
 
 // secrets are values to remove from text.
@@ -39,7 +39,7 @@ func (e Endpoint) secrets() secrets {
 	}
 	var all secrets
 	for _, value := range values {
-		if len(value) >= minSecret && !placeholder.MatchString(value) {
+		if len(value) >= minSecret && !placeholder().MatchString(value) {
 			all = append(all, redact.Forms(value)...)
 		}
 	}
@@ -51,7 +51,7 @@ func (e Endpoint) secrets() secrets {
 // way into files, so it keeps what the caller sent, which is no secret from the caller, and a header's plain word.
 func (e Endpoint) secretsInAnswer(request []byte) secrets {
 	return slices.DeleteFunc(e.secrets(), func(value string) bool {
-		return bytes.Contains(request, []byte(value)) || value != e.key && plainWord.MatchString(value)
+		return bytes.Contains(request, []byte(value)) || value != e.key && plainWord().MatchString(value)
 	})
 }
 

@@ -4,22 +4,23 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 const maxWords = 4 << 10
 
 var (
 	// directive matches "FILE: a.go" and "DELETE: a.go" in any Markdown dress.
-	directive = regexp.MustCompile("^[\\s#>*_`\\-\\d.]*(?i:(file|delete))[*_`]*:[*_]*\\s+[*`\"]*(.+?)[*`\":]*\\s*$")
+	directive = lazy.Regexp("^[\\s#>*_`\\-\\d.]*(?i:(file|delete))[*_`]*:[*_]*\\s+[*`\"]*(.+?)[*`\":]*\\s*$")
 	// heading matches a line that is only a path, or the context's own "# File a.go".
-	heading   = regexp.MustCompile("^[\\s#]*(?:File )?[*`]*([\\pL\\d_@+./-]*[./][\\pL\\d_@+-]+)[*`:]*\\s*$")
-	fenceLine = regexp.MustCompile("^([ \t]*)(`{3,}|~{3,})\\s*([^`]*?)\\s*$")
-	thinking  = regexp.MustCompile(`(?s)^\s*<think>.*?</think>`)
-	fileLines = regexp.MustCompile(`(?m)^--- .*\n\+\+\+ |^diff --git `)
-	diffLine  = regexp.MustCompile(`^([-+ @\\]|diff |index |(new|deleted) file |(old|new) mode |rename |similarity |$)`)
+	heading   = lazy.Regexp("^[\\s#]*(?:File )?[*`]*([\\pL\\d_@+./-]*[./][\\pL\\d_@+-]+)[*`:]*\\s*$")
+	fenceLine = lazy.Regexp("^([ \t]*)(`{3,}|~{3,})\\s*([^`]*?)\\s*$")
+	thinking  = lazy.Regexp(`(?s)^\s*<think>.*?</think>`)
+	fileLines = lazy.Regexp(`(?m)^--- .*\n\+\+\+ |^diff --git `)
+	diffLine  = lazy.Regexp(`^([-+ @\\]|diff |index |(new|deleted) file |(old|new) mode |rename |similarity |$)`)
 )
 
 type parser struct {
@@ -31,7 +32,7 @@ type parser struct {
 
 // parse reads a complete reply. It takes all of the change or none.
 func parse(text string) (Proposal, error) {
-	text = thinking.ReplaceAllString(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), "")
+	text = thinking().ReplaceAllString(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), "")
 	p := &parser{lines: strings.Split(text, "\n"), proposal: Proposal{Files: map[string][]byte{}}}
 	var err error
 	for len(p.lines) > 0 && err == nil {
@@ -52,14 +53,14 @@ func parse(text string) (Proposal, error) {
 
 func (p *parser) step() error {
 	line := p.lines[0]
-	if fenceLine.MatchString(line) {
+	if fenceLine().MatchString(line) {
 		return p.block("")
 	}
 	if strings.HasPrefix(line, "diff --git ") || (strings.HasPrefix(line, "--- ") && len(p.lines) > 1 && strings.HasPrefix(p.lines[1], "+++ ")) {
 		return p.bareDiff()
 	}
 	p.lines = p.lines[1:]
-	said, titled := directive.FindStringSubmatch(line), heading.FindStringSubmatch(line)
+	said, titled := directive().FindStringSubmatch(line), heading().FindStringSubmatch(line)
 	switch {
 	case said != nil && said[1] == "DELETE":
 		return p.remove(said[2])
@@ -78,7 +79,7 @@ func (p *parser) step() error {
 // fenceFollows skips blank lines if a fence comes after them.
 func (p *parser) fenceFollows() bool {
 	i := slices.IndexFunc(p.lines, func(line string) bool { return strings.TrimSpace(line) != "" })
-	if i < 0 || !fenceLine.MatchString(p.lines[i]) {
+	if i < 0 || !fenceLine().MatchString(p.lines[i]) {
 		return false
 	}
 	p.lines = p.lines[i:]
@@ -87,7 +88,7 @@ func (p *parser) fenceFollows() bool {
 
 // block takes the fenced block that starts here, as the file name if there is one.
 func (p *parser) block(name string) error {
-	open := fenceLine.FindStringSubmatch(p.lines[0])
+	open := fenceLine().FindStringSubmatch(p.lines[0])
 	end := closing(p.lines, open[1], open[2])
 	if end < 0 {
 		return fmt.Errorf("a fenced block is never closed")
@@ -99,7 +100,7 @@ func (p *parser) block(name string) error {
 	p.lines = p.lines[end+1:]
 	text := body.String()
 	first, rest, _ := strings.Cut(text, "\n")
-	inside := directive.FindStringSubmatch(first)
+	inside := directive().FindStringSubmatch(first)
 	switch ext := path.Ext(name); {
 	case isDiff(open[3], text) && ext != ".diff" && ext != ".patch":
 		return p.diff(name, text)
@@ -122,7 +123,7 @@ func (p *parser) block(name string) error {
 func closing(lines []string, indent, fence string) int {
 	depth := 0
 	for i, line := range lines[1:] {
-		m := fenceLine.FindStringSubmatch(line)
+		m := fenceLine().FindStringSubmatch(line)
 		switch {
 		case m == nil || len(m[1]) > len(indent) || !strings.HasPrefix(m[2], fence):
 		case m[3] != "":
@@ -139,10 +140,10 @@ func closing(lines []string, indent, fence string) int {
 // bareFenceNext reports whether the fence that just closed could as well have opened an inner block.
 func (p *parser) bareFenceNext(fence string) bool {
 	for _, line := range p.lines {
-		if said := directive.FindStringSubmatch(line); said != nil && said[1] == "FILE" {
+		if said := directive().FindStringSubmatch(line); said != nil && said[1] == "FILE" {
 			return false
 		}
-		if m := fenceLine.FindStringSubmatch(line); m != nil {
+		if m := fenceLine().FindStringSubmatch(line); m != nil {
 			return m[2] == fence && m[3] == ""
 		}
 	}
@@ -150,12 +151,12 @@ func (p *parser) bareFenceNext(fence string) bool {
 }
 
 func isDiff(language, text string) bool {
-	at := fileLines.FindStringIndex(text)
+	at := fileLines().FindStringIndex(text)
 	return language == "diff" || language == "patch" || strings.HasPrefix(text, "@@ ") || (at != nil && at[0] == 0)
 }
 
 func (p *parser) bareDiff() error {
-	end := slices.IndexFunc(p.lines, func(line string) bool { return !diffLine.MatchString(line) })
+	end := slices.IndexFunc(p.lines, func(line string) bool { return !diffLine().MatchString(line) })
 	if end < 0 {
 		end = len(p.lines)
 	}
@@ -165,7 +166,7 @@ func (p *parser) bareDiff() error {
 }
 
 func (p *parser) diff(name, text string) error {
-	if !fileLines.MatchString(text) {
+	if !fileLines().MatchString(text) {
 		if name == "" {
 			return fmt.Errorf("a diff has no `---` and `+++` lines to name its file")
 		}
@@ -191,11 +192,11 @@ func (p *parser) remove(name string) error {
 	return err
 }
 
-var remark = regexp.MustCompile("[*`\"]*\\s+\\([^()]*\\)$")
+var remark = lazy.Regexp("[*`\"]*\\s+\\([^()]*\\)$")
 
 // claim returns the clean path that a directive names, less a remark such as "(new file)".
 func (p *parser) claim(name string) (string, error) {
-	name = strings.TrimPrefix(remark.ReplaceAllString(name, ""), "./")
+	name = strings.TrimPrefix(remark().ReplaceAllString(name, ""), "./")
 	if !fs.ValidPath(name) || name == "." || strings.ContainsFunc(name, func(r rune) bool { return r < ' ' }) {
 		return "", fmt.Errorf("%.200q is not a path inside the workspace", name)
 	}

@@ -6,25 +6,26 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 // interpreters decide what an installer builds, though its command does not name them.
 var interpreters = []string{"node", "python3", "python", "rustc", "cc"}
 
-var commandWord = regexp.MustCompile(`[\w.+-]+`)
+var commandWord = lazy.Regexp(`[\w.+-]+`)
 
 // Identity returns a text that changes when a shell command would get other programs, or other versions of them.
 // Behind a version manager's shim, it sees the variables that choose a version and the version files above the workspace.
 func (s Set) Identity(command, workspace string) string {
 	var text strings.Builder
-	for _, program := range slices.Concat(commandWord.FindAllString(command, -1), interpreters) {
+	for _, program := range slices.Concat(commandWord().FindAllString(command, -1), interpreters) {
 		for _, dir := range s.user.path {
 			file := resolved(filepath.Join(dir, program))
 			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 // prepareRegistries points npm, pip, uv and Go at the user's own registries, where the command may reach those.
@@ -24,7 +25,7 @@ func (p *preparation) prepareNpmRegistries() {
 	saved["registry"] = cmp.Or(p.user.env["npm_config_registry"], p.user.env["NPM_CONFIG_REGISTRY"], saved["registry"])
 	var kept string
 	for _, name := range slices.Sorted(maps.Keys(saved)) {
-		if registry := p.reachable(saved[name]); registry != "" && npmRegistry.MatchString(name) {
+		if registry := p.reachable(saved[name]); registry != "" && npmRegistry().MatchString(name) {
 			kept += name + "=" + registry + "\n"
 		}
 	}
@@ -66,15 +67,15 @@ func (p *preparation) prepareGoProxies() {
 }
 
 var (
-	npmRegistry = regexp.MustCompile(`^(@[\w.-]+:)?registry$`)
+	npmRegistry = lazy.Regexp(`^(@[\w.-]+:)?registry$`)
 	// Some registries take a token as a part of the path. One that passes is made of short words.
-	plainPath = regexp.MustCompile(`^([/._+-]+([a-z]{1,12}\d?|v?\d{1,2}))*/?$`)
+	plainPath = lazy.Regexp(`^([/._+-]+([a-z]{1,12}\d?|v?\d{1,2}))*/?$`)
 )
 
 // reachable returns a registry's URL without its login, or "" if the command may not reach it or it may hold a token.
 func (p *preparation) reachable(registry string) string {
 	u, err := url.Parse(registry)
-	if err != nil || !plainPath.MatchString(u.Path) {
+	if err != nil || !plainPath().MatchString(u.Path) {
 		return ""
 	}
 	port, known := map[string]string{"http": "80", "https": "443"}[u.Scheme]
@@ -96,4 +97,4 @@ func assignments(text string) map[string]string {
 }
 
 // PlainPath reports whether the path of a registry's URL is unlikely to hold a token.
-func PlainPath(path string) bool { return plainPath.MatchString(path) }
+func PlainPath(path string) bool { return plainPath().MatchString(path) }

@@ -9,11 +9,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 // Set is what a sandbox must provide for the toolchains of one environment.
@@ -112,12 +113,12 @@ func (s *search) addManager(m manager) {
 }
 
 // credential matches a password in a URL, and npm's names for one.
-var credential = regexp.MustCompile(`://[^/\s]*@|_auth|_password|(?i:authorization)`)
+var credential = lazy.Regexp(`://[^/\s]*@|_auth|_password|(?i:authorization)`)
 
 func (s *search) hideCredentials(root string) {
 	for _, pattern := range credentialFiles {
 		for _, file := range glob(root, pattern) {
-			if credential.MatchString(readText(file)) {
+			if credential().MatchString(readText(file)) {
 				s.Hide = append(s.Hide, file)
 			}
 		}

@@ -3,15 +3,16 @@ package toolchain
 import (
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 var (
-	requirementName = regexp.MustCompile(`^[A-Za-z0-9._-]+`)
-	nameSeparators  = regexp.MustCompile(`[._-]+`)
-	plainVersion    = regexp.MustCompile(`^[\w.+!]+$`)
+	requirementName = lazy.Regexp(`^[A-Za-z0-9._-]+`)
+	nameSeparators  = lazy.Regexp(`[._-]+`)
+	plainVersion    = lazy.Regexp(`^[\w.+!]+$`)
 )
 
 // buildHelpers are what build backends ask for only once they run.
@@ -19,7 +20,7 @@ var buildHelpers = []string{"editables", "wheel"}
 
 // packageName returns the name in a requirement, as an index writes it.
 func packageName(requirement string) string {
-	return strings.ToLower(nameSeparators.ReplaceAllString(requirementName.FindString(strings.TrimSpace(requirement)), "-"))
+	return strings.ToLower(nameSeparators().ReplaceAllString(requirementName().FindString(strings.TrimSpace(requirement)), "-"))
 }
 
 // uvArchives lists the unpacked wheels in the user's cache that uv may install for the project:
@@ -39,7 +40,7 @@ func (p *preparation) uvArchives(cache string) []string {
 		name := packageName(locked.Name)
 		if dir := locked.Source.Editable + locked.Source.Directory; filepath.IsLocal(dir) {
 			projects = append(projects, dir)
-		} else if plainVersion.MatchString(locked.Version) && !p.installed(name, locked.Version) {
+		} else if plainVersion().MatchString(locked.Version) && !p.installed(name, locked.Version) {
 			for _, archive := range cachedWheels(cache, name, locked.Version) {
 				archives[archive] = true
 			}
