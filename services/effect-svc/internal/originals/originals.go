@@ -111,7 +111,7 @@ func (p *pack) fill(dir string, base *tree.Snapshot) error {
 	}
 	room, repos, files := int64(maxStateBytes), base.Repositories(), base.Cursor()
 	for path, entry := range base.Files() {
-		if _, _, tracked := inGit(base, files, repos, path); tracked || entry.Size > min(maxFileBytes, room) {
+		if _, _, tracked := inGitAt(files, base, repos, path); tracked || entry.Size > min(maxFileBytes, room) {
 			continue
 		}
 		room -= entry.Size
@@ -160,7 +160,12 @@ func (p *pack) read(entry *change.Entry) ([]byte, error) {
 }
 
 // inGit returns the object that git made of the very file at path. The checkout of a branch has no other files.
-func inGit(base *tree.Snapshot, files *tree.Cursor, repos []tree.Git, path string) (repo gitrepo.Repo, id string, found bool) {
+func inGit(base *tree.Snapshot, repos []tree.Git, path string) (repo gitrepo.Repo, id string, found bool) {
+	return inGitAt(base.Cursor(), base, repos, path)
+}
+
+// inGitAt is inGit for one of many paths, with a cursor of base.
+func inGitAt(files *tree.Cursor, base *tree.Snapshot, repos []tree.Git, path string) (repo gitrepo.Repo, id string, found bool) {
 	for _, g := range repos {
 		name, inside := strings.CutPrefix(path, g.Dir)
 		entries := g.Index.Entries
@@ -182,7 +187,7 @@ func (s State) Read(ctx context.Context, path string, recorded change.Fetch) ([]
 	entry := s.base.Lookup(path)
 	copied := func(protocol.Hash) ([]byte, error) { return s.pack.read(entry) }
 	tracked := func(protocol.Hash) ([]byte, error) {
-		repo, id, found := inGit(s.base, s.base.Cursor(), s.base.Repositories(), path)
+		repo, id, found := inGit(s.base, s.base.Repositories(), path)
 		if !found {
 			return nil, os.ErrNotExist
 		}
