@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/test/forgetest"
 	"github.com/tenon-runtime/tenon/test/harness"
 )
 
@@ -35,23 +36,23 @@ func TestABranchHasOnePullRequest(t *testing.T) {
 		private := m.land("private", "secret.txt")
 		first := m.tenon(adding("fix/cart", "a.txt", "--publish", target)...).Want(0).Result()
 		want := protocol.PullRequest{
-			To: target, Number: 1, URL: f.server.URL + "/acme/shop/pull/1", State: protocol.PullRequestOpen, Branch: "fix/cart", Into: "main", Commit: first.Commit,
+			To: target, Number: 1, URL: f.Server.URL + "/acme/shop/pull/1", State: protocol.PullRequestOpen, Branch: "fix/cart", Into: "main", Commit: first.Commit,
 		}
 		if first.PullRequest == nil || *first.PullRequest != want || m.tip("fix/cart") != first.Commit {
 			t.Fatalf("%+v", first)
 		}
 		wantAll(t, m.Tenon("", "show", string(first.Task)).Want(0).Stdout, "pull request", want.URL)
 		wantAll(t, m.Tenon("", "why", string(first.Task)).Want(0).Stdout, "publish the branch fix/cart", want.URL)
-		if notes := f.git("notes", "--ref=tenon", "list"); !strings.Contains(notes, first.Commit) || strings.Contains(notes, private.Commit) {
+		if notes := f.Git("notes", "--ref=tenon", "list"); !strings.Contains(notes, first.Commit) || strings.Contains(notes, private.Commit) {
 			t.Errorf("the forge has the notes %s", notes)
 		}
 
 		// Forks have branches of that name too, and push this one's off the first page. A person adds to the body.
-		f.with(func() {
-			for range 2 * perPage {
-				f.add(pull{branch: "fix/cart", into: "main", fork: true})
+		f.With(func() {
+			for range 2 * forgetest.PerPage {
+				f.Add(pull{Branch: "fix/cart", Into: "main", Fork: true})
 			}
-			f.all[0].Body = "Please look by Friday.\r\n" + f.all[0].Body + "\r\nThanks."
+			f.All[0].Body = "Please look by Friday.\r\n" + f.All[0].Body + "\r\nThanks."
 		})
 		second := m.land("fix/cart", "b.txt")
 		m.publish(second).Want(0)
@@ -65,7 +66,7 @@ func TestABranchHasOnePullRequest(t *testing.T) {
 
 		// With nothing left to do, nothing is sent.
 		writes := func() int {
-			return f.count("PATCH") + f.count("PUT") + f.count("POST /api") + f.count("POST /acme/shop.git/git-receive")
+			return f.Count("PATCH") + f.Count("PUT") + f.Count("POST /api") + f.Count("POST /acme/shop.git/git-receive")
 		}
 		before := writes()
 		var both struct{ Tasks []protocol.Result }
@@ -75,7 +76,7 @@ func TestABranchHasOnePullRequest(t *testing.T) {
 		wantReason(t, m.publish(second, "--into", "other"), protocol.ReasonPublishFailed, "goes into main")
 
 		// An undo is published as its revert commit.
-		f.with(func() { f.all[0].Title = "A person's title" })
+		f.With(func() { f.All[0].Title = "A person's title" })
 		if undone := m.tenon("undo", string(second.Task)).Want(0).Result(); undone.Next != "tenon publish "+string(second.Task) {
 			t.Errorf("next is %q", undone.Next)
 		}
@@ -85,20 +86,20 @@ func TestABranchHasOnePullRequest(t *testing.T) {
 
 		third := m.land("fix/cart", "c.txt")
 		pushed := m.tip("fix/cart")
-		f.with(func() { f.all[0].State = "closed" })
+		f.With(func() { f.All[0].State = "closed" })
 		wantReason(t, m.publish(third), protocol.ReasonPullRequestClosed, want.URL)
 		if m.tip("fix/cart") != pushed {
 			t.Error("the branch of a closed pull request was pushed")
 		}
 
 		// What is merged is done with, and what comes after it needs a new pull request.
-		f.with(func() { f.all[0].State = "open" })
+		f.With(func() { f.All[0].State = "open" })
 		m.publish(third).Want(0)
-		f.with(func() { f.all[0].State = "merged" })
-		if seen := m.publish(third).Want(0).Result().PullRequest; seen.State != protocol.PullRequestMerged || len(f.pulls()) != 1 {
+		f.With(func() { f.All[0].State = "merged" })
+		if seen := m.publish(third).Want(0).Result().PullRequest; seen.State != protocol.PullRequestMerged || len(f.Pulls()) != 1 {
 			t.Errorf("after the merge: %+v", seen)
 		}
-		if seen := m.publish(m.land("fix/cart", "d.txt")).Want(0).Result().PullRequest; seen.State != protocol.PullRequestOpen || len(f.pulls()) != 2 {
+		if seen := m.publish(m.land("fix/cart", "d.txt")).Want(0).Result().PullRequest; seen.State != protocol.PullRequestOpen || len(f.Pulls()) != 2 {
 			t.Errorf("new work after the merge: %+v", seen)
 		}
 	})
@@ -106,34 +107,34 @@ func TestABranchHasOnePullRequest(t *testing.T) {
 
 // loseReply serves a request, and hangs up in place of the reply.
 func (f *standIn) loseReply(_ http.ResponseWriter, r *http.Request) {
-	f.serve(httptest.NewRecorder(), r)
+	f.Serve(httptest.NewRecorder(), r)
 	panic(http.ErrAbortHandler)
 }
 
 func TestTroubleAtTheForge(t *testing.T) {
 	onStandIns(t, func(t *testing.T, f *standIn, m *member) {
-		f.once("POST", f.listPath(), f.loseReply)
+		f.Once("POST", f.ListPath(), f.loseReply)
 		m.publish(m.land("lost", "a.txt")).Want(0)
-		if opened := f.count("POST " + f.listPath()); opened != 1 {
+		if opened := f.Count("POST " + f.ListPath()); opened != 1 {
 			t.Errorf("after a lost reply, %d requests asked for a pull request", opened)
 		}
-		f.once("POST", "git-receive-pack", f.loseReply)
+		f.Once("POST", "git-receive-pack", f.loseReply)
 		task := m.land("lost", "b.txt")
 		m.publish(task).Want(0)
 
 		// Someone opens it between Tenon's look and its request.
-		f.once("POST", f.listPath(), func(w http.ResponseWriter, r *http.Request) {
-			f.with(func() { f.add(pull{branch: "twice", into: "main", Title: "Mine", Body: "By hand."}) })
-			f.serve(w, r)
+		f.Once("POST", f.ListPath(), func(w http.ResponseWriter, r *http.Request) {
+			f.With(func() { f.Add(pull{Branch: "twice", Into: "main", Title: "Mine", Body: "By hand."}) })
+			f.Serve(w, r)
 		})
 		m.publish(m.land("twice", "a.txt")).Want(0)
-		wantAll(t, f.pulls()[1].Title+f.pulls()[1].Body, "MineBy hand.", "I added a.txt")
+		wantAll(t, f.Pulls()[1].Title+f.Pulls()[1].Body, "MineBy hand.", "I added a.txt")
 
 		// A task that asks to be published waits while the forge is down, lets others land, and goes on by itself.
-		f.always(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+		f.Always(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
 		waiting := wantReason(t, m.tenon(adding("down", "a.txt", "--publish", target)...), protocol.ReasonForgeUnavailable, "has landed")
 		m.land("down", "b.txt")
-		f.always(nil)
+		f.Always(nil)
 		if r := m.settled(waiting.Task); r.Status != protocol.StatusCompleted || r.PullRequest == nil {
 			t.Fatalf("%+v", r)
 		}
@@ -152,19 +153,19 @@ func TestTroubleAtTheForge(t *testing.T) {
 
 		// A rate limit is kept for as long as the forge says.
 		reset := strconv.FormatInt(time.Now().Add(time.Hour).Unix(), 10)
-		f.always(func(w http.ResponseWriter, _ *http.Request) {
+		f.Always(func(w http.ResponseWriter, _ *http.Request) {
 			prefix, status := "RateLimit-", http.StatusTooManyRequests
-			if f.api == protocol.ForgeGitHub {
+			if f.API == protocol.ForgeGitHub {
 				prefix, status = "X-RateLimit-", http.StatusForbidden
 			}
 			w.Header().Set(prefix+"Remaining", "0")
 			w.Header().Set(prefix+"Reset", reset)
 			w.WriteHeader(status)
 		})
-		before := f.count("")
+		before := f.Count("")
 		wantReason(t, m.publish(task), protocol.ReasonForgeUnavailable, "rate limit")
 		wantReason(t, m.publish(task), protocol.ReasonForgeUnavailable, "rate limit")
-		if sent := f.count("") - before; sent != 1 {
+		if sent := f.Count("") - before; sent != 1 {
 			t.Errorf("%d requests went to a forge whose limit is spent", sent)
 		}
 	})
@@ -180,7 +181,7 @@ func TestNothingDivertsTheToken(t *testing.T) {
 	task := m.land("work", "a.txt")
 
 	for _, path := range []string{"/repos/acme/shop", "/info/refs"} {
-		f.once("GET", path, func(w http.ResponseWriter, r *http.Request) {
+		f.Once("GET", path, func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, elsewhere.URL+r.URL.RequestURI(), http.StatusTemporaryRedirect)
 		})
 		wantReason(t, m.publish(task), protocol.ReasonPublishFailed, "follows no redirect")
@@ -200,7 +201,7 @@ func TestNothingDivertsTheToken(t *testing.T) {
 	}
 	var pushing atomic.Int64
 	// While git pushes, no process but the stack itself has the token.
-	f.once("POST", "git-receive-pack", func(w http.ResponseWriter, r *http.Request) {
+	f.Once("POST", "git-receive-pack", func(w http.ResponseWriter, r *http.Request) {
 		files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 		for _, file := range files {
 			if command, _ := os.ReadFile(file); strings.Contains(string(command), filepath.Dir(m.Home)) && strings.HasPrefix(string(command), "git\x00") {
@@ -210,7 +211,7 @@ func TestNothingDivertsTheToken(t *testing.T) {
 				}
 			}
 		}
-		f.serve(w, r)
+		f.Serve(w, r)
 	})
 	m.publish(task).Want(0)
 	if _, err := os.Stat(ran); err == nil || strayed.Load() != 0 {
@@ -219,7 +220,7 @@ func TestNothingDivertsTheToken(t *testing.T) {
 	if runtime.GOOS == "linux" && pushing.Load() == 0 {
 		t.Error("no git was seen pushing")
 	}
-	if refs := f.git("for-each-ref", "--format=%(refname)"); refs != "refs/heads/main\nrefs/heads/work\nrefs/notes/tenon" {
+	if refs := f.Git("for-each-ref", "--format=%(refname)"); refs != "refs/heads/main\nrefs/heads/work\nrefs/notes/tenon" {
 		t.Errorf("the forge has:\n%s", refs)
 	}
 	wantReason(t, m.tenon(adding("work", "b.txt", "--env", tokenEnv)...), protocol.ReasonOutOfScope, "no command is given")
@@ -253,7 +254,7 @@ func TestWhereAPullRequestGoes(t *testing.T) {
 	if m.tip(r.Branch) != r.Commit {
 		t.Errorf("%+v", r)
 	}
-	wantAll(t, f.pulls()[1].Body, "1 commit that this Tenon did not make", "Add release.txt by hand")
+	wantAll(t, f.Pulls()[1].Body, "1 commit that this Tenon did not make", "Add release.txt by hand")
 
 	// A bare repository has all that it takes.
 	bare := filepath.Join(harness.TempDir(t), "shop.git")
@@ -261,7 +262,7 @@ func TestWhereAPullRequestGoes(t *testing.T) {
 	m.Tenon("", "workspace", "add", "bare", bare).Want(0)
 	m.tenon(adding("from-bare", "a.txt", "--workspace", "bare", "--publish", target)...).Want(0)
 	m.verify("from-bare", m).Want(0)
-	wantAll(t, m.Tenon("", "forge", "list").Want(0).Stdout, "work", "gitlab", f.server.URL, tokenEnv)
+	wantAll(t, m.Tenon("", "forge", "list").Want(0).Stdout, "work", "gitlab", f.Server.URL, tokenEnv)
 }
 
 // The suite against Gitea also tries each step by itself.
@@ -275,9 +276,9 @@ func TestTwoHomesRace(t *testing.T) {
 	t.Parallel()
 	f := newStandIn(t, protocol.ForgeGitLab)
 	race(t, f.site(), func(first, second func()) {
-		f.once("POST", "git-receive-pack", func(w http.ResponseWriter, r *http.Request) {
+		f.Once("POST", "git-receive-pack", func(w http.ResponseWriter, r *http.Request) {
 			second()
-			f.serve(w, r)
+			f.Serve(w, r)
 		})
 		first()
 	})

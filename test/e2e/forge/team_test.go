@@ -9,22 +9,26 @@ import (
 	"testing"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/test/forgetest"
 	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 const (
-	token    = "tok-3f9a1c77e5d24b68a0c1"
+	token    = forgetest.Token
 	tokenEnv = "FORGE_TOKEN"
 	target   = "work:acme/shop"
 )
 
-// pull is a pull request, as a test sees it.
-type pull struct {
-	Number             int
-	Title, Body, State string
+type pull = forgetest.Pull
 
-	branch, into, head string
-	fork               bool
+type object = map[string]any
+
+type standIn struct{ *forgetest.StandIn }
+
+func newStandIn(t *testing.T, api protocol.ForgeAPI) *standIn { return &standIn{forgetest.New(t, api)} }
+
+func (f *standIn) site() site {
+	return site{api: f.API, url: f.Server.URL, token: token, clone: f.Clone(), pulls: f.Pulls}
 }
 
 // site is a forge that has the empty repository acme/shop.
