@@ -13,8 +13,15 @@ import (
 )
 
 // FilesWith returns the files below some folders whose name or content has a secret, plain or in base64.
-func FilesWith(t testing.TB, secret string, dirs ...string) (found []string) {
+func FilesWith(t testing.TB, secret string, dirs ...string) []string {
 	t.Helper()
+	found, err := Search(secret, dirs...)
+	Must(t, err)
+	return found
+}
+
+// Search is [FilesWith] for a goroutine that may not end the test.
+func Search(secret string, dirs ...string) (found []string, _ error) {
 	forms := [][]byte{[]byte(secret)}
 	for offset := range 3 {
 		// The first and the last group also depend on what stands around the secret.
@@ -22,7 +29,7 @@ func FilesWith(t testing.TB, secret string, dirs ...string) (found []string) {
 		forms = append(forms, []byte(coded[4:len(coded)-4]))
 	}
 	for _, dir := range dirs {
-		Must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 			var data []byte
 			if err == nil && entry.Type().IsRegular() {
 				data, err = os.ReadFile(path)
@@ -34,7 +41,10 @@ func FilesWith(t testing.TB, secret string, dirs ...string) (found []string) {
 				return nil
 			}
 			return err
-		}))
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
-	return found
+	return found, nil
 }

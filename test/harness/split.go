@@ -49,6 +49,20 @@ func (s *Stack) Kill(name work.Service) { s.services[name].process.kill() }
 // Running reports whether a service of a split stack is alive.
 func (s *Stack) Running(name work.Service) bool { return s.services[name].process.running() }
 
+// WantRunning ends the test if `tenon up`, or a service of a split stack, is not alive.
+func (s *Stack) WantRunning() {
+	s.t.Helper()
+	processes := []*process{s.server}
+	for _, service := range s.services {
+		processes = append(processes, service.process)
+	}
+	for _, p := range processes {
+		if !p.running() {
+			s.t.Fatalf("%s has ended: %s", p.name, p.cmd.ProcessState)
+		}
+	}
+}
+
 // Signal sends a signal, such as SIGSTOP, to a service of a split stack.
 func (s *Stack) Signal(name work.Service, signal os.Signal) {
 	s.t.Helper()

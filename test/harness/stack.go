@@ -19,6 +19,7 @@ import (
 type config struct {
 	env, tags []string
 	noAudit   bool
+	holdPorts bool
 	binary    string
 }
 
@@ -71,6 +72,9 @@ func newStack(t testing.TB, options []Option) *Stack {
 	c := configure(options)
 	u := newUser(t, c)
 	s := &Stack{user: u, Home: u.path("home"), config: c}
+	if c.holdPorts {
+		s.URL, s.upHTTP = "nats://"+holdPort(t), "http://"+holdPort(t)
+	}
 	t.Cleanup(s.stopAll)
 	t.Cleanup(s.auditAtEnd)
 	return s

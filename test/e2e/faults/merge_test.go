@@ -102,19 +102,29 @@ func (w *site) undoMerged(ctx context.Context, j *job, before map[string]string)
 	}
 	undone := maps.Clone(before)
 	undone[list] = w.listWith(agentsLine, strings.Split(before[list], "\n")[agentsLine])[list]
+	return w.undo(ctx, j, undone)
+}
+
+// undo takes a change back out, unless a gc has dropped its contents first. undone is the site without it.
+func (w *site) undo(ctx context.Context, j *job, undone map[string]string) error {
 	// An undo that a death cuts off is not asked for again unasked.
 	for {
 		_, refusal := insist(ctx, func(ctx context.Context) (protocol.Result, error) { return w.client.Undo(ctx, j.id, "") })
 		result, err := w.settle(ctx, j)
-		now, unread := readTree(w.dir)
 		switch {
-		case err != nil || unread != nil:
-			return errors.Join(err, unread, refusal)
-		case result.Reason == protocol.ReasonUndone && maps.Equal(now, undone):
-			w.files = now
-			return nil
-		case result.Actions[len(result.Actions)-1].Reason != protocol.ReasonInterrupted || !maps.Equal(now, w.files):
-			return errors.Join(fmt.Errorf("after an undo it is %s/%s, with %.80q", result.Status, result.Reason, now), refusal)
+		case err != nil:
+			return errors.Join(err, refusal)
+		case result.Reason == protocol.ReasonUndone:
+			w.counts.add(undoneTasks, 1)
+			return w.want(undone)
+		case result.Dropped != 0 && refusedAs(refusal, protocol.ReasonContentsDropped):
+			w.counts.add("undos refused after a gc", 1)
+			return w.want(w.files)
+		case result.Actions[len(result.Actions)-1].Reason != protocol.ReasonInterrupted:
+			return errors.Join(fmt.Errorf("after an undo it is %s/%s: %s", result.Status, result.Reason, result.Message), refusal)
+		}
+		if err := w.want(w.files); err != nil {
+			return fmt.Errorf("after an undo that was cut off: %w", err)
 		}
 	}
 }

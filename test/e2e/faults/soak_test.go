@@ -1,125 +1,202 @@
 package faults
 
 import (
+	"bytes"
+	"context"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/work"
+	"github.com/tenon-runtime/tenon/test/forgetest"
 	"github.com/tenon-runtime/tenon/test/harness"
 )
 
 var (
-	kills = flag.Int("kills", 20, "how many times the soak kills a process")
-	seed  = flag.Uint64("seed", 1, "the seed of the soak's choices; timing still differs from run to run")
+	kills  = flag.Int("kills", 20, "how many times the soak kills a process")
+	stacks = flag.Int("stacks", 4, "how many stacks the soak runs side by side")
+	seed   = flag.Uint64("seed", 1, "the seed of the soak's choices; timing still differs from run to run")
 )
 
-// load keeps a task running in each of a few workspaces, and judges every one as it ends.
-type load struct {
-	t       *testing.T
-	stack   *harness.Stack
-	sites   []*site
-	running sync.WaitGroup
-	stop    atomic.Bool
-	ended   atomic.Int64
+const (
+	// killsPerRound bounds the age of a ledger, which each gc and erasure reads whole.
+	killsPerRound = 125
+	// killsPerVolley come with no wait for the load in between.
+	killsPerVolley = 5
+	// slowChore is when the kills stop until a chore has ended, so that a further restart cannot hide one that is stuck.
+	slowChore = time.Minute
+)
 
-	mu       sync.Mutex
-	outcomes map[string]int
+var stackSlots = sync.OnceValue(func() chan struct{} { return make(chan struct{}, *stacks) })
+
+// A soakRound is one stack, from its start to its audit, under a load of every kind of chore.
+type soakRound struct {
+	*load
+	repositories []*repository
+	keeper       *keeper
+	counts       tally
+	killed       []string
 }
 
-func startLoad(t *testing.T, s *harness.Stack) *load {
-	l := &load{t: t, stack: s, outcomes: map[string]int{}}
-	for i := range 4 {
-		l.sites = append(l.sites, newSite(s, fmt.Sprint("w", i), 20))
-	}
-	t.Cleanup(l.running.Wait)
-	for i, w := range l.sites {
-		l.running.Go(func() { l.keepBusy(w, rand.New(rand.NewPCG(*seed, uint64(i)))) })
-	}
-	return l
-}
-
-func (l *load) keepBusy(w *site, random *rand.Rand) {
-	plain, merging := []kind{supplied, supplied, agent, live}, []kind{merged, retried, revised, amended}
-	for !l.stop.Load() {
-		k, result := plain[random.IntN(len(plain))], protocol.Result{Status: protocol.StatusCompleted}
-		var err error
-		if random.IntN(3) == 0 {
-			k = merging[random.IntN(len(merging))]
-			err = w.runMerged(l.t.Context(), k, func() {})
-		} else {
-			result, err = w.run(l.t.Context(), w.next(k))
+func startRound(t *testing.T, s *harness.Stack, seed uint64) *soakRound {
+	r := &soakRound{load: newLoad(t, s, seed)}
+	r.strict = true
+	t.Cleanup(r.explainFailure)
+	site := func(name string, files ...map[string]string) *site {
+		w := newSite(s, name, 20)
+		for _, more := range files {
+			harness.WriteFiles(t, w.dir, more)
+			maps.Copy(w.files, more)
 		}
-		if err != nil {
-			l.t.Error(err)
-			return
-		}
-		l.ended.Add(1)
-		l.mu.Lock()
-		l.outcomes[fmt.Sprintf("%s/%s", k, result.Status)]++
-		l.mu.Unlock()
+		return w
 	}
+	lone := site("lone")
+	folder, branches := newRepository(site("folder", queueFiles(), setupFiles)), newRepository(site("branches", queueFiles()))
+	branches.useForge(t, []protocol.ForgeAPI{protocol.ForgeGitHub, protocol.ForgeGitLab}[seed%2])
+	r.repositories, r.keeper = []*repository{folder, branches}, &keeper{site: site("keeper")}
+
+	r.add(lone, lone.plainChores(supplied, supplied, agent, live, live), lone.mergingChores())
+	r.add(folder.site, folder.folderChores())
+	r.add(branches.site, branches.branchChores())
+	r.add(r.keeper.site, r.keeper.chores())
+	return r
 }
 
-// progress waits until some more tasks have ended.
-func (l *load) progress(tasks int64) {
-	l.t.Helper()
-	goal := l.ended.Load() + tasks
-	harness.Eventually(l.t, "tasks go on", func() bool { return l.ended.Load() >= goal || l.t.Failed() })
-}
-
-func (l *load) finish() {
-	l.t.Helper()
-	l.stop.Store(true)
-	l.running.Wait()
-	wantEachOnce(l.t, l.stack, l.sites...)
-	l.t.Logf("%d tasks: %v; %d actions were resumed", l.ended.Load(), l.outcomes, len(l.stack.Events("", protocol.KindActionResumed)))
-}
-
-func soak(t *testing.T, s *harness.Stack, times int, kill func(*rand.Rand)) {
-	l, random := startLoad(t, s), rand.New(rand.NewPCG(*seed, 100))
-	for i := 0; i < times && !t.Failed(); i++ {
-		if i%5 == 0 {
-			l.progress(1) // Kills that outran all work would prove nothing.
+// run kills processes, and then judges the whole. kill returns the name of its victim once that is back.
+func (r *soakRound) run(times int, kill func(*harness.Stack, *rand.Rand) string) {
+	random := rand.New(rand.NewPCG(r.seed, 100))
+	for i := 0; i < times && !r.t.Failed(); i++ {
+		if i%killsPerVolley == 0 {
+			r.letWorkCatchUp()
 		}
 		time.Sleep(time.Duration(random.Int64N(int64(150 * time.Millisecond))))
-		kill(random)
+		began := time.Now()
+		victim := kill(r.stack, random)
+		r.killed = append(r.killed, fmt.Sprintf("%s %s, back at %s", clock(began), victim, clock(time.Now())))
+		r.counts.add(killsMade, 1)
 	}
-	l.finish()
-	t.Logf("%d kills, seed %d", times, *seed)
+	r.finish()
+	if r.t.Failed() {
+		return
+	}
+	for _, w := range r.sites {
+		harness.Must(r.t, w.want(w.files))
+	}
+	for _, repository := range r.repositories {
+		repository.judgeAtEnd(r.t)
+	}
+	r.keeper.judgeAtEnd(r.t)
+}
+
+// letWorkCatchUp waits between two volleys. Kills that outran all work would prove nothing.
+func (r *soakRound) letWorkCatchUp() {
+	r.stack.WantRunning()
+	r.progress(1)
+	if r.hasChoreOlderThan(slowChore) {
+		r.counts.add("waits for a slow chore", 1)
+		harness.Eventually(r.t, "a slow chore ends", func() bool { return !r.hasChoreOlderThan(slowChore) })
+	}
+	ctx, cancel := context.WithTimeout(r.t.Context(), harness.Patience)
+	defer cancel()
+	harness.Must(r.t, r.spareTheUnlucky(ctx))
+}
+
+// spareTheUnlucky waits for each task that another volley could interrupt for the eleventh time. Tenon would rightly
+// give that one up, and the load could no longer demand that it completes.
+func (r *soakRound) spareTheUnlucky(ctx context.Context) error {
+	w := r.sites[0]
+	running, err := insist(ctx, func(ctx context.Context) (protocol.TaskList, error) {
+		return w.client.List(ctx, protocol.TaskListRequest{Status: []protocol.Status{protocol.StatusRunning}})
+	})
+	for _, task := range running.Tasks {
+		events, err := w.events(ctx, task.Task)
+		interruptions := slices.DeleteFunc(events, func(e protocol.Event) bool {
+			ends := e.Kind == protocol.KindCallCompleted || e.Kind == protocol.KindActionCompleted
+			return !ends || !bytes.Contains(e.Data, []byte(`"`+protocol.ReasonInterrupted+`"`))
+		})
+		// One more may have happened, and not be recorded yet.
+		if err == nil && len(interruptions)+1+killsPerVolley > 10 {
+			r.counts.add("waits for an unlucky task", 1)
+			_, err = w.settle(ctx, &job{id: task.Task})
+		}
+		if err != nil {
+			return fmt.Errorf("waiting for %s: %w", task.Task, err)
+		}
+	}
+	return err
+}
+
+// explainFailure logs the kills, and keeps a copy of the home, the workspaces and the logs.
+func (r *soakRound) explainFailure() {
+	if !r.t.Failed() {
+		return
+	}
+	r.t.Logf("the kills were:\n%s", strings.Join(r.killed, "\n"))
+	kept, err := os.MkdirTemp("", "tenon-soak-")
+	if err == nil {
+		_ = exec.Command("cp", "-a", filepath.Dir(r.stack.Home)+"/.", kept).Run() // It misses what the stack removes meanwhile.
+		r.t.Logf("a copy of the stack's files is in %s", kept)
+	}
+}
+
+// soak spreads kills over rounds, each with a seed of its own, and reports what they came to.
+func soak(t *testing.T, times int, start func(testing.TB, ...harness.Option) *harness.Stack, kill func(*harness.Stack, *rand.Rand) string) {
+	harness.Slow(t)
+	var total tally
+	var rounds sync.WaitGroup
+	seeds := rand.New(rand.NewPCG(*seed, uint64(times)))
+	for times > 0 && !t.Failed() {
+		share, own := min(times, killsPerRound), seeds.Uint64N(1e6)
+		times -= share
+		stackSlots() <- struct{}{}
+		rounds.Go(func() {
+			defer func() { <-stackSlots() }()
+			t.Run(fmt.Sprint("round-", own), func(t *testing.T) {
+				r := startRound(t, start(t, harness.HoldPorts(), harness.Env(tokenEnv+"="+forgetest.Token)), own)
+				r.run(share, kill)
+				r.addTo(&total)
+			})
+		})
+	}
+	rounds.Wait()
+	report(t, total.counts)
 }
 
 func TestSoakKillingOneServiceAtATime(t *testing.T) {
 	t.Parallel()
-	s := harness.Split(t)
 	victims := append(work.Services(), work.Ledger, work.Effect, work.Effect, work.Effect)
-	soak(t, s, *kills-*kills/4, func(random *rand.Rand) {
+	soak(t, *kills-*kills/4, harness.Split, func(s *harness.Stack, random *rand.Rand) string {
+		s.WantRunning()
 		if random.IntN(20) == 0 { // the NATS server, under services that live on
 			s.Crash()
 			s.Up()
-			return
+			return "NATS"
 		}
 		victim := victims[random.IntN(len(victims))]
-		if !s.Running(victim) {
-			t.Errorf("%s ended by itself", victim)
-		}
 		s.Kill(victim)
 		s.Start(victim)
+		return string(victim)
 	})
 }
 
 // Here the NATS server dies too, in the middle of its writes.
 func TestSoakKillingEverythingAtOnce(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t)
-	soak(t, s, *kills/4, func(*rand.Rand) {
+	soak(t, *kills/4, harness.Start, func(s *harness.Stack, _ *rand.Rand) string {
+		s.WantRunning()
 		s.Crash()
 		s.Up()
+		return "tenon up"
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -36,6 +37,12 @@ type site struct {
 	files     map[string]string
 	width     int // how many files a task rewrites
 	tasks     int
+	// branch is where tasks land, if not in the folder. files are then that branch's.
+	branch string
+	// recent holds the tasks that were acknowledged since it was last emptied.
+	recent []protocol.TaskID
+	stack  *harness.Stack
+	counts tally
 	// staleReads is set while a ledger that has been overtaken may answer, not yet knowing of a task.
 	staleReads atomic.Bool
 }
@@ -50,7 +57,7 @@ type job struct {
 
 func newSite(s *harness.Stack, name string, width int) *site {
 	files := map[string]string{"runs": "", "old-0": "old\n", list: "first\nsecond\nthird\nlast\n"}
-	return &site{name: name, dir: s.Workspace(name, files), client: s.Client(protocol.Operator), files: files, width: width}
+	return &site{name: name, dir: s.Workspace(name, files), client: s.Client(protocol.Operator), files: files, width: width, stack: s}
 }
 
 func (w *site) newKey() string {
@@ -58,9 +65,26 @@ func (w *site) newKey() string {
 	return fmt.Sprintf("%s-%d", w.name, w.tasks)
 }
 
+func (w *site) newSpec() protocol.TaskSpec {
+	spec := protocol.TaskSpec{Key: w.newKey(), Workspace: w.name, Branch: w.branch}
+	if w.branch != "" {
+		spec.AlsoAllow = []protocol.Capability{protocol.CapVersionControl}
+	}
+	return spec
+}
+
+// read returns the files of the place where tasks land.
+func (w *site) read() (map[string]string, error) {
+	if w.branch != "" {
+		return w.readBranch()
+	}
+	return readTree(w.dir)
+}
+
 func (w *site) next(k kind) *job {
-	key := w.newKey()
-	j := &job{kind: k, after: maps.Clone(w.files), spec: protocol.TaskSpec{Key: key, Workspace: w.name, Commit: k == committed}}
+	j := &job{kind: k, after: maps.Clone(w.files), spec: w.newSpec()}
+	key := j.spec.Key
+	j.spec.Commit = k == committed
 	j.spec.Accept, j.spec.Checks = []string{protocol.Auto}, []protocol.Check{{File: "runs"}}
 	switch k {
 	case live:
@@ -87,6 +111,12 @@ func (w *site) next(k kind) *job {
 	return j
 }
 
+// answered reports whether a request was carried out, or refused for a reason of its own.
+func answered(err error) bool {
+	_, refused := errors.AsType[*protocol.Refusal](err)
+	return err == nil || refused && !refusedAs(err, protocol.ReasonUnavailable, protocol.ReasonUnanswered)
+}
+
 // insist repeats a request until Tenon answers it. It is quicker to repeat than the client, which expects no losses.
 func insist[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
@@ -95,8 +125,7 @@ func insist[T any](ctx context.Context, request func(context.Context) (T, error)
 		attempt, cancel := context.WithTimeout(ctx, patience)
 		v, err := request(attempt)
 		cancel()
-		refusal, refused := errors.AsType[*protocol.Refusal](err)
-		if err == nil || refused && refusal.Reason != protocol.ReasonUnavailable && refusal.Reason != protocol.ReasonUnanswered || ctx.Err() != nil {
+		if answered(err) || ctx.Err() != nil {
 			return v, err
 		}
 		time.Sleep(20 * time.Millisecond)
@@ -105,21 +134,42 @@ func insist[T any](ctx context.Context, request func(context.Context) (T, error)
 
 func (w *site) submit(ctx context.Context, j *job) error {
 	result, err := insist(ctx, func(ctx context.Context) (protocol.Result, error) { return w.client.Submit(ctx, j.spec) })
-	j.id = result.Task
+	if j.id = result.Task; err == nil {
+		w.recent = append(w.recent, j.id)
+	}
 	return err
 }
 
-// settle waits for a task that was acknowledged. To be told that there is no such task is an error.
-func (w *site) settle(ctx context.Context, j *job) (protocol.Result, error) {
-	for {
-		result, err := insist(ctx, func(ctx context.Context) (protocol.Result, error) { return w.client.Get(ctx, j.id) })
-		refusal, refused := errors.AsType[*protocol.Refusal](err)
-		stale := refused && refusal.Reason == protocol.ReasonNotFound && w.staleReads.Load()
-		if !stale && (err != nil || result.Status != protocol.StatusRunning) {
-			return result, err
+func (w *site) get(ctx context.Context, task protocol.TaskID) (protocol.Result, error) {
+	return insist(ctx, func(ctx context.Context) (protocol.Result, error) { return w.client.Get(ctx, task) })
+}
+
+// poll calls done, less often as time goes by, until that reports true or fails.
+func poll(ctx context.Context, done func() (bool, error)) error {
+	for pause := 10 * time.Millisecond; ctx.Err() == nil; pause = min(pause+pause/2, 200*time.Millisecond) {
+		if over, err := done(); over || err != nil {
+			return err
 		}
-		time.Sleep(10 * time.Millisecond)
+		time.Sleep(pause)
 	}
+	return ctx.Err()
+}
+
+// settle waits for a task that was acknowledged. To be told that there is no such task is an error.
+func (w *site) settle(ctx context.Context, j *job) (result protocol.Result, _ error) {
+	err := poll(ctx, func() (_ bool, err error) {
+		result, err = w.get(ctx, j.id)
+		if refusedAs(err, protocol.ReasonNotFound) && w.staleReads.Load() {
+			return false, nil
+		}
+		return result.Status != protocol.StatusRunning && result.Reason != protocol.ReasonDependency, err
+	})
+	return result, err
+}
+
+func refusedAs(err error, reasons ...protocol.Reason) bool {
+	refusal, refused := errors.AsType[*protocol.Refusal](err)
+	return refused && slices.Contains(reasons, refusal.Reason)
 }
 
 // run takes a task to its end, and fails unless the workspace is exactly what the result says.
@@ -139,7 +189,7 @@ func (w *site) run(ctx context.Context, j *job) (result protocol.Result, err err
 }
 
 func (w *site) judge(ctx context.Context, j *job, result protocol.Result) error {
-	now, err := readTree(w.dir)
+	now, err := w.read()
 	if err != nil {
 		return err
 	}
@@ -147,7 +197,7 @@ func (w *site) judge(ctx context.Context, j *job, result protocol.Result) error 
 	w.files = now
 	switch {
 	case !landed && !untouched:
-		return fmt.Errorf("the workspace is torn, or an effect was doubled: %.60q", now)
+		return fmt.Errorf("the workspace is torn, or an effect was doubled: %s", differences(now, j.after))
 	case result.Status == protocol.StatusCompleted && landed && result.Landed:
 		return nil
 	case result.Status == protocol.StatusUnresolved && j.kind == live:
@@ -158,6 +208,30 @@ func (w *site) judge(ctx context.Context, j *job, result protocol.Result) error 
 	default:
 		return fmt.Errorf("that is no way for it to end (landed: %v by the record, %v on disk)", result.Landed, landed)
 	}
+}
+
+// differences names the files that are not as they should be.
+func differences(got, want map[string]string) (lines []string) {
+	both := map[string]string{}
+	maps.Copy(both, got)
+	maps.Copy(both, want)
+	for _, path := range slices.Sorted(maps.Keys(both)) {
+		is, there := got[path]
+		if should, wanted := want[path]; is != should || there != wanted {
+			lines = append(lines, fmt.Sprintf("\n%s is %.200q (there: %t); want %.200q (there: %t)", path, is, there, should, wanted))
+		}
+	}
+	return lines
+}
+
+// want fails unless the site holds exactly these files, as it then should until the next task.
+func (w *site) want(files map[string]string) error {
+	now, err := w.read()
+	if err == nil && !maps.Equal(now, files) {
+		err = fmt.Errorf("the files are not what the results say: %s", differences(now, files))
+	}
+	w.files = files
+	return err
 }
 
 // reconcile does what a person would after looking, which frees the workspace.
