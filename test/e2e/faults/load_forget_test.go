@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/test/harness"
@@ -23,6 +24,7 @@ const (
 // keeper is a site whose user also has the deployment forget things, while all other sites work.
 type keeper struct {
 	*site
+	t       *testing.T
 	secrets []string
 }
 
@@ -58,6 +60,7 @@ func (k *keeper) collect(ctx context.Context, olderThan protocol.Duration) error
 		// A gc that a death cuts short says so, and is run again.
 		if refusedAs(failure, protocol.ReasonWorkerError, protocol.ReasonOverloaded) || len(report.Unreached) > 0 {
 			k.counts.add("gcs cut short", 1)
+			k.t.Logf("%s a gc was cut short: %v %q", clock(time.Now()), failure, report.Unreached)
 			return false, nil
 		}
 		result, err := k.get(ctx, old.id)
@@ -116,7 +119,8 @@ func (k *keeper) erase(ctx context.Context, random *rand.Rand) error {
 			}
 			erasure = now
 			if erasure.Failure != "" { // a death cut the copy short, and the operator is told to ask again
-				k.counts.add("erasures asked for again", 1)
+				k.counts.add("erasures cut short", 1)
+				k.t.Logf("%s an erasure was cut short: %s", clock(time.Now()), erasure.Failure)
 				_, err = insist(ctx, func(ctx context.Context) (protocol.Erasure, error) { return k.client.Erase(ctx, j.id, "a key") })
 			}
 			return erasure.Events == 0 && len(erasure.Owed) == 0, err
@@ -140,7 +144,8 @@ func (k *keeper) wantGone(secret string, further ...string) error {
 }
 
 // judgeAtEnd fails if an erased secret has come back, or is in an export.
-func (k *keeper) judgeAtEnd(t *testing.T) {
+func (k *keeper) judgeAtEnd() {
+	t := k.t
 	t.Helper()
 	export := filepath.Join(harness.TempDir(t), "export")
 	k.stack.Tenon("", "export", export).Want(0)

@@ -112,9 +112,9 @@ func (r *repository) judgeCommits(ctx context.Context, branch string) error {
 	return nil
 }
 
-// folderChores land in the repository's own files, which the user then commits.
-func (r *repository) folderChores() (chores []chore) {
-	for _, c := range append(r.queueChores(), mustComplete(committed, r.commit), mustComplete(committed, r.commit), mustComplete(installed, r.bump), mustComplete(installed, r.bump)) {
+// inFolder has chores land in the repository's own files, which the user then commits.
+func (r *repository) inFolder(plain ...chore) (chores []chore) {
+	for _, c := range plain {
 		chores = append(chores, chore{c.kind, func(ctx context.Context, random *rand.Rand) (protocol.Status, error) {
 			status, err := c.do(ctx, random)
 			if err == nil {
@@ -167,9 +167,9 @@ func (r *repository) bump(ctx context.Context, _ *rand.Rand) error {
 	return err
 }
 
-// branchChores each land on a new branch, and leave the repository's own files alone.
-func (r *repository) branchChores() (chores []chore) {
-	for _, c := range append(r.queueChores(), mustComplete(reverted, r.revert), mustComplete(published, r.publish), mustComplete(publishedLater, r.publishLater)) {
+// onBranches has each chore land on a new branch, and leave the repository's own files alone.
+func (r *repository) onBranches(plain ...chore) (chores []chore) {
+	for _, c := range plain {
 		chores = append(chores, mustComplete(c.kind+onABranch, func(ctx context.Context, random *rand.Rand) error {
 			own, branch := r.files, fmt.Sprint("work-", r.tasks)
 			r.branch = branch
@@ -291,6 +291,6 @@ func (r *repository) judgeAtEnd(t *testing.T) {
 	}
 	s.Git(r.forge.Clone(), "fsck", "--strict")
 	for _, branch := range r.pushed {
-		s.Tenon(r.forge.Clone(), "verify", "--range", "main.."+branch, "--key", filepath.Join(key, "ledger.pub")).Want(0)
+		s.Tenon(r.forge.Clone(), "verify", "--range", r.branches[branch].from+".."+branch, "--key", filepath.Join(key, "ledger.pub")).Want(0)
 	}
 }

@@ -14,9 +14,10 @@ import (
 
 // Each of these is several tasks that land through the queue.
 const (
-	grouped kind = "group" // approved at once; two of them fail their check together
-	chained kind = "after" // each builds on the one before
-	batched kind = "batch" // a diamond, which needs no approval
+	grouped  kind = "group"                // approved at once
+	clashing kind = "group with a failure" // two of them fail their check together
+	chained  kind = "after"                // each builds on the one before
+	batched  kind = "batch"                // a diamond, which needs no approval
 )
 
 // queueFiles has shared, of which each task rewrites a line, and left and right, which the check wants to differ.
@@ -61,13 +62,24 @@ func (m member) alsoWriting(file, line string) member {
 }
 
 func (w *site) queueChores() []chore {
-	return []chore{mustComplete(grouped, w.landGroup), mustComplete(chained, w.landChain), mustComplete(batched, w.landBatch)}
+	return []chore{
+		mustComplete(grouped, w.landGroup), mustComplete(clashing, w.landClashing),
+		mustComplete(chained, w.landChain), mustComplete(batched, w.landBatch),
+	}
 }
 
 func (w *site) landGroup(ctx context.Context, random *rand.Rand) error {
+	members := []member{w.newMember(0), w.newMember(1), w.newMember(2)}
+	if err := w.acceptTogether(ctx, members, random); err != nil {
+		return err
+	}
+	return w.wantAllLanded(ctx, members)
+}
+
+func (w *site) landClashing(ctx context.Context, random *rand.Rand) error {
 	left, right := w.newMember(0), w.newMember(1)
 	members := []member{left.alsoWriting("left", left.spec.Key), right.alsoWriting("right", left.spec.Key)}
-	for n := range 2 + random.IntN(2) {
+	for n := range 1 + random.IntN(2) {
 		members = append(members, w.newMember(2+n))
 	}
 	if err := w.acceptTogether(ctx, members, random); err != nil {

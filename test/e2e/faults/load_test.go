@@ -137,6 +137,8 @@ func (l *load) try(w *site, c chore, random *rand.Rand) (ok bool) {
 	}
 	if err != nil {
 		l.t.Errorf("%s in %s, from %s to %s: %v\n%s", c.kind, w.name, clock(began), clock(time.Now()), err, w.history())
+	} else if took := time.Since(began); took > slowChore {
+		l.t.Logf("%s in %s took %s", c.kind, w.name, took.Round(time.Second))
 	}
 
 	l.mu.Lock()

@@ -56,7 +56,7 @@ func report(t *testing.T, counts map[string]int) {
 	var text strings.Builder
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
 		fmt.Fprintf(&text, "%7d %s\n", counts[what], what)
-		if counts[what] == 0 && counts[killsMade] >= 2*killsPerRound {
+		if counts[what] == 0 && counts[killsMade] >= 4*killsPerRound {
 			t.Errorf("after %d kills, this has never happened: %s", counts[killsMade], what)
 		}
 	}

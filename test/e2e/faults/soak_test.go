@@ -60,14 +60,16 @@ func startRound(t *testing.T, s *harness.Stack, seed uint64) *soakRound {
 		}
 		return w
 	}
-	lone := site("lone")
-	folder, branches := newRepository(site("folder", queueFiles(), setupFiles)), newRepository(site("branches", queueFiles()))
-	branches.useForge(t, []protocol.ForgeAPI{protocol.ForgeGitHub, protocol.ForgeGitLab}[seed%2])
-	r.repositories, r.keeper = []*repository{folder, branches}, &keeper{site: site("keeper")}
+	folder := site("folder", queueFiles())
+	project, branches := newRepository(site("project", setupFiles)), newRepository(site("branches", queueFiles()))
+	project.useForge(t, []protocol.ForgeAPI{protocol.ForgeGitHub, protocol.ForgeGitLab}[seed%2])
+	r.repositories, r.keeper = []*repository{project, branches}, &keeper{site: site("keeper"), t: t}
 
-	r.add(lone, lone.plainChores(supplied, supplied, agent, live, live), lone.mergingChores())
-	r.add(folder.site, folder.folderChores())
-	r.add(branches.site, branches.branchChores())
+	r.add(folder, folder.plainChores(supplied, supplied, agent, live, live), folder.mergingChores(), folder.queueChores())
+	r.add(project.site,
+		project.inFolder(mustComplete(committed, project.commit), mustComplete(installed, project.bump)),
+		project.onBranches(mustComplete(published, project.publish), mustComplete(publishedLater, project.publishLater)))
+	r.add(branches.site, branches.onBranches(branches.queueChores()...), branches.onBranches(mustComplete(reverted, branches.revert)))
 	r.add(r.keeper.site, r.keeper.chores())
 	return r
 }
@@ -95,13 +97,14 @@ func (r *soakRound) run(times int, kill func(*harness.Stack, *rand.Rand) string)
 	for _, repository := range r.repositories {
 		repository.judgeAtEnd(r.t)
 	}
-	r.keeper.judgeAtEnd(r.t)
+	r.keeper.judgeAtEnd()
 }
 
 // letWorkCatchUp waits between two volleys. Kills that outran all work would prove nothing.
 func (r *soakRound) letWorkCatchUp() {
 	r.stack.WantRunning()
-	r.progress(1)
+	before := r.steps()
+	harness.Eventually(r.t, "tasks go on", func() bool { return r.steps() > before || r.t.Failed() })
 	if r.hasChoreOlderThan(slowChore) {
 		r.counts.add("waits for a slow chore", 1)
 		harness.Eventually(r.t, "a slow chore ends", func() bool { return !r.hasChoreOlderThan(slowChore) })
@@ -109,6 +112,15 @@ func (r *soakRound) letWorkCatchUp() {
 	ctx, cancel := context.WithTimeout(r.t.Context(), harness.Patience)
 	defer cancel()
 	harness.Must(r.t, r.spareTheUnlucky(ctx))
+}
+
+// steps counts the chores that have ended, and the times that a task has come to rest.
+func (r *soakRound) steps() int64 {
+	steps := r.ended.Load()
+	for _, w := range r.sites {
+		steps += w.settled.Load()
+	}
+	return steps
 }
 
 // spareTheUnlucky waits for each task that another volley could interrupt for the eleventh time. Tenon would rightly

@@ -40,9 +40,10 @@ type site struct {
 	// branch is where tasks land, if not in the folder. files are then that branch's.
 	branch string
 	// recent holds the tasks that were acknowledged since it was last emptied.
-	recent []protocol.TaskID
-	stack  *harness.Stack
-	counts tally
+	recent  []protocol.TaskID
+	stack   *harness.Stack
+	counts  tally
+	settled atomic.Int64
 	// staleReads is set while a ledger that has been overtaken may answer, not yet knowing of a task.
 	staleReads atomic.Bool
 }
@@ -164,6 +165,7 @@ func (w *site) settle(ctx context.Context, j *job) (result protocol.Result, _ er
 		}
 		return result.Status != protocol.StatusRunning && result.Reason != protocol.ReasonDependency, err
 	})
+	w.settled.Add(1)
 	return result, err
 }
 
