@@ -104,7 +104,7 @@ func (r *soakRound) run(times int, kill func(*harness.Stack, *rand.Rand) string)
 func (r *soakRound) letWorkCatchUp() {
 	r.stack.WantRunning()
 	before := r.steps()
-	harness.Eventually(r.t, "tasks go on", func() bool { return r.steps() > before || r.t.Failed() })
+	harness.Eventually(r.t, "tasks go on", func() bool { return r.steps() >= before+2 || r.t.Failed() })
 	if r.hasChoreOlderThan(slowChore) {
 		r.counts.add("waits for a slow chore", 1)
 		harness.Eventually(r.t, "a slow chore ends", func() bool { return !r.hasChoreOlderThan(slowChore) })
