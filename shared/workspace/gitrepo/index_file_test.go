@@ -1,9 +1,11 @@
 package gitrepo_test
 
 import (
+	"crypto/sha1"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,13 +54,17 @@ func TestAnIndexIsReadAsGitListsIt(t *testing.T) {
 	}
 }
 
-func TestADamagedIndexIsLeftToGit(t *testing.T) {
+func TestADamagedOrUnknownIndexIsLeftToGit(t *testing.T) {
 	repo, config := open(t, Repo(t, t.TempDir(), Files{"name": ""}))
 	file := filepath.Join(repo.GitDir, "index")
 	whole, err := os.ReadFile(file)
 	Must(t, err)
 	t.Setenv("PATH", "")
-	for _, damaged := range []string{"", string(whole[:40]), string(whole[:len(whole)-1]), strings.Replace(string(whole), "name", "nome", 1)} {
+	extended := append(slices.Clone(whole[:len(whole)-sha1.Size]), "link\x00\x00\x00\x00"...)
+	sum := sha1.Sum(extended)
+	for _, damaged := range []string{
+		"", string(whole[:40]), string(whole[:len(whole)-1]), strings.Replace(string(whole), "name", "nome", 1), string(extended) + string(sum[:]),
+	} {
 		Must(t, os.WriteFile(file, []byte(damaged), 0o644))
 		if _, err := repo.ReadIndex(t.Context(), "", config); !errors.Is(err, gitrepo.ErrNoGit) {
 			t.Errorf("%q: got %v", damaged, err)
