@@ -34,7 +34,7 @@ func (a *action) commitRequest(folder string) (gitcommit.Request, error) {
 		return gitcommit.Request{}, protocol.Problemf(protocol.ReasonCommitFailed, "%v", err)
 	}
 	c, err := a.Change(a.asked.Written())
-	return gitcommit.Request{Workspace: folder, Task: string(a.Task), Message: a.Spec.Objective, Change: c, Fetch: a.Fetch}, err
+	return gitcommit.Request{Workspace: folder, Task: string(a.Task), Message: a.Spec.Objective, Change: c, Fetch: a.Fetch, Lock: a.Lock()}, err
 }
 
 // recoverCommit makes no branch: it only confirms that one which is there holds the change.

@@ -66,7 +66,10 @@ func (a *action) land(ctx context.Context, before *tree.Snapshot, step merge.Mer
 }
 
 func (a *action) plan(from *tree.Source, step merge.Merged) (plan gitcommit.Plan, err error) {
-	plan = gitcommit.Plan{Branch: a.Branch, Tip: from.Tip, Parent: from.Commit, Fetch: step.Contents, Restores: a.asked.Kind != protocol.ActionApply}
+	plan = gitcommit.Plan{
+		Branch: a.Branch, Tip: from.Tip, Parent: from.Commit, Fetch: step.Contents,
+		Restores: a.asked.Kind != protocol.ActionApply, Lock: a.Lock(),
+	}
 	if plan.Repo, err = a.Repository(); err != nil {
 		return plan, err
 	}

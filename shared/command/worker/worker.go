@@ -44,6 +44,7 @@ type host struct {
 	holders   []Holder
 	tidier    tidier
 	started   time.Time
+	lock      *os.File // on the data folder
 }
 
 // Serve gives each item to handle until ctx ends. At most slots jobs hold a [Job.Slot] at once.
@@ -59,7 +60,7 @@ func Serve(ctx context.Context, env service.Env, slots int, handle func(context.
 		return err
 	}
 	defer h.caches.sweeps.Wait()
-	h.holders = holders
+	h.holders, h.lock = holders, lock
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	h.caches.sweeps.Go(func() { h.keepDropping(ctx) })
@@ -126,6 +127,10 @@ func open(env service.Env, slots int) (h *host, err error) {
 }
 
 func (h *host) scratch() string { return filepath.Join(h.dir, "tmp") }
+
+// Lock returns the file by which this worker holds its data folder. The next worker waits until every process that has
+// it open has ended, so give it to one that would outlive a crash and must not act behind that worker's back.
+func (j *Job) Lock() *os.File { return j.host.lock }
 
 // takeOver locks the data folder. It returns no file and no error if ctx ends first.
 func takeOver(ctx context.Context, dir string, log *slog.Logger) (*os.File, error) {

@@ -38,6 +38,7 @@ type Repo struct {
 	As  *syscall.Credential // the user that git runs as, if not this one
 
 	private bool // Tenon wrote all its settings
+	held    []*os.File
 }
 
 // At returns the repository whose working tree starts at dir. It starts no process.
@@ -119,7 +120,7 @@ func (r Repo) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", append([]string{
 		"--git-dir", r.GitDir, "--work-tree", r.Top, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=",
 	}, args...)...)
-	cmd.Dir, cmd.Env = r.Top, r.environment()
+	cmd.Dir, cmd.Env, cmd.ExtraFiles = r.Top, r.environment(), r.held
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: r.As}
 	if !r.private && !slices.Contains(readers, args[0]) {
 		cmd.Err = errNotPrivate
@@ -143,6 +144,12 @@ func (r Repo) environment() []string {
 // With returns the repository with more NAME=value pairs in git's environment.
 func (r Repo) With(env ...string) Repo {
 	r.Env = slices.Concat(r.Env, env)
+	return r
+}
+
+// Holding returns the repository with a file that git keeps open until it ends, and with it any lock on that file.
+func (r Repo) Holding(file *os.File) Repo {
+	r.held = []*os.File{file}
 	return r
 }
 

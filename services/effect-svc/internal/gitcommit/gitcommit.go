@@ -53,6 +53,8 @@ type Request struct {
 	Message   string // the first line is the subject; if empty, the task's name
 	Change    change.Change
 	Fetch     change.Fetch // gives contents, before and after
+	// Lock, if set, is kept open by the git that makes the branch, which goes on if this process dies.
+	Lock *os.File
 }
 
 // Result is the branch that holds the change.
@@ -101,7 +103,7 @@ func Commit(ctx context.Context, req Request) (Result, error) {
 	}
 	// A crash here leaves objects that nothing refers to, which git collects.
 	crash.At("commit.objects")
-	if _, err := b.proxy.Run(ctx, nil, "update-ref", "--no-deref", "refs/heads/"+result.Branch, result.Commit, ""); err != nil {
+	if _, err := b.proxy.Holding(req.Lock).Run(ctx, nil, "update-ref", "--no-deref", "refs/heads/"+result.Branch, result.Commit, ""); err != nil {
 		return Result{}, err
 	}
 	// A crash here leaves the branch, which a retry finds.

@@ -32,6 +32,8 @@ type Plan struct {
 	Fetch       change.Fetch
 	// Restores says that the steps only put back what git has stored before.
 	Restores bool
+	// Lock, if set, is kept open by the git that moves the branch, which goes on if this process dies.
+	Lock *os.File
 }
 
 // Landing is a plan whose commits have been made, out of the repository's sight.
@@ -169,7 +171,7 @@ func (l *Landing) Move(ctx context.Context, ready func() error) error {
 		return err
 	}
 	patient := b.proxy.With("GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.filesRefLockTimeout", "GIT_CONFIG_VALUE_0=2000")
-	_, err = patient.Run(ctx, nil, "update-ref", "--no-deref", "-m", "tenon: land", branch.Heads+l.Branch, l.Last, l.Tip)
+	_, err = patient.Holding(l.Lock).Run(ctx, nil, "update-ref", "--no-deref", "-m", "tenon: land", branch.Heads+l.Branch, l.Last, l.Tip)
 	if err == nil {
 		return nil
 	}
