@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -391,15 +392,36 @@ func (l *ledger) job(d dispatch.Work) *job {
 		}
 	}
 	if decide := deciders[work.Service(to)]; decide != nil {
+		whole := l.withWholeTask(item)
 		j.decide = func() work.Answer {
 			item.Blobs = map[protocol.Hash][]byte{}
 			for _, hash := range item.Needs {
 				item.Blobs[hash] = l.blobs[hash]
 			}
-			return decide(item)
+			answer := decide(item)
+			whole.Blobs = item.Blobs
+			if !reflect.DeepEqual(wire(&answer), wire(new(decide(whole)))) {
+				panic(fmt.Sprintf("%s answers %s differently from the whole record; see dispatch/outline.go", to, item.ID))
+			}
+			return answer
 		}
 	}
 	return j
+}
+
+// withWholeTask returns a copy of a decider's item, with the task's record in place of its outline.
+func (l *ledger) withWholeTask(sent *work.Item) *work.Item {
+	item := wire(sent)
+	switch {
+	case requestOf(item) != nil:
+	case item.Scheduler != nil:
+		item.Scheduler.Task = &l.task(item.Task).Task
+	case item.Acceptance != nil:
+		item.Acceptance.Task = &l.task(item.Task).Task
+	default:
+		item.Authority.Task = &l.task(item.Task).Task
+	}
+	return item
 }
 
 // subjectOf returns the event that a piece of work follows from, which ends its id.

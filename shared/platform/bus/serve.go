@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -25,8 +26,8 @@ const helloTimeout = 2 * time.Second
 func ServePure(ctx context.Context, env service.Env, decide func(*work.Item) work.Answer) error {
 	b := &Bus{env: env}
 	answers := Batch{Send: b.postAnswers}
-	return b.pull(ctx, func(items []*work.Item) {
-		for _, item := range items {
+	return b.pull(ctx, func(items iter.Seq[*work.Item]) {
+		for item := range items {
 			if line, err := b.answer(ctx, item, decide); err != nil && ctx.Err() == nil {
 				env.Log.Error("cannot answer", "work", item.ID, "error", err)
 			} else if line != nil {
@@ -106,8 +107,8 @@ func (b *Bus) Serve(ctx context.Context, handle func(ctx context.Context, item *
 			delete(running, id)
 		})
 	}
-	err := b.pull(ctx, func(items []*work.Item) {
-		for _, item := range items {
+	err := b.pull(ctx, func(items iter.Seq[*work.Item]) {
+		for item := range items {
 			start(item)
 		}
 	})
@@ -117,24 +118,29 @@ func (b *Bus) Serve(ctx context.Context, handle func(ctx context.Context, item *
 	return err
 }
 
-func (b *Bus) pull(ctx context.Context, each func([]*work.Item)) error {
+func (b *Bus) pull(ctx context.Context, each func(iter.Seq[*work.Item])) error {
 	defer b.env.Ready(false)
 	return Puller{
 		Conn: b.env.Conn, Log: b.env.Log, Stream: protocol.StreamBus, Consumer: string(b.env.Principal),
 		Prepare: b.hello,
 		Each: func(m *nats.Msg) {
+			each(b.itemsIn(m.Data))
 			Ack(b.env.Conn, m)
-			var items []*work.Item
-			for item, err := range Lines[work.Item](m.Data) {
-				if err != nil {
-					b.env.Log.Error("dropped work that cannot be read", "error", err)
-					continue
-				}
-				items = append(items, item)
-			}
-			each(items)
 		},
 	}.Run(ctx)
+}
+
+// itemsIn decodes each item only when its turn comes, so that it is still in the processor's cache.
+func (b *Bus) itemsIn(message []byte) iter.Seq[*work.Item] {
+	return func(yield func(*work.Item) bool) {
+		for item, err := range Lines[work.Item](message) {
+			if err != nil {
+				b.env.Log.Error("dropped work that cannot be read", "error", err)
+			} else if !yield(item) {
+				return
+			}
+		}
+	}
 }
 
 // hello has the ledger make sure of this principal's queue, and send all its pending work again.

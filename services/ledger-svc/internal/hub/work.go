@@ -173,7 +173,7 @@ func validReceipt(name string) bool {
 }
 
 func (h *Hub) answers(m *nats.Msg) {
-	bus.Ack(h.env.Conn, m)
+	defer bus.Ack(h.env.Conn, m)
 	name, _ := sender(m.Subject, answerPrefix)
 	for a, err := range bus.Lines[work.Answer](m.Data) {
 		if err == nil && slices.ContainsFunc(a.Events, func(p work.Proposal) bool { return p.Data == nil }) {

@@ -33,7 +33,7 @@ func (d *Dispatcher) item(j *job, w *taskWork, now time.Time) *work.Item {
 		it.Blobs = atHand(w.blobs, it.Needs)
 	case work.Scheduler:
 		it.Scheduler = &work.SchedulerFacts{
-			Task: &t.Task, Left: d.state.Left(t, budget.Spent), After: d.dependencies.of[t.ID].Holds, Queue: d.candidates(t, now),
+			Task: forScheduler(&t.Task), Left: d.state.Left(t, budget.Spent), After: d.dependencies.of[t.ID].Holds, Queue: d.candidates(t, now),
 		}
 	case work.Acceptance:
 		it.Acceptance = acceptanceFacts(d.state, t, j)
@@ -61,8 +61,11 @@ func atHand(kept map[protocol.Hash][]byte, needs []protocol.Hash) (blobs map[pro
 }
 
 func acceptanceFacts(s *state.State, t *state.Task, j *job) *work.AcceptanceFacts {
+	if j.request == nil {
+		return &work.AcceptanceFacts{Task: forAcceptance(&t.Task)}
+	}
 	facts := &work.AcceptanceFacts{Task: &t.Task, Request: j.request}
-	if j.request != nil && s.Actors[j.request.Actor] != nil {
+	if s.Actors[j.request.Actor] != nil {
 		facts.Key = s.Actors[j.request.Actor].Key
 	}
 	return facts

@@ -45,6 +45,7 @@ func authorityFacts(s *state.State, t, origin *state.Task, r *record.Request) *w
 	}
 	switch {
 	case r == nil:
+		facts.Task = outline(&t.Task)
 	case origin != nil:
 		authority.AddTask(origin)
 		facts.Origin, facts.OriginWaits, facts.OriginSpent = &origin.Task, origin.Waiting() != nil, &origin.Pool.Spent
