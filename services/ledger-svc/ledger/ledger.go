@@ -68,7 +68,9 @@ type ledger struct {
 	now     time.Time
 	serving bool
 	// thens is what to do once the core's present state is stored.
-	thens   []func()
+	thens []func()
+	// awaited says that someone is held up until then.
+	awaited bool
 	waiters waiters
 	// held counts, by actor, the requests that are owed a reply.
 	held   map[string]*atomic.Int64
@@ -251,7 +253,12 @@ func (l *ledger) do(f func()) bool {
 }
 
 // then has f run once all that the core has admitted so far is stored. It must not block.
-func (l *ledger) then(f func()) { l.thens = append(l.thens, f) }
+func (l *ledger) then(f func()) {
+	l.thens, l.awaited = append(l.thens, f), true
+}
+
+// thenAtLeisure is then for what holds nobody up, and so is not worth a sync of its own.
+func (l *ledger) thenAtLeisure(f func()) { l.thens = append(l.thens, f) }
 
 // failOn stops the ledger if the core has failed, and reports whether it has. Nothing decided since is stored or told.
 func (l *ledger) failOn(err error) bool {
@@ -287,8 +294,8 @@ func (l *ledger) flush() {
 	}
 	l.notes.expect(out.Lines)
 	l.notify(out)
-	l.writer.add(out.Lines, l.thens)
-	l.thens = nil
+	l.writer.add(out.Lines, l.thens, l.awaited)
+	l.thens, l.awaited = nil, false
 	if l.saving.due(l.now, out.Lines) {
 		l.save()
 	}
@@ -313,8 +320,13 @@ func (l *ledger) answer(from work.Principal, a work.Answer) {
 		if p != nil && p.Reason == protocol.ReasonNotAdmitted {
 			l.env.Log.Warn("not admitted", "from", from, "task", a.Task, "why", p.Message)
 		}
-		if a.Receipt != "" {
-			l.then(func() { l.hub.Receipt(from, a.Receipt, work.Receipt{Problem: p}) })
+		confirm := func() { l.hub.Receipt(from, a.Receipt, work.Receipt{Problem: p}) }
+		switch {
+		case a.Receipt == "":
+		case a.Last:
+			l.thenAtLeisure(confirm)
+		default:
+			l.then(confirm)
 		}
 	})
 }

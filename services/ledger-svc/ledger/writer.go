@@ -79,7 +79,7 @@ func (w *writer) tail() *batch {
 	return w.queue[len(w.queue)-1]
 }
 
-func (w *writer) add(lines []state.Line, thens []func()) {
+func (w *writer) add(lines []state.Line, thens []func(), awaited bool) {
 	if len(lines) == 0 && len(thens) == 0 {
 		return
 	}
@@ -94,7 +94,7 @@ func (w *writer) add(lines []state.Line, thens []func()) {
 		b := w.tail()
 		b.thens = append(b.thens, thens...)
 	}
-	if len(thens) > 0 || len(w.queue) > 1 {
+	if awaited || len(w.queue) > 1 {
 		w.hurry()
 	}
 }

@@ -65,17 +65,23 @@ func (j *Job) Guard(do func() error) (err error) {
 func (j *Job) Send(events ...work.Proposal) { j.host.bus.Send(j.Answer(events...)) }
 
 // Propose returns nil once the ledger shows the events, and a *protocol.Problem if it refuses them.
-func (j *Job) Propose(events ...work.Proposal) error {
-	refusal, err := j.host.bus.Propose(j.life, j.Answer(events...))
+func (j *Job) Propose(events ...work.Proposal) error { return j.propose(j.Answer(events...)) }
+
+func (j *Job) propose(a work.Answer) error {
+	refusal, err := j.host.bus.Propose(j.life, a)
 	if err != nil || refusal == nil {
 		return err
 	}
-	j.host.env.Log.Debug("the ledger refused an answer", "work", j.ID, "kind", events[0].Kind, "reason", refusal.Reason, "message", refusal.Message)
+	j.host.env.Log.Debug("the ledger refused an answer", "work", j.ID, "kind", a.Events[0].Kind, "reason", refusal.Reason, "message", refusal.Message)
 	return refusal
 }
 
 // Conclude proposes a job's last answer. If that cannot stand, the ledger closes the work itself, as an error.
-func (j *Job) Conclude(events ...work.Proposal) { _ = j.Propose(events...) }
+func (j *Job) Conclude(events ...work.Proposal) {
+	a := j.Answer(events...)
+	a.Last = true
+	_ = j.propose(a)
+}
 
 // Cite makes blob available to the ledger, in data or before it, and returns its hash.
 func (j *Job) Cite(data protocol.Data, blob []byte) (protocol.Hash, error) {

@@ -98,6 +98,8 @@ type Answer struct {
 	Refusal *protocol.Problem `json:"refusal,omitempty"`
 	// Receipt asks for a [Receipt] under this name: the sender's instance, a dot and a number.
 	Receipt string `json:"receipt,omitempty"`
+	// Last says that the sender does nothing further on that receipt, so the answer can wait to share a sync.
+	Last bool `json:"last,omitempty"`
 }
 
 // Part is what an answer says of one task, at one version of it.
