@@ -398,7 +398,7 @@ func (l *ledger) job(d dispatch.Work) *job {
 			for _, hash := range item.Needs {
 				item.Blobs[hash] = l.blobs[hash]
 			}
-			answer := decide(item)
+			answer := decide(onDesk(item))
 			whole.Blobs = item.Blobs
 			if !reflect.DeepEqual(wire(&answer), wire(new(decide(whole)))) {
 				panic(fmt.Sprintf("%s answers %s differently from the whole record; see dispatch/outline.go", to, item.ID))
@@ -407,6 +407,15 @@ func (l *ledger) job(d dispatch.Work) *job {
 		}
 	}
 	return j
+}
+
+// onDesk returns an item as a decider reads it.
+func onDesk(item *work.Item) *work.Item {
+	data, err := work.Encode(item)
+	must(err)
+	item, err = new(work.Desk).Decode(data)
+	must(err)
+	return item
 }
 
 // withWholeTask returns a copy of a decider's item, with the task's record in place of its outline.

@@ -34,10 +34,13 @@ func (ws *waiters) add(on topic, w waiter) {
 
 // offer keeps those of a topic's waiters for which done is false. Done may add further ones.
 func (ws *waiters) offer(on topic, done func(waiter) bool) {
-	list := (*ws)[on]
+	list, waits := (*ws)[on]
+	if !waits {
+		return
+	}
 	delete(*ws, on)
-	for _, w := range slices.DeleteFunc(list, done) {
-		ws.add(on, w)
+	if list = slices.DeleteFunc(list, done); len(list) > 0 {
+		(*ws)[on] = append(list, (*ws)[on]...)
 	}
 }
 

@@ -123,8 +123,8 @@ func (b *Bus) forget(number string) {
 }
 
 func (b *Bus) takeReceipt(m *nats.Msg) {
-	var receipt work.Receipt
-	if err := decode(m.Data, &receipt); err != nil {
+	receipt, err := safely(decode[work.Receipt], m.Data)
+	if err != nil {
 		b.env.Log.Error("dropped a receipt that cannot be read", "error", err)
 		return
 	}

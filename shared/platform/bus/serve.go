@@ -22,36 +22,35 @@ var ErrAborted = errors.New("the work was called off")
 const helloTimeout = 2 * time.Second
 
 // ServePure answers each item with decide until ctx ends. The blobs that an item needs are in Item.Blobs by then,
-// but for any that is missing or damaged. An answer that says nothing is not sent.
+// but for any that is missing or damaged. An answer that says nothing is not sent. decide must not keep the item.
 func ServePure(ctx context.Context, env service.Env, decide func(*work.Item) work.Answer) error {
 	b := &Bus{env: env}
 	answers := Batch{Send: b.postAnswers}
-	return b.pull(ctx, func(items iter.Seq[*work.Item]) {
-		for item := range items {
-			if line, err := b.answer(ctx, item, decide); err != nil && ctx.Err() == nil {
+	var desk work.Desk
+	return b.pull(ctx, func(message []byte) {
+		for item := range b.itemsIn(message, desk.Decode) {
+			if err := b.answer(ctx, item, decide, &answers); err != nil && ctx.Err() == nil {
 				env.Log.Error("cannot answer", "work", item.ID, "error", err)
-			} else if line != nil {
-				answers.Add(line)
 			}
 		}
 		answers.Flush()
 	})
 }
 
-func (b *Bus) answer(ctx context.Context, item *work.Item, decide func(*work.Item) work.Answer) (line []byte, err error) {
+func (b *Bus) answer(ctx context.Context, item *work.Item, decide func(*work.Item) work.Answer, answers *Batch) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
 	if err := b.fillNeeds(ctx, item); err != nil {
-		return nil, err
+		return err
 	}
 	a := decide(item)
 	if len(a.Events) == 0 && len(a.Reply) == 0 && a.Refusal == nil {
-		return nil, nil
+		return nil
 	}
-	return Encode(&a)
+	return answers.Encode(&a)
 }
 
 func (b *Bus) fillNeeds(ctx context.Context, item *work.Item) error {
@@ -107,8 +106,8 @@ func (b *Bus) Serve(ctx context.Context, handle func(ctx context.Context, item *
 			delete(running, id)
 		})
 	}
-	err := b.pull(ctx, func(items iter.Seq[*work.Item]) {
-		for item := range items {
+	err := b.pull(ctx, func(message []byte) {
+		for item := range b.itemsIn(message, decode[work.Item]) {
 			start(item)
 		}
 	})
@@ -118,22 +117,22 @@ func (b *Bus) Serve(ctx context.Context, handle func(ctx context.Context, item *
 	return err
 }
 
-func (b *Bus) pull(ctx context.Context, each func(iter.Seq[*work.Item])) error {
+func (b *Bus) pull(ctx context.Context, each func(message []byte)) error {
 	defer b.env.Ready(false)
 	return Puller{
 		Conn: b.env.Conn, Log: b.env.Log, Stream: protocol.StreamBus, Consumer: string(b.env.Principal),
 		Prepare: b.hello,
 		Each: func(m *nats.Msg) {
-			each(b.itemsIn(m.Data))
-			Ack(b.env.Conn, m)
+			each(m.Data)
+			Ack(b.env.Conn, m) // in the same write as the answers
 		},
 	}.Run(ctx)
 }
 
 // itemsIn decodes each item only when its turn comes, so that it is still in the processor's cache.
-func (b *Bus) itemsIn(message []byte) iter.Seq[*work.Item] {
+func (b *Bus) itemsIn(message []byte, read func([]byte) (*work.Item, error)) iter.Seq[*work.Item] {
 	return func(yield func(*work.Item) bool) {
-		for item, err := range Lines[work.Item](message) {
+		for item, err := range linesWith(message, read) {
 			if err != nil {
 				b.env.Log.Error("dropped work that cannot be read", "error", err)
 			} else if !yield(item) {

@@ -1,7 +1,7 @@
 // Package bus carries work from the ledger to the other services, and their answers back. It is not API.
 //
 // Nothing here is durable, and nothing needs to be: the ledger sends an item again until its record no longer calls
-// for it. So messages are acknowledged on arrival, and whatever is waiting travels together as JSON lines.
+// for it. So messages are acknowledged without waiting for a result, and whatever is waiting travels together as JSON lines.
 package bus
 
 import (
@@ -135,24 +135,30 @@ func (b *Batch) Flush() {
 }
 
 // Lines decodes each line of a message. A line that cannot be read yields an error, and the rest still follow.
-func Lines[T any](message []byte) iter.Seq2[*T, error] {
+func Lines[T any](message []byte) iter.Seq2[*T, error] { return linesWith(message, decode[T]) }
+
+func linesWith[T any](message []byte, read func([]byte) (*T, error)) iter.Seq2[*T, error] {
 	return func(yield func(*T, error) bool) {
 		for line := range bytes.Lines(message) {
-			v := new(T)
-			if !yield(v, decode(line, v)) {
+			if !yield(safely(read, line)) {
 				return
 			}
 		}
 	}
 }
 
-func decode(line []byte, v any) (err error) {
+func decode[T any](line []byte) (*T, error) {
+	v := new(T)
+	return v, work.Decode(line, v)
+}
+
+func safely[T any](read func([]byte) (*T, error), line []byte) (v *T, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the decoder panicked: %v", cause)
 		}
 	}()
-	return work.Decode(line, v)
+	return read(line)
 }
 
 // Encode returns v as a line for a [Batch].

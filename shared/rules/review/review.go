@@ -91,11 +91,18 @@ var matchers = sync.OnceValue(func() (all []func(string) bool) {
 
 func (r rule) matcher() func(string) bool {
 	folders, names, suffixes := strings.Fields(r.folders), strings.Fields(r.names), strings.Fields(r.suffixes)
+	// Most names have no wildcard, and are quicker to look up than to match.
+	exact := map[string]bool{}
+	for _, name := range names {
+		exact[name] = !strings.Contains(name, "*")
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return exact[name] })
 	return func(p string) bool {
 		// The closing slash lets a link in a folder's place count as that folder.
 		lower, stem := "/"+strings.ToLower(p)+"/", strings.TrimSuffix(p, path.Ext(p))
 		name := path.Base(lower)
-		return slices.ContainsFunc(folders, func(f string) bool { return strings.Contains(lower, "/"+f+"/") }) ||
+		return exact[name] ||
+			slices.ContainsFunc(folders, func(f string) bool { return strings.Contains(lower, "/"+f+"/") }) ||
 			slices.ContainsFunc(suffixes, func(s string) bool { return strings.HasSuffix(stem, s) }) ||
 			slices.ContainsFunc(names, func(pattern string) bool {
 				ok, _ := path.Match(pattern, name) // a test checks the patterns
