@@ -17,6 +17,8 @@ const (
 	// The server answers each pull by this time at the latest, which makes silence a sign of trouble.
 	pullExpiry = time.Second
 	quietTicks = 3
+	// An acknowledgement costs the server nearly as much as a message, so one stands for all that came in this time.
+	ackEvery = 100 * time.Millisecond
 )
 
 // Puller takes the messages of a durable consumer, through restarts, failovers and the loss of the consumer.
@@ -28,8 +30,10 @@ type Puller struct {
 	Stream, Consumer string
 	// Prepare sees to it that the consumer exists. It runs first, and whenever messages may have been lost.
 	Prepare func(context.Context) error
-	// Each may block, which holds the rest back. It does its own acknowledging.
+	// Each may block, which holds the rest back. It does its own acknowledging, unless AckAll is set.
 	Each func(*nats.Msg)
+	// AckAll says that the consumer takes the acknowledgement of a message for that of all before it.
+	AckAll bool
 }
 
 // Run pulls until ctx ends or the connection is closed.
@@ -69,6 +73,8 @@ func (p Puller) session(ctx context.Context) error {
 	defer func() { _ = sub.Unsubscribe() }()
 	tick := time.NewTicker(pullExpiry)
 	defer tick.Stop()
+	acks := acknowledger{conn: p.Conn}
+	defer acks.flush()
 
 	subject := "$JS.API.CONSUMER.MSG.NEXT." + p.Stream + "." + p.Consumer
 	request := fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, pullBatch, pullExpiry)
@@ -84,6 +90,7 @@ func (p Puller) session(ctx context.Context) error {
 		case <-link:
 			return errors.New("the connection was lost")
 		case <-tick.C:
+			acks.flush()
 			if quiet++; quiet == quietTicks {
 				return errors.New("the server does not answer")
 			}
@@ -93,6 +100,9 @@ func (p Puller) session(ctx context.Context) error {
 				return err
 			}
 			owed, quiet = owed-settled, 0
+			if p.AckAll && m.Reply != "" {
+				acks.add(m)
+			}
 		}
 	}
 }
@@ -112,3 +122,24 @@ func (p Puller) take(m *nats.Msg) (int, error) {
 
 // Ack takes m off its queue, without waiting to hear of it.
 func Ack(nc *nats.Conn, m *nats.Msg) { _ = Post(nc, "bus.ack", m.Reply, nil) }
+
+// acknowledger acknowledges the latest message, now and then.
+type acknowledger struct {
+	conn    *nats.Conn
+	latest  *nats.Msg
+	flushed time.Time
+}
+
+func (a *acknowledger) add(m *nats.Msg) {
+	a.latest = m
+	if time.Since(a.flushed) >= ackEvery {
+		a.flush()
+	}
+}
+
+func (a *acknowledger) flush() {
+	if a.latest != nil {
+		Ack(a.conn, a.latest)
+		a.latest, a.flushed = nil, time.Now()
+	}
+}

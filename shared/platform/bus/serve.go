@@ -121,11 +121,7 @@ func (b *Bus) pull(ctx context.Context, each func(message []byte)) error {
 	defer b.env.Ready(false)
 	return Puller{
 		Conn: b.env.Conn, Log: b.env.Log, Stream: protocol.StreamBus, Consumer: string(b.env.Principal),
-		Prepare: b.hello,
-		Each: func(m *nats.Msg) {
-			each(m.Data)
-			Ack(b.env.Conn, m) // in the same write as the answers
-		},
+		Prepare: b.hello, Each: func(m *nats.Msg) { each(m.Data) }, AckAll: true,
 	}.Run(ctx)
 }
 

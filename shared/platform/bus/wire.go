@@ -1,7 +1,7 @@
 // Package bus carries work from the ledger to the other services, and their answers back. It is not API.
 //
 // Nothing here is durable, and nothing needs to be: the ledger sends an item again until its record no longer calls
-// for it. So messages are acknowledged without waiting for a result, and whatever is waiting travels together as JSON lines.
+// for it. So messages are acknowledged in bulk, and whatever is waiting travels together as JSON lines.
 package bus
 
 import (

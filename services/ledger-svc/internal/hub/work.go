@@ -34,7 +34,7 @@ func (h *Hub) startBus(ctx context.Context) error {
 	}
 	fresh := true
 	h.pull(ctx, bus.Puller{
-		Stream: protocol.StreamBus, Consumer: string(work.Ledger), Each: h.answers,
+		Stream: protocol.StreamBus, Consumer: string(work.Ledger), Each: h.answers, AckAll: true,
 		Prepare: func(ctx context.Context) error {
 			if fresh {
 				fresh = false
@@ -88,15 +88,16 @@ func (h *Hub) openQueues(ctx context.Context, principals ...work.Principal) erro
 func (h *Hub) openBus(ctx context.Context) (jetstream.Stream, error) {
 	config := jetstream.StreamConfig{
 		Name: protocol.StreamBus, Description: "Work for the services, and their answers. Rebuilt from the ledger.",
-		Subjects: []string{"tenon.bus.>"}, Storage: jetstream.MemoryStorage, Retention: jetstream.WorkQueuePolicy,
+		Subjects: []string{"tenon.bus.>"}, Storage: jetstream.MemoryStorage, Retention: jetstream.InterestPolicy,
 		Replicas: h.env.Replicas, MaxBytes: busBytes, MaxMsgsPerSubject: busPerSubject, MaxAge: busAge,
 	}
 	if config.Replicas > 1 {
 		config.Storage = jetstream.FileStorage
 	}
 	stream, err := streams.Open(ctx, h.js, config)
-	// A stream's storage cannot be edited, and this one holds nothing that the ledger cannot send again.
-	if unsafe, ok := errors.AsType[*streams.UnsafeError](err); ok && slices.Contains(unsafe.Settings, "storage") {
+	// Some settings cannot be edited, and this stream holds nothing that the ledger cannot send again.
+	fixed := func(setting string) bool { return setting == "storage" || setting == "retention" }
+	if unsafe, ok := errors.AsType[*streams.UnsafeError](err); ok && slices.ContainsFunc(unsafe.Settings, fixed) {
 		if err := h.js.DeleteStream(ctx, config.Name); err != nil {
 			return nil, fmt.Errorf("replace %s: %w", config.Name, err)
 		}
@@ -109,7 +110,7 @@ func (h *Hub) openBus(ctx context.Context) (jetstream.Stream, error) {
 func openConsumer(ctx context.Context, stream jetstream.Stream, name, filter string) error {
 	_, err := streams.Ask(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
 		return stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-			Durable: name, FilterSubject: filter, AckPolicy: jetstream.AckExplicitPolicy, AckWait: 5 * time.Second,
+			Durable: name, FilterSubject: filter, AckPolicy: jetstream.AckAllPolicy, AckWait: 5 * time.Second,
 			MemoryStorage: stream.CachedInfo().Config.Storage == jetstream.MemoryStorage,
 		})
 	})
@@ -173,7 +174,6 @@ func validReceipt(name string) bool {
 }
 
 func (h *Hub) answers(m *nats.Msg) {
-	defer bus.Ack(h.env.Conn, m)
 	name, _ := sender(m.Subject, answerPrefix)
 	for a, err := range bus.Lines[work.Answer](m.Data) {
 		if err == nil && slices.ContainsFunc(a.Events, func(p work.Proposal) bool { return p.Data == nil }) {
