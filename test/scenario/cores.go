@@ -1,13 +1,12 @@
 package scenario
 
-// This file alone knows the cores' Go names and the layout of a work item.
+// This file and decide.go alone know the cores' Go names and the layout of a work item.
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -392,45 +391,9 @@ func (l *ledger) job(d dispatch.Work) *job {
 		}
 	}
 	if decide := deciders[work.Service(to)]; decide != nil {
-		whole := l.withWholeTask(item)
-		j.decide = func() work.Answer {
-			item.Blobs = map[protocol.Hash][]byte{}
-			for _, hash := range item.Needs {
-				item.Blobs[hash] = l.blobs[hash]
-			}
-			answer := decide(onDesk(item))
-			whole.Blobs = item.Blobs
-			if !reflect.DeepEqual(wire(&answer), wire(new(decide(whole)))) {
-				panic(fmt.Sprintf("%s answers %s differently from the whole record; see dispatch/outline.go", to, item.ID))
-			}
-			return answer
-		}
+		j.decide = l.decision(item, decide)
 	}
 	return j
-}
-
-// onDesk returns an item as a decider reads it.
-func onDesk(item *work.Item) *work.Item {
-	data, err := work.Encode(item)
-	must(err)
-	item, err = new(work.Desk).Decode(data)
-	must(err)
-	return item
-}
-
-// withWholeTask returns a copy of a decider's item, with the task's record in place of its outline.
-func (l *ledger) withWholeTask(sent *work.Item) *work.Item {
-	item := wire(sent)
-	switch {
-	case requestOf(item) != nil:
-	case item.Scheduler != nil:
-		item.Scheduler.Task = &l.task(item.Task).Task
-	case item.Acceptance != nil:
-		item.Acceptance.Task = &l.task(item.Task).Task
-	default:
-		item.Authority.Task = &l.task(item.Task).Task
-	}
-	return item
 }
 
 // subjectOf returns the event that a piece of work follows from, which ends its id.

@@ -132,6 +132,7 @@ func pieceOf(t *record.Task) work.Piece {
 
 func effectFacts(s *state.State, t *state.Task, j *job) *work.EffectFacts {
 	facts := &work.EffectFacts{Spec: t.Spec, Merge: t.MergeMode()}
+	facts.Spec.Checks, facts.Spec.Accept = nil, nil // those are for the other services
 	switch j.op {
 	case work.OpCall:
 		facts.Call = callFacts(s, t)
