@@ -99,7 +99,7 @@ func (k *keeper) erase(ctx context.Context, random *rand.Rand) error {
 	if result, err := k.settle(ctx, j); err != nil || result.Reason != protocol.ReasonCheckFailed {
 		return errors.Join(errors.New("the task did not fail its check"), err)
 	}
-	if found, err := harness.Search(secret, k.stack.Home); found == nil {
+	if found, err := search(ctx, secret, k.stack.Home); found == nil {
 		return errors.Join(errors.New("the search does not find the secret before the erasure"), err)
 	}
 
@@ -130,13 +130,22 @@ func (k *keeper) erase(ctx context.Context, random *rand.Rand) error {
 		return fmt.Errorf("the erasure is %+v: %w", erasure, err)
 	}
 	k.secrets = append(k.secrets, secret)
-	return errors.Join(k.wantGone(secret), k.want(k.files))
+	return errors.Join(k.wantGone(ctx, secret), k.want(k.files))
+}
+
+// search tries until it has read every file. A running command can have a folder that nobody may read.
+func search(ctx context.Context, secret string, dirs ...string) (found []string, unread error) {
+	late := poll(ctx, func() (bool, error) {
+		found, unread = harness.Search(secret, dirs...)
+		return unread == nil, nil
+	})
+	return found, errors.Join(late, unread)
 }
 
 // wantGone searches the home, the temporary files, the workspace and any further folders.
-func (k *keeper) wantGone(secret string, further ...string) error {
+func (k *keeper) wantGone(ctx context.Context, secret string, further ...string) error {
 	root := filepath.Dir(k.stack.Home)
-	found, err := harness.Search(secret, append(further, k.stack.Home, filepath.Join(root, "tmp"), k.dir)...)
+	found, err := search(ctx, secret, append(further, k.stack.Home, filepath.Join(root, "tmp"), k.dir)...)
 	if found != nil {
 		return fmt.Errorf("the erased secret %s is still in %q", secret, found)
 	}
@@ -147,9 +156,11 @@ func (k *keeper) wantGone(secret string, further ...string) error {
 func (k *keeper) judgeAtEnd() {
 	t := k.t
 	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
 	export := filepath.Join(harness.TempDir(t), "export")
 	k.stack.Tenon("", "export", export).Want(0)
 	for _, secret := range k.secrets {
-		harness.Must(t, k.wantGone(secret, export))
+		harness.Must(t, k.wantGone(ctx, secret, export))
 	}
 }

@@ -46,6 +46,7 @@ type span struct{ from, tip string }
 
 func newRepository(w *site) *repository {
 	w.stack.Repo(w.dir)
+	w.stack.Git(w.dir, "config", "maintenance.auto", "false") // It would take locks of its own, in the background.
 	return &repository{site: w, branches: map[string]span{}}
 }
 
