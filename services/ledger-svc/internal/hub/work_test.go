@@ -109,6 +109,29 @@ func TestABusWithOtherStorageIsReplaced(t *testing.T) {
 	}
 }
 
+// A NATS server of its own keeps the bus through an upgrade of the services.
+func TestTheWorkQueueOfAnEarlierReleaseIsReplaced(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.Close()
+	stream, err := r.js.Stream(t.Context(), protocol.StreamBus)
+	check(t, err)
+	earlier := stream.CachedInfo().Config
+	earlier.Retention = jetstream.WorkQueuePolicy
+	check(t, r.js.DeleteStream(t.Context(), protocol.StreamBus))
+	stream, err = r.js.CreateStream(t.Context(), earlier)
+	check(t, err)
+	_, err = stream.CreateConsumer(t.Context(), jetstream.ConsumerConfig{Durable: "scheduler-svc", FilterSubject: "tenon.bus.work.scheduler-svc"})
+	check(t, err)
+
+	check(t, r.start())
+	r.pure("scheduler-svc", echo)
+	r.Send("scheduler-svc", &work.Item{ID: "after"})
+	if a := take(t, r.answers); a.Work != "after" {
+		t.Errorf("got %+v", a)
+	}
+}
+
 func TestPullsOutliveAReloadOfTheAccounts(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
