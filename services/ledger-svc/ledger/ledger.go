@@ -80,6 +80,8 @@ type ledger struct {
 	intake  intake
 	gc      *gcRun
 	saving  saving
+	// started says that this run has come as far as serving.
+	started bool
 }
 
 // lasting is what is in no event, and must outlast a rewrite.
@@ -89,12 +91,18 @@ type lasting struct {
 	busy bool
 }
 
+// errStartCutOff marks a start that may have failed only because the server lost what its earlier steps had set up.
+var errStartCutOff = errors.New("the connection to NATS was lost during the start")
+
 // Run serves ledger-svc until ctx ends.
 func Run(ctx context.Context, env service.Env) error {
-	// Only an erasure ends one run for the next.
+	// One run ends for the next after an erasure, or if NATS went away under its start.
 	kept := &lasting{}
 	for {
-		if err := run(ctx, env, kept); !errors.Is(err, errRewrite) {
+		switch err := run(ctx, env, kept); {
+		case errors.Is(err, errStartCutOff):
+			env.Log.Warn("starting again", "error", err)
+		case !errors.Is(err, errRewrite):
 			return err
 		}
 	}
@@ -110,6 +118,7 @@ func run(ctx context.Context, env service.Env, kept *lasting) error {
 	// The live heap is a few megabytes, so without this the collector would run every few tasks. Pages that are never
 	// touched take no memory.
 	defer runtime.KeepAlive(make([]byte, heapFloor))
+	reconnects := env.Conn.Stats().Reconnects
 	err := l.openErased(ctx)
 	if err == nil {
 		l.erasing.began = time.Now()
@@ -127,6 +136,9 @@ func run(ctx context.Context, env service.Env, kept *lasting) error {
 	}
 	if errors.Is(err, index.ErrDamaged) && os.Remove(indexPath(env)) == nil {
 		return fmt.Errorf("%w; it has been removed, and the next start rebuilds it from the stream", err)
+	}
+	if err != nil && !l.started && ctx.Err() == nil && env.Conn.Stats().Reconnects != reconnects {
+		return fmt.Errorf("%w: %w", errStartCutOff, err)
 	}
 	return err
 }
@@ -149,6 +161,7 @@ func (l *ledger) serve(ctx context.Context) (err error) {
 	}
 	if err = l.begin(ctx); err == nil {
 		l.env.Log.Info("serving", "events", l.history.head())
+		l.started = true
 		l.env.Ready(true)
 		tasks.Go(l.finishErasures)
 		tasks.Go(l.checkLongPast)
