@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/tenon-runtime/tenon/shared/client"
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -139,8 +140,11 @@ func (s *stack) runOn(host string, client int, task func(note string) protocol.T
 	spec := task(fmt.Sprint("note ", s.count.Add(1)))
 	spec.Workspace, spec.Accept = workspaceOf(client, host), []string{protocol.Auto}
 	var result protocol.Result
+	asked := time.Now()
 	err := s.conns[client].Do(s.ctx, protocol.VerbTaskRun, spec, &result)
-	if err == nil && (result.Status != protocol.StatusCompleted || result.Replayed) {
+	// A client repeats a slow request, so a replay may be of this very task.
+	old := result.Replayed && result.Created.Before(asked.Truncate(time.Second))
+	if err == nil && (result.Status != protocol.StatusCompleted || old) {
 		err = fmt.Errorf("%s is %s: %s", result.Task, result.Status, result.Message)
 	}
 	return result, err
