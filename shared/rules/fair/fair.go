@@ -75,11 +75,13 @@ func (q *Queue[T]) shareOf(name share, parent *node[T]) *node[T] {
 	if q.shares == nil {
 		q.shares = map[share]*node[T]{}
 	}
-	if q.shares[name] == nil {
+	n := q.shares[name]
+	if n == nil {
 		q.clock++
-		q.shares[name] = &node[T]{parent: parent, share: name, since: q.clock}
+		n = &node[T]{parent: parent, share: name, since: q.clock}
+		q.shares[name] = n
 	}
-	return q.shares[name]
+	return n
 }
 
 // Next gives a slot to the ticket whose turn it is. It returns nil if all slots are held, or nobody can take one.

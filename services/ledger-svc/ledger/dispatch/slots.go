@@ -169,13 +169,15 @@ func (d *Dispatcher) placeOf(j *job) fair.Place {
 }
 
 func (d *Dispatcher) poolQueue(p pool) *fair.Queue[*job] {
-	if d.slots.queues[p] == nil {
-		d.slots.queues[p] = &fair.Queue[*job]{}
+	q := d.slots.queues[p]
+	if q == nil {
+		q = &fair.Queue[*job]{}
 		if p.window != "" {
-			d.slots.queues[p].PerWorkspace = windowPerWorkspace
+			q.PerWorkspace = windowPerWorkspace
 		}
+		d.slots.queues[p] = q
 	}
-	return d.slots.queues[p]
+	return q
 }
 
 func (d *Dispatcher) sizeOf(p pool) int {

@@ -35,10 +35,12 @@ func (d *Dispatcher) folderOf(t *state.Task) folder {
 
 func (d *Dispatcher) queue(t *state.Task) *turn.Queue {
 	at := d.folderOf(t)
-	if d.queues[at] == nil {
-		d.queues[at] = &turn.Queue{}
+	q := d.queues[at]
+	if q == nil {
+		q = &turn.Queue{}
+		d.queues[at] = q
 	}
-	return d.queues[at]
+	return q
 }
 
 // HasTurn reports whether a task has its workspace to itself.
