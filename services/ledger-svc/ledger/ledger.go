@@ -31,7 +31,7 @@ import (
 )
 
 const (
-	heapFloor = 32 << 20
+	heapFloor = 48 << 20
 	tickEvery = 250 * time.Millisecond
 	// lastWrite is how long a shutdown waits for the last commit.
 	lastWrite = 5 * time.Second

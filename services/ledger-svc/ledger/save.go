@@ -12,10 +12,10 @@ import (
 )
 
 // A checkpoint is signed and the index is written this long after an event, or after this many bytes of them. A save
-// holds a page of the index in memory for nearly each id and blob that it adds, so its size sets the process's peak.
+// holds a page of the index in memory for nearly each id that it adds, so its size sets the process's peak.
 const (
 	saveAfter = 2 * time.Second
-	saveBytes = 1 << 20
+	saveBytes = 2 << 20
 )
 
 // saving says what the index lacks.

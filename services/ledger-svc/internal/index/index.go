@@ -24,7 +24,7 @@ import (
 )
 
 // format is raised whenever a stored record changes its shape. An index of another format is rebuilt.
-const format = 9
+const format = 10
 
 // The buckets. Numbers are big-endian, so that they sort.
 var (
@@ -38,6 +38,7 @@ var (
 	keys       = []byte("keys")       // actor, NUL, key → task id
 	commits    = []byte("commits")    // seq of a commit's first event → commit number
 	inline     = []byte("inline")     // start of a blob's hash, seq of the event that it rides in → nothing
+	arrivals   = []byte("arrivals")   // number of a recent save → the keys that it has for inline
 	tallies    = []byte("tallies")    // span, start, hash of the kind → cell
 	notices    = []byte("notices")    // seq → notice
 )
@@ -123,14 +124,16 @@ func number[T protocol.Seq | uint64](n T) []byte {
 
 func keyOf(k state.Key) []byte { return []byte(k.Actor + "\x00" + k.Key) }
 
-func inlinePrefix(h protocol.Hash) []byte { return []byte(h.Short()) }
-
-// put stores a value with a checksum of it and its key, which bbolt does not keep.
 func put(b *bolt.Bucket, key []byte, v any) error {
 	data, err := work.Encode(v)
 	if err != nil {
 		return err
 	}
+	return putBytes(b, key, data)
+}
+
+// putBytes stores a value with a checksum of it and its key, which bbolt does not keep.
+func putBytes(b *bolt.Bucket, key, data []byte) error {
 	return b.Put(key, binary.BigEndian.AppendUint32(data, sum(key, data)))
 }
 

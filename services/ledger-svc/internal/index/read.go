@@ -33,27 +33,19 @@ func (x *Index) Key(key state.Key) (id protocol.TaskID, err error) {
 
 // Prefixed implements [state.Archive].
 func (x *Index) Prefixed(prefix string) (found []protocol.TaskID, err error) {
-	err = x.prefixed(ids, []byte(prefix), func(id []byte) { found = append(found, protocol.TaskID(id)) })
-	return found, err
-}
-
-// Carrying returns events that probably carry a blob. The index keeps only the start of its hash.
-func (x *Index) Carrying(h protocol.Hash) (found []protocol.Seq, err error) {
-	err = x.prefixed(inline, inlinePrefix(h), func(key []byte) {
-		found = append(found, protocol.Seq(binary.BigEndian.Uint64(key[len(key)-8:])))
-	})
-	return found, err
-}
-
-func (x *Index) prefixed(bucket, prefix []byte, each func(key []byte)) error {
-	return x.view(func(tx *bolt.Tx) error {
-		c, n := tx.Bucket(bucket).Cursor(), 0
-		for key, _ := c.Seek(prefix); bytes.HasPrefix(key, prefix) && n < maxMatches; key, _ = c.Next() {
-			each(key)
-			n++
-		}
+	err = x.view(func(tx *bolt.Tx) error {
+		eachPrefixed(tx.Bucket(ids), []byte(prefix), func(id []byte) { found = append(found, protocol.TaskID(id)) })
 		return nil
 	})
+	return found, err
+}
+
+func eachPrefixed(b *bolt.Bucket, prefix []byte, each func(key []byte)) {
+	c, n := b.Cursor(), 0
+	for key, _ := c.Seek(prefix); bytes.HasPrefix(key, prefix) && n < maxMatches; key, _ = c.Next() {
+		each(key)
+		n++
+	}
 }
 
 // CommitOf returns the commit that holds an event which the index has reached.

@@ -33,12 +33,13 @@ func (x *Index) Save(u Update) error {
 	defer x.shed()
 	return guard(func() error {
 		return x.db.Update(func(tx *bolt.Tx) error {
-			for _, name := range [][]byte{meta, directives, tasks, openTasks, stranded, settled, ids, keys, commits, inline, tallies, notices} {
+			for _, name := range [][]byte{meta, directives, tasks, openTasks, stranded, settled, ids, keys, commits, inline, arrivals, tallies, notices} {
 				if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 					return err
 				}
 			}
-			return errors.Join(put(tx.Bucket(meta), []byte("mark"), mark), saveState(tx, u.State), saveCommits(tx, u.Commits), saveSubtrees(tx, u.Subtrees))
+			return errors.Join(put(tx.Bucket(meta), []byte("mark"), mark), saveState(tx, u.State),
+				saveCommits(tx, u.Commits), saveInline(tx, u.Commits), saveSubtrees(tx, u.Subtrees))
 		})
 	})
 }
@@ -54,7 +55,10 @@ func saveState(tx *bolt.Tx, s state.Saved) error {
 	tx.Bucket(tasks).FillPercent = 1 // new tasks come at the end
 	for _, t := range s.Tasks {
 		at := number(t.Created)
-		errs = append(errs, put(tx.Bucket(tasks), at, t), put(tx.Bucket(ids), []byte(t.ID), t.Created))
+		if tx.Bucket(tasks).Get(at) == nil {
+			errs = append(errs, put(tx.Bucket(ids), []byte(t.ID), t.Created))
+		}
+		errs = append(errs, put(tx.Bucket(tasks), at, t))
 		errs = append(errs, setMember(tx.Bucket(openTasks), at, t.Open()), setMember(tx.Bucket(stranded), at, t.Stranded()))
 		if !t.Open() {
 			errs = append(errs, put(tx.Bucket(settled), number(t.Updated), t.Created))
@@ -76,12 +80,8 @@ func setMember(set *bolt.Bucket, key []byte, member bool) error {
 func saveCommits(tx *bolt.Tx, list []Commit) error {
 	var errs []error
 	tx.Bucket(commits).FillPercent = 1
-	blobs := tx.Bucket(inline)
 	for _, c := range list {
 		errs = append(errs, put(tx.Bucket(commits), number(c.First), c.Number))
-		for hash, seq := range c.Inline {
-			errs = append(errs, blobs.Put(append(inlinePrefix(hash), number(seq)...), []byte{}))
-		}
 	}
 	return errors.Join(errs...)
 }
