@@ -89,7 +89,7 @@ func (s *State) Save() Saved {
 
 // Archived lets go of what the archive now holds, unless it is open or has changed again.
 func (s *State) Archived(saved Saved) {
-	s.notices = slices.Clone(s.notices[len(saved.Notices):])
+	s.notices, s.absent = slices.Clone(s.notices[len(saved.Notices):]), ""
 	for _, t := range saved.Tasks {
 		if s.tasks[t.ID] == t && !t.Open() {
 			delete(s.tasks, t.ID)

@@ -77,6 +77,8 @@ type State struct {
 	archive Archive
 	// tasks holds the open tasks, and those that have changed since they were archived.
 	tasks map[protocol.TaskID]*Task
+	// absent is the last id that the archive was found not to have. A submission asks about its own several times.
+	absent protocol.TaskID
 	// keys holds the keys that have changed since they were archived. One that has been released maps to "".
 	keys map[Key]protocol.TaskID
 	// unfinished counts the tasks that have not ended, by submitter and under "" in all.
@@ -119,10 +121,13 @@ func (s *State) Clock(now time.Time) time.Time {
 
 // Task returns a task, or nil if there is none of that id.
 func (s *State) Task(id protocol.TaskID) (*Task, error) {
-	if t, held := s.tasks[id]; held || id == "" {
+	if t, held := s.tasks[id]; held || id == "" || id == s.absent {
 		return t, nil
 	}
 	t, err := s.archive.Task(id)
+	if t == nil && err == nil {
+		s.absent = id
+	}
 	return t, archiveError(err)
 }
 
