@@ -58,6 +58,9 @@ type Desk struct {
 	ownChecks [1]protocol.Check
 	runs      [1]record.Run
 	actions   [1]record.Action
+	needs     [1]protocol.Hash
+	names     [6][1]string
+	allow     [10]protocol.Capability // it has several of these
 }
 
 // Decode reads an item, which is valid until the next call.
@@ -65,6 +68,10 @@ func (d *Desk) Decode(data []byte) (*Item, error) {
 	*d = Desk{}
 	item, task := &d.item, &d.task
 	task.Checks, task.Spec.Checks, task.Runs, task.Actions = d.checks[:0], d.ownChecks[:0], d.runs[:0], d.actions[:0]
+	item.Needs, task.Grant.Allow = d.needs[:0], d.allow[:0]
+	for i, list := range []*[]string{&task.Chain, &task.Acceptors, &task.Approvals, &task.Grant.Workspaces, &task.Grant.Accept, &task.Grant.Models} {
+		*list = d.names[i][:0]
+	}
 	item.Authority, item.Scheduler, item.Acceptance = &d.authority, &d.scheduler, &d.acceptance
 	d.authority.Task, d.scheduler.Task, d.acceptance.Task = task, task, task
 

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/segmentio/encoding/json"
@@ -20,19 +21,15 @@ type Proposal struct {
 	Data protocol.Data `json:"data"`
 }
 
-// UnmarshalJSON gives Data the type that belongs to Kind.
-func (p *Proposal) UnmarshalJSON(data []byte) error {
-	var raw struct {
-		Kind protocol.Kind   `json:"kind"`
-		Data json.RawMessage `json:"data"`
+// UnmarshalJSON gives Data the type that belongs to Kind. It reads only what [Append] writes, where the kind comes
+// first, since to look for that would take two more passes over every event.
+func (p *Proposal) UnmarshalJSON(encoded []byte) error {
+	kind, data, _ := bytes.Cut(bytes.TrimPrefix(encoded, []byte(`{"kind":"`)), []byte(`","data":`))
+	p.Kind = protocol.Kind(kind)
+	if p.Data = protocol.NewData(p.Kind); p.Data == nil {
+		return fmt.Errorf("unknown kind %.80q", kind)
 	}
-	if _, err := json.Parse(data, &raw, json.DontCopyRawMessage); err != nil {
-		return err
-	}
-	if p.Kind, p.Data = raw.Kind, protocol.NewData(raw.Kind); p.Data == nil {
-		return fmt.Errorf("unknown kind %.80q", raw.Kind)
-	}
-	return json.Unmarshal(raw.Data, p.Data)
+	return json.Unmarshal(bytes.TrimSuffix(data, []byte("}")), p.Data)
 }
 
 // Attach makes blob part of what is proposed with data, and returns the hash by which data can cite it.
