@@ -91,24 +91,40 @@ var matchers = sync.OnceValue(func() (all []func(string) bool) {
 
 func (r rule) matcher() func(string) bool {
 	folders, names, suffixes := strings.Fields(r.folders), strings.Fields(r.names), strings.Fields(r.suffixes)
+	for i, folder := range folders {
+		folders[i] = "/" + folder + "/"
+	}
 	// Most names have no wildcard, and are quicker to look up than to match.
 	exact := map[string]bool{}
+	var patterns []pattern
 	for _, name := range names {
-		exact[name] = !strings.Contains(name, "*")
+		if parts := strings.Split(name, "*"); len(parts) > 1 {
+			patterns = append(patterns, parts)
+		} else {
+			exact[name] = true
+		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return exact[name] })
 	return func(p string) bool {
 		// The closing slash lets a link in a folder's place count as that folder.
 		lower, stem := "/"+strings.ToLower(p)+"/", strings.TrimSuffix(p, path.Ext(p))
 		name := path.Base(lower)
 		return exact[name] ||
-			slices.ContainsFunc(folders, func(f string) bool { return strings.Contains(lower, "/"+f+"/") }) ||
+			slices.ContainsFunc(folders, func(f string) bool { return strings.Contains(lower, f) }) ||
 			slices.ContainsFunc(suffixes, func(s string) bool { return strings.HasSuffix(stem, s) }) ||
-			slices.ContainsFunc(names, func(pattern string) bool {
-				ok, _ := path.Match(pattern, name) // a test checks the patterns
-				return ok
-			})
+			slices.ContainsFunc(patterns, func(p pattern) bool { return p.matches(name) })
 	}
+}
+
+// pattern is a name that has been cut at its wildcards.
+type pattern []string
+
+func (p pattern) matches(name string) bool {
+	// Nearly every name fails at one of its ends, which is quick to see.
+	if !strings.HasPrefix(name, p[0]) || !strings.HasSuffix(name, p[len(p)-1]) {
+		return false
+	}
+	ok, _ := path.Match(strings.Join(p, "*"), name) // a test checks the patterns
+	return ok
 }
 
 // maxNamed is how many paths a sentence names before it counts the rest.

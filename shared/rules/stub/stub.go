@@ -48,6 +48,11 @@ func Leaf(line []byte) tlog.Hash {
 }
 
 func carried(line []byte) (sum, leaf [sha256.Size]byte, is bool) {
+	// Every line is asked this, and one byte is far quicker to find than a member.
+	firstObject := bytes.IndexByte(line[min(1, len(line)):], '{') + 1
+	if bytes.HasSuffix(line[:firstObject], dataMember) {
+		return sum, leaf, false
+	}
 	header, _, _ := bytes.Cut(line, dataMember)
 	_, hashes, found := bytes.Cut(header, stubMember)
 	if !found {
