@@ -53,6 +53,7 @@ Beyond loopback, NATS requires TLS. The log goes to stderr, as JSON.`,
 			options.Page = reviewpage.Handler
 			// A goroutine keeps its thread's turn through a short sync, which leaves a core of a small machine idle.
 			runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
+			runtime.MemProfileRate = 0 // NATS links in the profiler, which would then sample for nobody
 			return stack.Up(ctx, h, options)
 		},
 	}
