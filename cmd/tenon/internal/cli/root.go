@@ -38,6 +38,7 @@ type app struct {
 
 // Main runs the command that args name, and returns its exit code.
 func Main(args []string) int {
+	putOffFirstCollection()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal asks the command to end in good order. A second one ends the process.
