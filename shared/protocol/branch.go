@@ -3,6 +3,7 @@ package protocol
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 const (
@@ -33,9 +34,14 @@ func (d *ActionCompleted) CommitOf(task TaskID) Commit {
 var (
 	objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 	// What git-check-ref-format(1) refuses, and every other control, format or space character.
-	notInBranch = regexp.MustCompile(`[\pC\pZ\x{FFFD}~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)`)
-	notInBase   = regexp.MustCompile(`[\pC\x{FFFD}]|^-`)
+	notInBranch = lazyRegexp(`[\pC\pZ\x{FFFD}~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)`)
+	notInBase   = lazyRegexp(`[\pC\x{FFFD}]|^-`)
 )
+
+// lazyRegexp keeps a pattern that is slow to compile from holding up the start of every program.
+func lazyRegexp(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
 
 // ValidObjectID reports whether id is the whole id of a git object.
 func ValidObjectID(id string) bool { return objectID.MatchString(id) }
@@ -43,13 +49,13 @@ func ValidObjectID(id string) bool { return objectID.MatchString(id) }
 // ValidBranch reports whether a task can land on a branch of this name.
 func ValidBranch(name string) bool {
 	misleading := name == "HEAD" || name == "@" || strings.HasPrefix(name, "refs/") || ValidObjectID(name)
-	return name != "" && len(name) <= MaxBranch && !misleading && !notInBranch.MatchString(name)
+	return name != "" && len(name) <= MaxBranch && !misleading && !notInBranch().MatchString(name)
 }
 
 func (f *fields) branch(s TaskSpec) {
 	f.rule(s.Branch == "" || ValidBranch(s.Branch), "branch",
 		"%.80q cannot name a branch; write one such as fix/cart, with at most %d bytes and without refs/heads/", s.Branch, MaxBranch)
-	f.rule(len(s.Base) <= MaxBranch && !notInBase.MatchString(s.Base), "base", "%.80q is no revision; name a branch, a tag or a commit", s.Base)
+	f.rule(len(s.Base) <= MaxBranch && !notInBase().MatchString(s.Base), "base", "%.80q is no revision; name a branch, a tag or a commit", s.Base)
 	field, why := s.AgainstBranch()
 	mayInherit := s.From != "" && s.Branch == ""
 	f.rule(field == "" || mayInherit, field, "%s", why)

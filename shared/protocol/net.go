@@ -19,7 +19,7 @@ type Host struct {
 const maxHostName = 253
 
 var (
-	hostName = regexp.MustCompile(`^(\*\.)?([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}$`)
+	hostName = lazyRegexp(`^(\*\.)?([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}$`)
 	// Resolvers take a name that ends in a number, such as 127.1 or 0x7f000001, for an address.
 	endsInNumber = regexp.MustCompile(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
 )
@@ -54,7 +54,7 @@ func canonicalHost(name string) (string, error) {
 		return address.String(), nil
 	case err == nil, endsInNumber.MatchString(name):
 		return "", errors.New("write an address in the usual way, such as 192.0.2.7 or [2001:db8::7]")
-	case len(name) > maxHostName || !hostName.MatchString(name):
+	case len(name) > maxHostName || !hostName().MatchString(name):
 		return "", errors.New("want a name, *.domain or an address, with an optional :port; for the whole network, allow remote")
 	}
 	return name, nil

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"syscall"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/gitcommit"
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
@@ -98,7 +98,7 @@ func (c *call) commitWords() string {
 	return strings.ToValidUTF8(words, "")
 }
 
-var gitComment = regexp.MustCompile(`(?m)^# -+ >8 -+$(?s:.*)|^#([ \t].*)?(\n|$)`)
+var gitComment = lazy.Regexp(`(?m)^# -+ >8 -+$(?s:.*)|^#([ \t].*)?(\n|$)`)
 
 // lastCommitMessage reads the file in which git commit leaves its message, since git never runs in a stage outside
 // the sandbox. A file that is too long counts for nothing: cutting it could leave half of a secret.
@@ -118,5 +118,5 @@ func lastCommitMessage(stage string) string {
 	}
 	defer func() { _ = file.Close() }()
 	text, _ := io.ReadAll(io.LimitReader(file, protocol.MaxText))
-	return strings.TrimSpace(gitComment.ReplaceAllString(string(text), ""))
+	return strings.TrimSpace(gitComment().ReplaceAllString(string(text), ""))
 }

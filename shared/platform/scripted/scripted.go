@@ -10,10 +10,11 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 const maxRequest = 64 << 20
@@ -122,7 +123,7 @@ func (r request) toolNames() (names []string) {
 	return names
 }
 
-var geminiRoute = regexp.MustCompile(`^/v1(?:beta)?/models/(.+):(generateContent|streamGenerateContent)$`)
+var geminiRoute = lazy.Regexp(`^/v1(?:beta)?/models/(.+):(generateContent|streamGenerateContent)$`)
 
 // ServeHTTP answers a model call.
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -130,7 +131,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		"/v1/chat/completions": (*reply).chat, "/v1/responses": (*reply).responses, "/v1/messages": (*reply).messages,
 	}[r.URL.Path]
 	out := &reply{w: w, gone: r.Context().Done()}
-	if route := geminiRoute.FindStringSubmatch(r.URL.Path); route != nil {
+	if route := geminiRoute().FindStringSubmatch(r.URL.Path); route != nil {
 		speak, out.request.Model, out.request.Stream = (*reply).gemini, route[1], route[2] == "streamGenerateContent"
 	}
 	if speak == nil || r.Method != http.MethodPost {

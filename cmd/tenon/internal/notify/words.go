@@ -2,11 +2,11 @@ package notify
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/platform/visible"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
@@ -87,15 +87,15 @@ var (
 	signs = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;",
 		"@", "＠", "#", "＃", "*", "∗", "~", "∼", "`", "ˋ", "[", "［", "]", "］", "|", "∣")
 	// A dot or a colon within a word makes a link or an emoji, and an underscore at its edge makes italics.
-	innerDot       = regexp.MustCompile(`[.。．｡]([\pL\pN])`)
-	innerColon     = regexp.MustCompile(`:+(\S)`)
-	outerUnderline = regexp.MustCompile(`\b_+|_+\b`)
+	innerDot       = lazy.Regexp(`[.。．｡]([\pL\pN])`)
+	innerColon     = lazy.Regexp(`:+(\S)`)
+	outerUnderline = lazy.Regexp(`\b_+|_+\b`)
 )
 
 // inert returns one line in which a chat finds no mention, link or markup.
 func inert(line string) string {
 	line = signs.Replace(visible.Line(line))
-	line = innerDot.ReplaceAllString(line, "․$1")
-	line = innerColon.ReplaceAllStringFunc(line, func(s string) string { return strings.ReplaceAll(s, ":", "꞉") })
-	return outerUnderline.ReplaceAllStringFunc(line, func(s string) string { return strings.ReplaceAll(s, "_", "ˍ") })
+	line = innerDot().ReplaceAllString(line, "․$1")
+	line = innerColon().ReplaceAllStringFunc(line, func(s string) string { return strings.ReplaceAll(s, ":", "꞉") })
+	return outerUnderline().ReplaceAllStringFunc(line, func(s string) string { return strings.ReplaceAll(s, "_", "ˍ") })
 }

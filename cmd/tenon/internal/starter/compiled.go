@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 func golang(r repo) Plan {
@@ -30,13 +30,13 @@ func golang(r repo) Plan {
 }
 
 // notAUse is a comment or a replacement in go.work.
-var notAUse = regexp.MustCompile(`//.*|.*=>.*`)
+var notAUse = lazy.Regexp(`//.*|.*=>.*`)
 
 // goWorkspace names the packages of each module in go.work. The pattern ./... stops at the edge of a module, and the
 // pattern work needs Go 1.25.
 func goWorkspace(r repo) string {
 	var patterns []string
-	for word := range strings.FieldsSeq(notAUse.ReplaceAllString(r.text("go.work"), "")) {
+	for word := range strings.FieldsSeq(notAUse().ReplaceAllString(r.text("go.work"), "")) {
 		if module := path.Join(strings.Trim(word, `"`), "go.mod"); r.has(module) {
 			patterns = append(patterns, "./"+path.Join(path.Dir(module), "..."))
 		}
@@ -44,14 +44,14 @@ func goWorkspace(r repo) string {
 	return cmp.Or(display.Command(patterns...), "work")
 }
 
-var cargoWorkspace = regexp.MustCompile(`(?m)^\s*(\[\s*workspace\s*[].]|workspace\s*\.)`)
+var cargoWorkspace = lazy.Regexp(`(?m)^\s*(\[\s*workspace\s*[].]|workspace\s*\.)`)
 
 func rust(r repo) Plan {
 	if !r.has("Cargo.toml") {
 		return Plan{}
 	}
 	command := "cargo test --offline"
-	if cargoWorkspace.MatchString(r.text("Cargo.toml")) {
+	if cargoWorkspace().MatchString(r.text("Cargo.toml")) {
 		// Where the root is a package too, cargo would test that one alone.
 		command += " --workspace"
 	}

@@ -2,10 +2,10 @@ package starter
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -63,10 +63,10 @@ func writeSetup(b *strings.Builder, steps []protocol.SetupStep) {
 }
 
 // plainText is what YAML reads as it stands.
-var plainText = regexp.MustCompile(`^[\w.(][\w ./=&()$"'*-]*$`)
+var plainText = lazy.Regexp(`^[\w.(][\w ./=&()$"'*-]*$`)
 
 func scalar(text string) string {
-	if plainText.MatchString(text) {
+	if plainText().MatchString(text) {
 		return text
 	}
 	return strconv.Quote(text)

@@ -1,17 +1,18 @@
 package starter
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 // maxIncludes bounds the include lines that are followed.
 const maxIncludes = 32
 
 var (
-	makeInclude = regexp.MustCompile(`(?m)^-?include +(.*)$`)
-	makeRule    = regexp.MustCompile(`(?m)^([^\s#:=][^#:=\n]*)::?([^:=\n].*)?$`)
+	makeInclude = lazy.Regexp(`(?m)^-?include +(.*)$`)
+	makeRule    = lazy.Regexp(`(?m)^([^\s#:=][^#:=\n]*)::?([^:=\n].*)?$`)
 )
 
 // makefile finds a target that runs the tests. Beside a language's own test command, "check" is often only a linter.
@@ -53,7 +54,7 @@ func makefile(r repo, hasOtherChecks bool) Plan {
 // makeRules maps each target of a makefile, and of the files that it includes, to its prerequisites.
 func makeRules(r repo, name string) map[string][]string {
 	text := r.text(name)
-	for _, include := range makeInclude.FindAllStringSubmatch(text, maxIncludes) {
+	for _, include := range makeInclude().FindAllStringSubmatch(text, maxIncludes) {
 		for _, included := range r.find(strings.Fields(include[1])...) {
 			if len(text) < maxManifestBytes {
 				text += "\n" + r.text(included)
@@ -61,7 +62,7 @@ func makeRules(r repo, name string) map[string][]string {
 		}
 	}
 	rules := map[string][]string{}
-	for _, rule := range makeRule.FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", " "), -1) {
+	for _, rule := range makeRule().FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", " "), -1) {
 		for target := range strings.FieldsSeq(rule[1]) {
 			rules[target] = append(rules[target], strings.Fields(rule[2])...)
 		}

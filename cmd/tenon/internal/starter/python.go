@@ -4,11 +4,11 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 // maxDiscoveries is how many runs of unittest one check may need. Beyond that, pytest is asked for.
@@ -96,12 +96,12 @@ func installProducts(r repo) []string {
 }
 
 // pytestOnly finds a test that unittest would pass over in silence, or could not import.
-var pytestOnly = regexp.MustCompile(`(?m)^((async )?def test|class Test\w*(\(\))?:|(import|from) pytest\b)`)
+var pytestOnly = lazy.Regexp(`(?m)^((async )?def test|class Test\w*(\(\))?:|(import|from) pytest\b)`)
 
 func needsPytest(r repo, manifests, tests []string) bool {
 	return r.covers("**/conftest.py") || r.has("pytest.ini", "pytest.toml") || r.mentions("pytest", manifests...) ||
 		!r.mentions("TestCase", tests...) ||
-		slices.ContainsFunc(tests, func(name string) bool { return pytestOnly.MatchString(r.text(name)) })
+		slices.ContainsFunc(tests, func(name string) bool { return pytestOnly().MatchString(r.text(name)) })
 }
 
 // discoveries returns the arguments of each run of unittest that it takes to find all the tests. One run looks only

@@ -4,11 +4,12 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 const (
@@ -101,11 +102,11 @@ func coversAny(pattern string, files []string) bool {
 	return slices.ContainsFunc(files, matcher(strings.TrimSuffix(pattern, "/**")+"/**"))
 }
 
-var wildcard = regexp.MustCompile(`\[[^]]*]|\{.*}|[*?/\\]`)
+var wildcard = lazy.Regexp(`\[[^]]*]|\{.*}|[*?/\\]`)
 
 // matcher first looks for the plain parts of a pattern, which is many times quicker than matching each name.
 func matcher(pattern string) func(string) bool {
-	parts := only(wildcard.Split(pattern, -1), func(part string) bool { return part != "" })
+	parts := only(wildcard().Split(pattern, -1), func(part string) bool { return part != "" })
 	return func(name string) bool {
 		for _, part := range parts {
 			if !strings.Contains(name, part) {

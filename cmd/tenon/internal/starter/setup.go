@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 // addSetup adds a step for each lockfile at the root of a repository, for the registries that the user has.
@@ -171,12 +171,12 @@ func uvSetup(r repo, u User) *draft {
 }
 
 // unpinned finds a requirement with no exact version, or a line that leads to other files or other hosts.
-var unpinned = regexp.MustCompile(`(?m)^([A-Za-z0-9][^=\n]*([<>~!]=.*)?$|[-./])`)
+var unpinned = lazy.Regexp(`(?m)^([A-Za-z0-9][^=\n]*([<>~!]=.*)?$|[-./])`)
 
 // pipSetup takes a requirements.txt for a lockfile if it pins every package.
 func pipSetup(r repo, u User) *draft {
 	d, venv := newDraft(r, "requirements.txt"), virtualEnvironment(r)
-	if d == nil || venv == "" || r.has("uv.lock") || unpinned.MatchString(r.text(d.lockfile)) {
+	if d == nil || venv == "" || r.has("uv.lock") || unpinned().MatchString(r.text(d.lockfile)) {
 		return nil
 	}
 	files := append([]string{d.lockfile}, r.used("requirements-dev.txt", "requirements-test.txt", "dev-requirements.txt", "test-requirements.txt")...)

@@ -3,10 +3,10 @@ package starter
 
 import (
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -105,10 +105,10 @@ func inCaseOf(files, patterns []string) []string {
 	return respelt
 }
 
-var classOrLetter = regexp.MustCompile(`\[[^]]*]|[a-zA-Z]`)
+var classOrLetter = lazy.Regexp(`\[[^]]*]|[a-zA-Z]`)
 
 func eitherCase(pattern string) string {
-	return classOrLetter.ReplaceAllStringFunc(pattern, func(part string) string {
+	return classOrLetter().ReplaceAllStringFunc(pattern, func(part string) string {
 		if len(part) > 1 {
 			return part
 		}

@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -117,7 +117,7 @@ func wanted(t reflect.Type, field string) string {
 }
 
 // decimal leaves out leading zeros, which some read as octal.
-var decimal = regexp.MustCompile(`^[-+]?(0|[1-9][0-9_]*|\.[0-9]+)(\.[0-9]*)?([eE][-+]?[0-9]+)?$`)
+var decimal = lazy.Regexp(`^[-+]?(0|[1-9][0-9_]*|\.[0-9]+)(\.[0-9]*)?([eE][-+]?[0-9]+)?$`)
 
 // scalar converts what it can. The rest stays text, for the decoder to refuse.
 func scalar(n *yaml.Node, t reflect.Type) any {
@@ -127,7 +127,7 @@ func scalar(n *yaml.Node, t reflect.Type) any {
 		if i := slices.Index([]string{"true", "yes", "on", "false", "no", "off"}, word); i >= 0 {
 			return i < 3
 		}
-	case decimal.MatchString(word):
+	case decimal().MatchString(word):
 		if f, err := strconv.ParseFloat(strings.ReplaceAll(word, "_", ""), 64); err == nil {
 			return f
 		}

@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 )
 
 func decodeText(data []byte) (string, error) {
@@ -31,7 +32,7 @@ func decodeText(data []byte) (string, error) {
 	return text, nil
 }
 
-var looksLikeJSON = regexp.MustCompile(`^\s*(//|/\*|\{\s*["/])`)
+var looksLikeJSON = lazy.Regexp(`^\s*(//|/\*|\{\s*["/])`)
 
 // parse returns the file's one document. JSON has its own parser, because
 // YAML's refuses some of it, such as surrogate pairs and long keys.
@@ -42,7 +43,7 @@ func parse(text string) (*yaml.Node, error) {
 		return p.node()
 	}
 	root, err := parseYAML(text)
-	if err != nil && looksLikeJSON.MatchString(text) {
+	if err != nil && looksLikeJSON().MatchString(text) {
 		if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(any))); ok {
 			return nil, invalid("", 1+strings.Count(text[:max(bad.Offset-1, 0)], "\n"), "this is not valid JSON (%v); look for a missing comma or quote, and remove any comments", bad)
 		}

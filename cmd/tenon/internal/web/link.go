@@ -10,18 +10,18 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/nats-io/nkeys"
 
 	"github.com/tenon-runtime/tenon/shared/client"
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/platform/visible"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
 // word is the shape of a NATS nonce and of a token. Nothing else that an actor's key signs, such as an approval, has it.
-var word = regexp.MustCompile(`^[A-Za-z0-9_-]{8,64}$`)
+var word = lazy.Regexp(`^[A-Za-z0-9_-]{8,64}$`)
 
 // A LinkRequest asks a page for a sign-in link.
 type LinkRequest struct {
@@ -59,7 +59,7 @@ func Link(ctx context.Context, request LinkRequest) (link, actor string, err err
 	if err != nil {
 		return "", "", err
 	}
-	if !word.MatchString(granted.Token) || !protocol.ValidName(granted.Actor) {
+	if !word().MatchString(granted.Token) || !protocol.ValidName(granted.Actor) {
 		return "", "", request.foreign()
 	}
 	return address + "?token=" + granted.Token, granted.Actor, nil
@@ -77,7 +77,7 @@ func signInAddress(page string) (string, error) {
 }
 
 func (r LinkRequest) sign(nonce string) ([]byte, error) {
-	if !word.MatchString(nonce) {
+	if !word().MatchString(nonce) {
 		return nil, r.foreign()
 	}
 	if r.Confirm != nil {

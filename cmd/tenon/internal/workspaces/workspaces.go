@@ -6,7 +6,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/folder"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -99,12 +99,12 @@ func For(ctx context.Context, conn *connection.Conn, f folder.Folder, mayRegiste
 	return register(ctx, conn, f.Path)
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9_]+`)
+var notInName = lazy.Regexp(`[^a-z0-9_]+`)
 
 // register adds a folder under its own name, and if that is taken, with a suffix that its path gives. Callers that
 // race therefore ask for the same thing.
 func register(ctx context.Context, conn *connection.Conn, path string) (string, error) {
-	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(filepath.Base(path)), "-"), "-_")
+	name := strings.Trim(notInName().ReplaceAllString(strings.ToLower(filepath.Base(path)), "-"), "-_")
 	name = name[:min(len(name), 48)]
 	if name == "" {
 		name = "workspace"

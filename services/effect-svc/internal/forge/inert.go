@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/platform/visible"
 )
 
@@ -51,10 +52,10 @@ func span(words string, limit int) string {
 }
 
 // fences matches what could end a block of code early.
-var fences = regexp.MustCompile("``+|~~+")
+var fences = lazy.Regexp("``+|~~+")
 
 // block returns words as a block of code.
 func block(words string, limit int) string {
-	broken := fences.ReplaceAllStringFunc(inert(words, limit), func(run string) string { return strings.Join(strings.Split(run, ""), gap) })
+	broken := fences().ReplaceAllStringFunc(inert(words, limit), func(run string) string { return strings.Join(strings.Split(run, ""), gap) })
 	return "```text\n" + broken + "\n```\n"
 }

@@ -3,10 +3,10 @@ package forge
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -27,7 +27,7 @@ type text struct{ title, part string }
 
 // Tenon's part stands between two marks. The first holds digests of the part and of the title.
 var (
-	beginMark = regexp.MustCompile(`<!-- tenon:begin (\w+) (\w+) -->`)
+	beginMark = lazy.Regexp(`<!-- tenon:begin (\w+) (\w+) -->`)
 	endMark   = "<!-- tenon:end -->"
 )
 
@@ -37,14 +37,14 @@ func digest(s string) string {
 
 // isIn reports whether a body was last written with this text.
 func (t text) isIn(body string) bool {
-	mark := beginMark.FindStringSubmatch(body)
+	mark := beginMark().FindStringSubmatch(body)
 	return mark != nil && mark[1] == digest(t.part)
 }
 
 // over returns a title and a body with this text in them. What people have written there stays.
 func (t text) over(title, body string) (newTitle, newBody string) {
 	before, after, ownTitle := body, "", title == ""
-	if at := beginMark.FindStringSubmatchIndex(body); at != nil {
+	if at := beginMark().FindStringSubmatchIndex(body); at != nil {
 		before, ownTitle = body[:at[0]], body[at[4]:at[5]] == digest(title)
 		_, after, _ = strings.Cut(body[at[1]:], endMark)
 	} else if body != "" {
