@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
@@ -45,6 +46,23 @@ func Probe(limit protocol.Containment) Support {
 		s = uncontained(fmt.Sprintf("%q is not a containment level", limit), "set TENON_CONTAINMENT to full, landlock or none")
 	}
 	s.Landlock = abiAt(s.Level, landlockABI())
+	return s
+}
+
+// reached holds, by the operator's limits, each probe that found all that those allow.
+var reached sync.Map
+
+// probeOnce lets the workers of one process share a trial. A failure may pass, so it is not shared.
+func probeOnce(limit protocol.Containment) Support {
+	limits := [2]string{string(limit), os.Getenv(maxABIVariable)}
+	stored, _ := reached.Load(limits)
+	if s, ok := stored.(Support); ok {
+		return s
+	}
+	s := Probe(limit)
+	if s.Level == cmp.Or(limit, protocol.ContainmentFull) {
+		reached.Store(limits, s)
+	}
 	return s
 }
 

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
 func TestATrialNamesEachGuardThatIsMissing(t *testing.T) {
@@ -19,6 +21,22 @@ func TestATrialNamesEachGuardThatIsMissing(t *testing.T) {
 	})
 	if len(got) != 11 {
 		t.Errorf("with no sandbox, a trial finds only that a command could %q", got)
+	}
+}
+
+func TestOnlyATrialThatPassedIsShared(t *testing.T) {
+	worldAt(t, full)
+	reached.Clear()
+	usable := t.TempDir()
+	levelWith := func(temp string, limit protocol.Containment) protocol.Containment {
+		t.Setenv("TMPDIR", temp) // a trial cannot be set up without it
+		return New(Options{Max: limit}).Support().Level
+	}
+	got := []protocol.Containment{
+		levelWith(usable+"/absent", full), levelWith(usable, full), levelWith(usable+"/absent", full), levelWith(usable+"/absent", landlock),
+	}
+	if want := []protocol.Containment{none, full, full, none}; !slices.Equal(got, want) {
+		t.Errorf("got the levels %v, want %v", got, want)
 	}
 }
 

@@ -185,7 +185,7 @@ type Sandbox struct {
 func New(o Options) *Sandbox {
 	return &Sandbox{
 		allowNone: o.AllowNone,
-		support:   sync.OnceValue(func() Support { return Probe(o.Max) }),
+		support:   sync.OnceValue(func() Support { return probeOnce(o.Max) }),
 		secrets:   sync.OnceValue(systemSecrets),
 	}
 }
