@@ -81,19 +81,36 @@ func (r *reader) members(member func(name []byte)) {
 	})
 }
 
+// endsRun marks the bytes that do not simply stand for themselves in a string.
+var endsRun = func() (ends [256]bool) {
+	for c := range ends {
+		ends[c] = c < ' ' || c == '"' || c == '\\'
+	}
+	return ends
+}()
+
+// plainUntil returns where the run of plain bytes that starts at from ends. Most of a ledger's bytes pass through here.
+func plainUntil(text []byte, from int) int {
+	for i, c := range text[from:] {
+		if endsRun[c] {
+			return from + i
+		}
+	}
+	return len(text)
+}
+
 // quoted reads a string, and returns what stands between its quotes.
 func (r *reader) quoted() []byte {
 	if r.take('"') {
-		for i, escapes := r.at, false; i < len(r.text) && r.text[i] >= ' '; i++ {
-			if c := r.text[i]; c == '\\' {
-				i, escapes = i+1, true
-			} else if c == '"' && escapes && !json.Valid(r.text[r.at-1:i+1]) {
-				break
-			} else if c == '"' {
-				inner := r.text[r.at:i]
-				r.at = i + 1
-				return inner
-			}
+		end, escapes := plainUntil(r.text, r.at), false
+		for end+1 < len(r.text) && r.text[end] == '\\' {
+			end, escapes = plainUntil(r.text, end+2), true
+		}
+		closed := end < len(r.text) && r.text[end] == '"'
+		if closed && (!escapes || json.Valid(r.text[r.at-1:end+1])) {
+			inner := r.text[r.at:end]
+			r.at = end + 1
+			return inner
 		}
 	}
 	r.malformed()
