@@ -16,9 +16,6 @@ import (
 // pageBytes is where a page of events stops growing.
 const pageBytes = 2 << 20
 
-// keptCarriers is how many of the commits that blobs were last read from stay in memory.
-const keptCarriers = 8
-
 // commit is a stored commit with its lines.
 type commit struct {
 	index.Commit
@@ -37,9 +34,8 @@ type history struct {
 	mu     sync.RWMutex
 	recent []*commit
 	last   protocol.Seq
-	// carriers holds the commits that blobs were last read from. A commit under load holds those of hundreds of tasks,
-	// which a supersession then asks for one by one.
-	carriers []*commit
+
+	fetched fetched
 }
 
 func (h *history) head() protocol.Seq {
@@ -91,6 +87,9 @@ func (h *history) commitOf(ctx context.Context, seq protocol.Seq) (*commit, erro
 	if i := sort.Search(len(recent), func(i int) bool { return recent[i].First > seq }); i > 0 && recent[i-1].holds(seq) {
 		return recent[i-1], nil
 	}
+	if c := h.fetched.holding(seq); c != nil {
+		return c, nil
+	}
 	place, err := h.index.CommitOf(seq)
 	if err != nil {
 		return nil, err
@@ -100,6 +99,7 @@ func (h *history) commitOf(ctx context.Context, seq protocol.Seq) (*commit, erro
 		return nil, err
 	}
 	if c := (&commit{Commit: place, lines: splitCommit(data)}); c.holds(seq) {
+		h.fetched.keep(c)
 		return c, nil
 	}
 	return nil, fmt.Errorf("commit %d of the stream does not hold event %d", place.Number, seq)
@@ -150,7 +150,7 @@ func (h *history) inline(ctx context.Context, hash protocol.Hash) ([]byte, bool,
 		}
 	}
 	for _, seq := range seqs {
-		c, err := h.carrierOf(ctx, seq)
+		c, err := h.commitOf(ctx, seq)
 		if err != nil {
 			return nil, false, err
 		}
@@ -165,21 +165,4 @@ func (h *history) inline(ctx context.Context, hash protocol.Hash) ([]byte, bool,
 		}
 	}
 	return nil, false, nil
-}
-
-func (h *history) carrierOf(ctx context.Context, seq protocol.Seq) (*commit, error) {
-	h.mu.RLock()
-	kept := h.carriers
-	h.mu.RUnlock()
-	if i := slices.IndexFunc(kept, func(c *commit) bool { return c.holds(seq) }); i >= 0 {
-		return kept[i], nil
-	}
-	c, err := h.commitOf(ctx, seq)
-	if err != nil {
-		return nil, err
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.carriers = append([]*commit{c}, h.carriers[:min(len(h.carriers), keptCarriers-1)]...)
-	return c, nil
 }
