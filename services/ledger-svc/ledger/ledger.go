@@ -31,7 +31,6 @@ import (
 )
 
 const (
-	heapFloor = 48 << 20
 	tickEvery = 250 * time.Millisecond
 	// lastWrite is how long a shutdown waits for the last commit.
 	lastWrite = 5 * time.Second
@@ -96,6 +95,7 @@ var errStartCutOff = errors.New("the connection to NATS was lost during the star
 
 // Run serves ledger-svc until ctx ends.
 func Run(ctx context.Context, env service.Env) error {
+	defer runtime.KeepAlive(heapFloor())
 	// One run ends for the next after an erasure, or if NATS went away under its start.
 	kept := &lasting{}
 	for {
@@ -115,9 +115,6 @@ func run(ctx context.Context, env service.Env, kept *lasting) error {
 	l.intake = newIntake()
 	l.lasting = kept
 	l.erasing.rewrite, l.erasing.owed = make(chan struct{}, 1), map[protocol.Seq][]string{}
-	// The live heap is a few megabytes, so without this the collector would run every few tasks. Pages that are never
-	// touched take no memory.
-	defer runtime.KeepAlive(make([]byte, heapFloor))
 	reconnects := env.Conn.Stats().Reconnects
 	err := l.openErased(ctx)
 	if err == nil {
