@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -62,6 +63,16 @@ func TestEachTryHasItsDiffAndOutput(t *testing.T) {
 	s.Tenon("", "show", "--json", string(task.Task)).Want(0).JSON(&printed)
 	if len(printed.EachTry) != 3 || printed.EachTry[1].Checks[0].Verdict != protocol.VerdictFail {
 		t.Errorf("the tries are %+v", printed.EachTry)
+	}
+}
+
+func TestShowsJSONHasTheLatestTrysChecks(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, map[string]string{"menu": "tea\n"})
+	task := s.run(protocol.StatusFailed, threeTries)
+	shown := s.Tenon("", "show", "--json", string(task.Task)[:6]).Want(0).Result()
+	if shown.Task != task.Task || !reflect.DeepEqual(shown.Checks, task.Checks) {
+		t.Errorf("%s is shown with %+v, but %s ended with %+v", shown.Task, shown.Checks, task.Task, task.Checks)
 	}
 }
 

@@ -26,14 +26,18 @@ func (a *app) showCommand() *cobra.Command {
 		Example: "  tenon show t-7k2m\n  tenon show t-7k2m --output\n  tenon show t-7k2m --wait --json",
 		Args:    takes("TASK"), ValidArgsFunction: a.tasks(),
 		RunE: a.connected(func(ctx context.Context, conn *connection.Conn, args []string) error {
-			r, err := conn.Get(ctx, taskID(args[0]))
-			if err == nil && wait && r.Status == protocol.StatusRunning {
-				r, err = watch.Wait(ctx, conn, r.Task)
+			task := taskID(args[0])
+			if wait {
+				r, err := conn.Get(ctx, task)
+				if err == nil && r.Status == protocol.StatusRunning {
+					r, err = watch.Wait(ctx, conn, r.Task)
+				}
+				if err != nil {
+					return err
+				}
+				task = r.Task
 			}
-			if err != nil {
-				return err
-			}
-			return summary.Print(ctx, conn, a.out, r, withOutput)
+			return summary.Print(ctx, conn, a.out, task, withOutput)
 		}),
 	}
 	cmd.Flags().BoolVar(&withOutput, "output", false, "also show all that the record holds of the agent's and the checks' output")

@@ -25,12 +25,12 @@ type Shown struct {
 }
 
 // Print shows a task in full, and with withOutput all that its commands printed.
-func Print(ctx context.Context, conn *connection.Conn, out terminal.Printer, r protocol.Result, withOutput bool) error {
-	v, err := Read(ctx, conn, r.Task)
+func Print(ctx context.Context, conn *connection.Conn, out terminal.Printer, task protocol.TaskID, withOutput bool) error {
+	v, err := Read(ctx, conn, task)
 	if err != nil {
 		return err
 	}
-	shown := Shown{Result: r}
+	shown := Shown{Result: v.reported}
 	if shown.AgentAccount, err = Account(ctx, conn, v.Task, v.Course.Work.Account); err != nil {
 		terminal.Note(display.In(display.Yellow, "warning: "+err.Error()))
 	}

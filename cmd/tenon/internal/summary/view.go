@@ -22,6 +22,9 @@ type View struct {
 	// Turns are what took the task off the straight path, with the reasons that people gave.
 	Turns  []why.Fact
 	Thread why.Thread
+
+	// reported is the result as the ledger gave it, with the latest try's checks.
+	reported protocol.Result
 }
 
 // Read fetches a task's view. The result is no older than the last of the events.
@@ -29,9 +32,10 @@ func Read(ctx context.Context, record history.Record, task protocol.TaskID) (v V
 	if v.Events, err = history.Events(ctx, record, task); err != nil {
 		return v, err
 	}
-	if v.Result, err = record.Get(ctx, task); err != nil {
+	if v.reported, err = record.Get(ctx, task); err != nil {
 		return v, err
 	}
+	v.Result = v.reported
 	v.Course, v.Turns = history.CourseOf(v.Events), why.Turns(why.Explain(v.Events))
 	if kept, ok := v.Course.Kept(v.Result); ok {
 		v.Checks = kept.Checks
