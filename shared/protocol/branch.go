@@ -32,7 +32,7 @@ func (d *ActionCompleted) CommitOf(task TaskID) Commit {
 }
 
 var (
-	objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	objectID = lazyRegexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 	// What git-check-ref-format(1) refuses, and every other control, format or space character.
 	notInBranch = lazyRegexp(`[\pC\pZ\x{FFFD}~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)`)
 	notInBase   = lazyRegexp(`[\pC\x{FFFD}]|^-`)
@@ -44,7 +44,7 @@ func lazyRegexp(expr string) func() *regexp.Regexp {
 }
 
 // ValidObjectID reports whether id is the whole id of a git object.
-func ValidObjectID(id string) bool { return objectID.MatchString(id) }
+func ValidObjectID(id string) bool { return objectID().MatchString(id) }
 
 // ValidBranch reports whether a task can land on a branch of this name.
 func ValidBranch(name string) bool {

@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -124,11 +123,11 @@ func (r PublishRequest) Validate() error {
 	})
 }
 
-var repoPath = regexp.MustCompile(`^\w[\w.-]*(/\.?[\w-][\w.-]*)+$`)
+var repoPath = lazyRegexp(`^\w[\w.-]*(/\.?[\w-][\w.-]*)+$`)
 
 func (f *fields) target(value, field string) {
 	t := Target(value)
 	// The text is not repeated: it may be a URL with a token in it.
-	f.rule(ValidName(t.Forge()) && len(value) <= MaxKey && repoPath.MatchString(t.Repo()) && !strings.HasSuffix(value, ".git"), field,
+	f.rule(ValidName(t.Forge()) && len(value) <= MaxKey && repoPath().MatchString(t.Repo()) && !strings.HasSuffix(value, ".git"), field,
 		"want FORGE:OWNER/REPO, such as work:acme/shop, with a name from tenon forge list and without .git")
 }

@@ -3,7 +3,6 @@ package protocol
 import (
 	"errors"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -21,7 +20,7 @@ const maxHostName = 253
 var (
 	hostName = lazyRegexp(`^(\*\.)?([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}$`)
 	// Resolvers take a name that ends in a number, such as 127.1 or 0x7f000001, for an address.
-	endsInNumber = regexp.MustCompile(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
+	endsInNumber = lazyRegexp(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
 )
 
 // ParseHost reads a name, *.domain or an address, with an optional :port. An IPv6 address with a port is in brackets.
@@ -52,7 +51,7 @@ func canonicalHost(name string) (string, error) {
 	switch {
 	case err == nil && address.Zone() == "" && !address.Is4In6():
 		return address.String(), nil
-	case err == nil, endsInNumber.MatchString(name):
+	case err == nil, endsInNumber().MatchString(name):
 		return "", errors.New("write an address in the usual way, such as 192.0.2.7 or [2001:db8::7]")
 	case len(name) > maxHostName || !hostName().MatchString(name):
 		return "", errors.New("want a name, *.domain or an address, with an optional :port; for the whole network, allow remote")

@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -23,11 +22,11 @@ const (
 	maxLimit = 1 << 50
 )
 
-var sizeForm = regexp.MustCompile(`^(\d{1,16}(?:\.\d{1,6})?) ?([KMGT])I?B?$`)
+var sizeForm = lazyRegexp(`^(\d{1,16}(?:\.\d{1,6})?) ?([KMGT])I?B?$`)
 
 // Bytes returns the size, or 0 if it is empty or not a size.
 func (s Size) Bytes() int64 {
-	parts := sizeForm.FindStringSubmatch(strings.ToUpper(string(s)))
+	parts := sizeForm().FindStringSubmatch(strings.ToUpper(string(s)))
 	if parts == nil {
 		return 0
 	}
