@@ -4,7 +4,6 @@ package event
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -83,6 +82,14 @@ type Base struct {
 // Common returns b.
 func (b *Base) Common() *Base { return b }
 
+// A span is a value that is decoded later. Unlike a RawMessage, it is part of the text and no copy.
+type span []byte
+
+func (s *span) UnmarshalJSON(text []byte) error {
+	*s = text
+	return nil
+}
+
 // Parse reads one line, without its newline.
 func Parse(line []byte) (*Event, error) {
 	if len(line) == 0 || line[0] != '{' || !utf8.Valid(line) {
@@ -90,7 +97,7 @@ func Parse(line []byte) (*Event, error) {
 	}
 	var outer struct {
 		Header
-		Data json.RawMessage `json:"data"`
+		Data span `json:"data"`
 	}
 	err := decode(line, &outer)
 	newData, known := kinds[outer.Kind]

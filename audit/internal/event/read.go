@@ -90,7 +90,8 @@ func newSplitter(r io.Reader) *splitter {
 	return s
 }
 
-func (s *splitter) batch() (lines []Line) {
+func (s *splitter) batch() []Line {
+	lines := make([]Line, 0, batchLines)
 	for start := s.offset; s.offset-start < batchBytes && len(lines) < batchLines; {
 		if s.done = !s.Scan(); s.done {
 			break
