@@ -22,8 +22,7 @@ func TestTheHeapsFloorTakesLittleMemoryWhereGarbageLay(t *testing.T) {
 		return
 	}
 	runtime.GC() // so that the collector's own first allocations lie below the garbage
-	garbage = make([]byte, 4<<20)
-	garbage = nil
+	runtime.KeepAlive(make([]byte, 4<<20))
 	runtime.GC()
 
 	before := resident(t)
@@ -33,8 +32,6 @@ func TestTheHeapsFloorTakesLittleMemoryWhereGarbageLay(t *testing.T) {
 	}
 	runtime.KeepAlive(floor)
 }
-
-var garbage []byte
 
 func resident(t *testing.T) int {
 	t.Helper()
