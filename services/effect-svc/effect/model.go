@@ -76,12 +76,13 @@ func (c *call) generate(ctx context.Context, endpoint modelapi.Endpoint, compile
 	allowance := c.Allow(c.Spec.Timeout.Or(protocol.DefaultTimeout), 0)
 	budgeted, stop := c.WithinBudget(ctx)
 	defer stop()
-	timed, cancel := context.WithTimeout(budgeted, allowance.Time)
-	defer cancel()
 	watchers := c.Watchers(sourceAgent)
 	defer func() { _ = watchers.Close() }()
 	began := time.Now()
 	ended := c.Timed()
+	// The timer starts last, so that a call which the budget stops is charged all of that budget.
+	timed, cancel := context.WithTimeout(budgeted, allowance.Time)
+	defer cancel()
 	proposal, err := propose.Propose(timed, propose.Request{
 		Endpoint: endpoint, Context: compiled, Meter: &meter{call: c}, MaxOutput: maxOutput,
 		Progress: func(line string) { _, _ = io.WriteString(watchers, c.Message(line)+"\n") },

@@ -88,7 +88,6 @@ func (s *Sandbox) attempt(ctx context.Context, level protocol.Containment, spec 
 	}
 	bounded, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	defer time.AfterFunc(cmp.Or(spec.Timeout, DefaultTimeout), func() { stop(errTimeout) }).Stop()
 	out := &output{left: cmp.Or(spec.MaxOutput, DefaultMaxOutput), stop: stop}
 	disk := newDiskWatch(spec, &f)
 	go func() {
@@ -101,6 +100,8 @@ func (s *Sandbox) attempt(ctx context.Context, level protocol.Containment, spec 
 	if spec.Timed != nil {
 		ended = spec.Timed()
 	}
+	// The timer starts last, so that a command which a budget stops is charged all of that budget.
+	defer time.AfterFunc(cmp.Or(spec.Timeout, DefaultTimeout), func() { stop(errTimeout) }).Stop()
 	rep, err := superviseWith(bounded, p, spec, out, exits, group)
 	ended()
 	res.Duration, res.Net = time.Since(began), endProxy()

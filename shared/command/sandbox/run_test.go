@@ -139,3 +139,19 @@ func TestHint(t *testing.T) {
 		}
 	}
 }
+
+func TestACommandThatTimesOutHasRunForAllOfItsTimeout(t *testing.T) {
+	atBothLevels(t, func(w *world) {
+		w.Timeout = 20 * time.Millisecond
+		var started time.Time
+		w.Timed = func() func() {
+			time.Sleep(2 * w.Timeout) // as a busy machine may hold the worker up
+			started = time.Now()
+			return func() {}
+		}
+		res, _, err := w.try(`sleep 60`)
+		if ran := time.Since(started); err != nil || !res.TimedOut || min(ran, res.Duration) < w.Timeout {
+			w.Errorf("after %s got %+v, %v", ran, res, err)
+		}
+	})
+}
