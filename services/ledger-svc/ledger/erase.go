@@ -26,8 +26,9 @@ import (
 type erasing struct {
 	// planning lets one plan be made at a time, since each reads the whole ledger.
 	planning sync.Mutex
-	// rewrite ends this run of the ledger.
-	rewrite chan struct{}
+	// rewrite ends this run of the ledger. It carries, once, the test of whether the hub has handed over its last request.
+	rewrite chan func() bool
+	asked   sync.Once
 	// began is when this run did.
 	began time.Time
 
@@ -37,11 +38,9 @@ type erasing struct {
 	owed    map[protocol.Seq][]string
 }
 
+// askForRewrite turns further requests away at once, so that whoever is then told of the erasure cannot read what it removes.
 func (l *ledger) askForRewrite() {
-	select {
-	case l.erasing.rewrite <- struct{}{}:
-	default:
-	}
+	l.erasing.asked.Do(func() { l.erasing.rewrite <- l.hub.TurnAway() })
 }
 
 // erase answers task.erase.
@@ -163,9 +162,9 @@ func (l *ledger) survey(ctx context.Context, task protocol.TaskID) (*erasure.Pla
 // windDownWithin bounds each wait of a ledger that is about to be rewritten.
 const windDownWithin = 2 * time.Second
 
-// windDown answers the requests that the ledger has, and turns further ones away, so that none is lost with this run.
+// windDown answers the requests that the ledger has, so that none is lost with this run.
 // Whoever waits for a task is told that it still runs, and asks again.
-func (l *ledger) windDown() {
+func (l *ledger) windDown(drained func() bool) {
 	until := func(done func() bool) {
 		for began, over := time.Now(), false; !over && time.Since(began) < windDownWithin; time.Sleep(time.Millisecond) {
 			if !l.do(func() { over = done() }) {
@@ -173,7 +172,6 @@ func (l *ledger) windDown() {
 			}
 		}
 	}
-	drained := l.hub.TurnAway()
 	until(func() bool { return drained() && l.core.State.Pending.Len() == 0 && !l.waiters.awaitService() })
 	until(func() bool {
 		l.waiters.expire(l.now.Add(2 * protocol.MaxWait))

@@ -81,7 +81,7 @@ type Task struct {
 	Dismissed  bool            `json:"dismissed,omitempty"`
 	// Dropped is the event since which its contents need no longer be kept.
 	Dropped protocol.Seq `json:"dropped,omitempty"`
-	// Erased is the event since which its texts are gone too.
+	// Erased is the event since which its texts must go too.
 	Erased protocol.Seq `json:"erased,omitempty"`
 }
 

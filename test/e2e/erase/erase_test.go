@@ -228,3 +228,18 @@ func TestATaskOnABranchIsErasedAndItsCommitStays(t *testing.T) {
 		t.Errorf("the branch has %q", got)
 	}
 }
+
+func TestOnceAnErasureIsAnsweredNoReadHasTheTexts(t *testing.T) {
+	s := open(t)
+	owner := s.Client(protocol.Operator)
+	for range 5 {
+		task := protocol.TaskID(s.run(5, "--check", "false", "--", "sh", "-c", "echo "+secret+" > key"))
+		_, err := owner.Erase(t.Context(), task, "it held a key")
+		harness.Must(t, err)
+		for event, err := range owner.Events(t.Context(), task, 0) {
+			if harness.Must(t, err); strings.Contains(string(event.Line), secret) {
+				t.Fatalf("the ledger still serves %s", event.Line)
+			}
+		}
+	}
+}

@@ -140,3 +140,25 @@ func TestALedgerThatCannotBeCopiedGoesOnAndOwesTheErasure(t *testing.T) {
 		t.Errorf("the secret is in %q, and should be in the export alone", found)
 	}
 }
+
+func TestAnErasureThatIsOwedIsNotShownAsDone(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Tags("crashpoints"), harness.Env(failAt+"=erase.draft:1"))
+	task, _ := leak(t, s, 0)
+	// The first erasure is made to fail, and the second is carried out.
+	for _, exit := range []int{8, 0} {
+		s.Tenon("", "erase", string(task), "--reason", "a key", "--yes").Want(exit)
+		result, err := s.Client(protocol.Operator).Get(t.Context(), task)
+		harness.Must(t, err)
+		done := exit == 0
+		if (result.Erased != 0) != done || (result.Objective == protocol.ErasedText) != done {
+			t.Errorf("after exit %d, erased is %d, and the objective is %q", exit, result.Erased, result.Objective)
+		}
+		for _, command := range []string{"show", "why"} {
+			said := s.Tenon("", command, string(task)).Stdout
+			if strings.Contains(said, "still stored") == done || !done && strings.Contains(said, "are gone") {
+				t.Errorf("after exit %d, tenon %s says:\n%s", exit, command, said)
+			}
+		}
+	}
+}

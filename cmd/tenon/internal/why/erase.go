@@ -12,3 +12,8 @@ func ofErasure(e protocol.Event, data protocol.Data) []statement {
 		return nil
 	}
 }
+
+// erasureOwed is said of an erasure for which the ledger could not be copied.
+func erasureOwed(task protocol.TaskID) string {
+	return "that erasure is not carried out, so the texts are still stored; tenon erase " + string(task) + " --dry-run says why"
+}

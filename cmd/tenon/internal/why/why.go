@@ -100,6 +100,10 @@ func Explain(events []protocol.Event) []Answer {
 			unresolved[d.Action] = e.Seq
 		case *protocol.ActionReconciled:
 			facts[Unresolved] = slices.DeleteFunc(facts[Unresolved], func(f Fact) bool { return f.Seq == unresolved[d.Action] })
+		case *protocol.TaskErased:
+			if events[0].Erased == nil {
+				facts[Status] = append(facts[Status], Fact{e.Seq, e.Kind, erasureOwed(e.Task), true})
+			}
 		}
 	}
 	answers := make([]Answer, len(questions))

@@ -24,7 +24,7 @@ import (
 )
 
 // format is raised whenever a stored record changes its shape. An index of another format is rebuilt.
-const format = 10
+const format = 11
 
 // The buckets. Numbers are big-endian, so that they sort.
 var (

@@ -132,7 +132,7 @@ func (p *page) tell(n state.Notice) (*protocol.Notice, error) {
 		return nil, err
 	}
 	result := view.Task{Task: then}.Result()
-	result.Dropped, result.Erased = now.Dropped, now.Erased
+	result.Dropped, result.Erased = now.Dropped, now.Stubbed
 	needs := view.Needs(p.reader, then, result)
 	waits := result.Status == protocol.StatusWaiting || result.Status == protocol.StatusUnresolved
 	if waits && !needs {

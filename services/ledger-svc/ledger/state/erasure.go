@@ -54,8 +54,11 @@ func (x Erasures) clone() Erasures {
 // replay holds a stored line against the stubs before it.
 func (x *Erasures) replay(e *Event, line []byte) error {
 	pin, stubbed := x.Unpinned[e.Task]
-	if d, ok := e.Data.(*protocol.TaskErased); ok && stubbed && pin != (stub.Pin{Stubs: d.Stubs, Hash: d.Pin}) {
-		return fmt.Errorf("the stubs of %s are not those that event %d pins", e.Task, e.Seq)
+	if d, ok := e.Data.(*protocol.TaskErased); ok && stubbed {
+		if pin != (stub.Pin{Stubs: d.Stubs, Hash: d.Pin}) {
+			return fmt.Errorf("the stubs of %s are not those that event %d pins", e.Task, e.Seq)
+		}
+		e.stubbed = true
 	}
 	if stub.Is(line) {
 		if !stub.Erasable(e.Kind, e.Data) {
@@ -72,9 +75,8 @@ func (x *Erasures) replay(e *Event, line []byte) error {
 func (x *Erasures) fold(e *Event) {
 	switch d := e.Data.(type) {
 	case *protocol.TaskErased:
-		_, stubbed := x.Unpinned[e.Task]
 		delete(x.Unpinned, e.Task)
-		x.Unfinished = append(x.Unfinished, Erasure{e.Task, e.Seq, stub.Pin{Stubs: d.Stubs, Hash: d.Pin}, stubbed})
+		x.Unfinished = append(x.Unfinished, Erasure{e.Task, e.Seq, stub.Pin{Stubs: d.Stubs, Hash: d.Pin}, e.stubbed})
 	case *protocol.ErasureFinished:
 		x.Unfinished = slices.DeleteFunc(x.Unfinished, func(old Erasure) bool { return old.Seq == d.Erasure })
 	}

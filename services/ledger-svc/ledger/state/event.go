@@ -24,6 +24,7 @@ type Event struct {
 
 	encoded []byte // Data
 	noticed bool   // it is a [Notice]
+	stubbed bool   // it is a task.erased, and the stream has its stubs
 }
 
 func (e *Event) answersRequest() bool { return e.Data.Common().Request != 0 }

@@ -190,6 +190,9 @@ func foldUnversioned(t *Task, e *Event) {
 		t.Claims = append(t.Claims, record.Claim{Seq: e.Seq, Call: d.Call, By: askedBy(t, e), Text: text})
 	case *protocol.TaskErased:
 		t.Erased = e.Seq
+		if e.stubbed {
+			t.Stubbed = e.Seq
+		}
 	case *protocol.ActionResumed:
 		t.LastAction().Resumed = d.Nonce
 	case *protocol.ActionReplayed:

@@ -24,6 +24,8 @@ type Task struct {
 	Noticed Noticed `json:"noticed,omitzero"`
 	// LostBefore is the last event before its end in which its submitter lost a directive.
 	LostBefore protocol.Seq `json:"lost_before,omitempty"`
+	// Stubbed is its latest erasure that has been carried out in the stream. Until then, its texts are still there.
+	Stubbed protocol.Seq `json:"stubbed,omitempty"`
 	// Fingerprint is that of its submission.
 	Fingerprint protocol.Hash `json:"fingerprint,omitempty"`
 	Decision    *Decision     `json:"decision,omitempty"`

@@ -40,7 +40,7 @@ func (t Task) Result() protocol.Result {
 	}
 	r.AskedBy, r.After, r.Net = t.AskedBy, t.After, t.Net
 	r.Setup, r.Behind = t.Setup, t.Behind()
-	r.Dropped, r.Erased = t.Dropped, t.Erased
+	r.Dropped, r.Erased = t.Dropped, t.Stubbed
 	r.Branch, r.Base = t.Spec.Branch, t.Base
 	if t.Group != nil {
 		r.Group = t.Group.Tasks
@@ -56,7 +56,7 @@ func (t Task) Result() protocol.Result {
 		r.State.Before, r.State.Candidate = c.Before, c.Candidate
 		r.Under = c.Under
 	}
-	if t.Erased != 0 {
+	if r.Erased != 0 {
 		// That warning says that the record keeps the secret.
 		r.Warnings = slices.DeleteFunc(slices.Clone(r.Warnings), func(w protocol.Warning) bool { return w.Kind == review.KindSecret })
 	}
