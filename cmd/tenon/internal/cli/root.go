@@ -1,7 +1,7 @@
 // Package cli is the tenon command's commands. Each parses its command line, calls, and prints. All other work is in
 // the packages beside this one, and test/houserules holds it to that.
 //
-// A command is a method of app that returns a *cobra.Command, listed in [app.root]. It connects with [app.connected],
+// A command is a method of app that returns a *cobra.Command, listed in [app.sections]. It connects with [app.connected],
 // answers with [terminal.Printer.Print], and returns any error, which [app.fail] prints and turns into the exit code.
 // One that starts a task takes its flags from [app.addRunFlags], and hands the task to [app.run].
 package cli
@@ -126,15 +126,7 @@ that exact state, waits for acceptance, lands the change, and records it all.`,
 		},
 	})
 	a.globalFlags(root)
-	group(root, "A normal day", a.runCommand(), a.inboxCommand(), a.diffCommand(), a.acceptCommand(), a.reviseCommand(), a.undoCommand())
-	group(root, "A night's work", a.batchCommand(), a.reportCommand(), a.watchCommand(), a.uiCommand(), a.publishCommand())
-	group(root, "More on a task", a.showCommand(), a.rejectCommand(), a.cancelCommand(), a.retryCommand(), a.checkoutCommand(),
-		a.amendCommand(), a.reconcileCommand())
-	group(root, "The record", a.whyCommand(), a.logCommand(), a.receiptCommand(), a.verifyCommand(), a.keyCommand(),
-		a.gcCommand(), a.eraseCommand(), a.exportCommand(), a.auditCommand(), a.restoreCommand(), a.salvageCommand())
-	group(root, "Who may do what", a.directiveCommand(), a.actorCommand(), a.workspaceCommand(), a.modelCommand(), a.forgeCommand(), a.workerCommand())
-	group(root, "Setting up", a.demoCommand(), a.initCommand(), a.checkCommand(), a.trustCommand(), a.doctorCommand(), a.jointsCommand(), a.upCommand(),
-		a.downCommand(), a.deployCommand(), a.mcpCommand())
+	addCommands(root, a.sections(), a.args)
 	a.addAbout(root)
 	return root
 }
@@ -149,16 +141,6 @@ func (a *app) globalFlags(root *cobra.Command) {
 	flags.StringVar(&a.options.CA, "ca", "", "require TLS, and trust the authorities in this PEM `FILE` (or TENON_CA)")
 	completeFlag(root, "home", folders)
 	completeFlag(root, "as", a.actorNames())
-}
-
-func group(root *cobra.Command, title string, commands ...*cobra.Command) {
-	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
-	for _, cmd := range commands {
-		if cmd != nil {
-			cmd.GroupID = title
-			root.AddCommand(cmd)
-		}
-	}
 }
 
 // family makes cmd the parent of commands. Alone it prints its help, and an unknown word after it is an error.
