@@ -2,15 +2,18 @@ package joints
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tenon-runtime/tenon/audit/internal/event"
 	"github.com/tenon-runtime/tenon/audit/internal/finding"
 	"github.com/tenon-runtime/tenon/audit/internal/grant"
 )
 
-var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+// isObjectID reports whether a text is a git object's id, by SHA-1 or SHA-256.
+func isObjectID(text string) bool {
+	return (len(text) == 40 || len(text) == 64) && strings.Trim(text, "0123456789abcdef") == ""
+}
 
 // target is what actions write to: the files of a folder, or one branch there.
 type target struct {
@@ -50,14 +53,14 @@ func (j *Judge) based(t *task, base string, needed bool) {
 		return
 	}
 	t.base = cmp.Or(t.base, base)
-	j.need(t.spec.Branch != "" && objectID.MatchString(base), finding.Branch, "a call on a branch, and no other, names a commit as its base")
+	j.need(t.spec.Branch != "" && isObjectID(base), finding.Branch, "a call on a branch, and no other, names a commit as its base")
 	j.need(base == t.base, finding.Branch, "its base is %.80s, but the task's was resolved to %.80s", base, t.base)
 }
 
 // aims holds that a start names a commit just if it moves a branch.
 func (j *Judge) aims(t *task, d *event.ActionStarted) {
 	onBranch := t.spec.Branch != ""
-	j.need(onBranch && objectID.MatchString(d.Commit) || !onBranch && d.Commit == "", finding.Branch, "a start names a commit if it moves a branch, and only then")
+	j.need(onBranch && isObjectID(d.Commit) || !onBranch && d.Commit == "", finding.Branch, "a start names a commit if it moves a branch, and only then")
 }
 
 // committedAs derives the commits that an action must have made, and holds the recorded ones against that.
@@ -103,7 +106,7 @@ func (j *Judge) chained(d *event.ActionCompleted, tasks []string) bool {
 	}
 	seen := map[string]bool{d.Commits[0].Parent: true}
 	for i, c := range d.Commits {
-		wellFormed := objectID.MatchString(c.Commit) && objectID.MatchString(c.Tree) && (c.Parent == "" || objectID.MatchString(c.Parent))
+		wellFormed := isObjectID(c.Commit) && isObjectID(c.Tree) && (c.Parent == "" || isObjectID(c.Parent))
 		j.need(wellFormed && !seen[c.Commit], finding.Branch, "the commit of %s has an id that is none, or is given twice", c.Task)
 		j.need(i == 0 || c.Parent == d.Commits[i-1].Commit, finding.Branch, "the commit of %s is not made on the one before it", c.Task)
 		seen[c.Commit] = true

@@ -112,7 +112,7 @@ func (j *Judge) publishStarted(t *task, a *action, d *event.ActionStarted) {
 	j.need(a.authorized != 0, finding.Action, "the action was never authorised")
 	_, _, objection := j.authority(t, a, j.e.Time)
 	j.unless(finding.Grant, objection)
-	j.need(objectID.MatchString(d.Commit) && d.State+d.Reading+d.Merged+d.Proof == "" && d.Shared == 0, finding.Publish, "it does not name a commit to push, and only that")
+	j.need(isObjectID(d.Commit) && d.State+d.Reading+d.Merged+d.Proof == "" && d.Shared == 0, finding.Publish, "it does not name a commit to push, and only that")
 	a.started = &event.ActionStarted{Commit: d.Commit}
 }
 
@@ -130,7 +130,7 @@ func (j *Judge) published(t *task, a *action, d *event.ActionCompleted) {
 		return
 	}
 	stands := seen.State == "merged" || seen.State == "open" && seen.Into == cmp.Or(asked.Into, seen.Into)
-	j.need(seen.To == asked.To && seen.Branch == asked.Branch && seen.Into != seen.Branch && stands && seen.Number > 0 && objectID.MatchString(seen.Commit),
+	j.need(seen.To == asked.To && seen.Branch == asked.Branch && seen.Into != seen.Branch && stands && seen.Number > 0 && isObjectID(seen.Commit),
 		finding.Publish, "it is not an open or merged pull request of the branch %q at %q", asked.Branch, asked.To)
 	t.delivery = &delivery{asked.Branch, asked.Commit, asked.To}
 }

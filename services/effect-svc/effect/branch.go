@@ -8,8 +8,8 @@ import (
 	"syscall"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/gitcommit"
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )

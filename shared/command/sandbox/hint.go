@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/tenon-runtime/tenon/shared/command/sandbox/toolchain"
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // hintWindow is how much of the end of the output Hint reads.

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/rules/grant"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // missingDownloads pair a tool's words for a package that it lacks offline with the command that fetches it.

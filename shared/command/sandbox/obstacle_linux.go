@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // host holds the facts that can say why namespaces were refused.

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 const maxRequest = 64 << 20

@@ -4,11 +4,11 @@ package advice
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 	"github.com/tenon-runtime/tenon/shared/rules/record"
 )
 
@@ -108,7 +108,7 @@ func sameFiles(t *record.Task) string {
 }
 
 // plainPath needs no quotes in a shell, and is neither a pattern nor a flag.
-var plainPath = regexp.MustCompile(`^[\w.][\w./+-]*$`)
+var plainPath = lazy.Regexp(`^[\w.][\w./+-]*$`)
 
 // onlyAllowed returns the flags that keep the files which were not denied.
 func onlyAllowed(c *record.Change, denied []string) string {
@@ -122,7 +122,7 @@ func onlyAllowed(c *record.Change, denied []string) string {
 // only returns the flags that keep these paths, as far as a short command can name them.
 func only(paths []string) string {
 	const most = 5
-	unfit := func(path string) bool { return !plainPath.MatchString(path) }
+	unfit := func(path string) bool { return !plainPath().MatchString(path) }
 	if len(paths) == 0 || len(paths) > most || slices.ContainsFunc(paths, unfit) {
 		return " --only PATH"
 	}

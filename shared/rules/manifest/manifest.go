@@ -8,13 +8,14 @@ import (
 	"maps"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/mod/modfile"
+
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // Language is whose packages a file names, or a folder holds.
@@ -225,13 +226,13 @@ func goModule(text []byte) (any, error) {
 	return modules, nil
 }
 
-var comment = regexp.MustCompile(`(^|\s)#.*`)
+var comment = lazy.Regexp(`(^|\s)#.*`)
 
 // lines leaves out comments and blank lines.
 func lines(text []byte) (any, error) {
 	var kept []string
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(comment.ReplaceAllString(line, "")); line != "" {
+		if line = strings.TrimSpace(comment().ReplaceAllString(line, "")); line != "" {
 			kept = append(kept, line)
 		}
 	}
@@ -240,6 +241,6 @@ func lines(text []byte) (any, error) {
 
 // matches reads the parts of a text that an expression finds.
 func matches(expression string) func([]byte) (any, error) {
-	re := regexp.MustCompile(expression)
-	return func(text []byte) (any, error) { return lines(bytes.Join(re.FindAll(text, -1), []byte("\n"))) }
+	re := lazy.Regexp(expression)
+	return func(text []byte) (any, error) { return lines(bytes.Join(re().FindAll(text, -1), []byte("\n"))) }
 }

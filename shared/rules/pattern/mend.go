@@ -3,12 +3,13 @@ package pattern
 import (
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // A mender looks for what the writer of a pattern meant.
@@ -143,7 +144,7 @@ func (m mender) pastLink(pattern string) string {
 }
 
 // listEntry is what lies between commas and line ends. A comma in braces or brackets belongs to the pattern.
-var listEntry = regexp.MustCompile(`(?:\{[^}]*\}|\[[^\]]*\]|\\,|[^,\n])+`)
+var listEntry = lazy.Regexp(`(?:\{[^}]*\}|\[[^\]]*\]|\\,|[^,\n])+`)
 
 // asList returns the entries of a pattern that was meant as a list, each of them mended, or nil.
 func (m mender) asList(pattern string) []string {
@@ -154,7 +155,7 @@ func (m mender) asList(pattern string) []string {
 			pattern = inner
 		}
 	}
-	if forms, found := m.mendEach(listEntry.FindAllString(pattern, -1)); found > 0 {
+	if forms, found := m.mendEach(listEntry().FindAllString(pattern, -1)); found > 0 {
 		return forms
 	}
 	// These are common in names too, so only a list of which every entry exists counts as one.

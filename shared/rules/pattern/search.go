@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // maxSearches bounds the passes over a workspace's files for one grant. Past it, no form is found.
@@ -15,7 +17,7 @@ const maxSearches = 4096
 
 // wildcard finds the parts of a pattern that stand for something else. Letters that touch a star go with it, since
 // their case is what tells *IT.java from Commit.java.
-var wildcard = regexp.MustCompile(`(?s)\*\*/|\pL*\*+\pL*|\?|\\.|[\[{].*[\]}]`)
+var wildcard = lazy.Regexp(`(?s)\*\*/|\pL*\*+\pL*|\?|\\.|[\[{].*[\]}]`)
 
 // search finds the files that patterns match.
 type search struct {
@@ -36,7 +38,7 @@ func (s *search) candidates(pattern string) iter.Seq[string] {
 			s.files = append(s.files, file{name, fold(name)})
 		}
 	}
-	parts := strings.Split(wildcard.ReplaceAllString(path.Clean(pattern), "/"), "/")
+	parts := strings.Split(wildcard().ReplaceAllString(path.Clean(pattern), "/"), "/")
 	longest := fold(slices.MaxFunc(parts, func(a, b string) int { return len(a) - len(b) }))
 	if longest == "." {
 		longest = ""
@@ -77,7 +79,7 @@ func (s *search) inCaseOfFiles(pattern string) string {
 		return ""
 	}
 	pattern = path.Clean(pattern)
-	plain, wild := wildcard.Split(pattern, -1), wildcard.FindAllString(pattern, -1)
+	plain, wild := wildcard().Split(pattern, -1), wildcard().FindAllString(pattern, -1)
 	expression := "(?is)^"
 	for i, part := range plain {
 		expression += "(" + regexp.QuoteMeta(part) + ")"

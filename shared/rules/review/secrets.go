@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // KindSecret is the warning that a change adds what looks like a private key or a vendor's token.
@@ -114,8 +115,8 @@ const (
 )
 
 var (
-	keyLabel = regexp.MustCompile(`^[A-Z0-9 ]{0,40}PRIVATE KEY( BLOCK)?$`)
-	keyLine  = regexp.MustCompile(`[A-Za-z0-9+/]{40}`)
+	keyLabel = lazy.Regexp(`^[A-Z0-9 ]{0,40}PRIVATE KEY( BLOCK)?$`)
+	keyLine  = lazy.Regexp(`[A-Za-z0-9+/]{40}`)
 )
 
 // privateKey returns the body of the PEM or OpenPGP block whose label begins the text, if that is a private key's.
@@ -123,10 +124,10 @@ var (
 func privateKey(text []byte) []byte {
 	label, text, _ := bytes.Cut(text, []byte(keyDashes))
 	body, text, _ := bytes.Cut(text, []byte(keyDashes))
-	if !keyLabel.Match(label) || !bytes.HasPrefix(text, []byte("END ")) {
+	if !keyLabel().Match(label) || !bytes.HasPrefix(text, []byte("END ")) {
 		return nil
 	}
-	if line := keyLine.Find(body[:min(len(body), longestToken)]); line == nil || isPlaceholder(line) {
+	if line := keyLine().Find(body[:min(len(body), longestToken)]); line == nil || isPlaceholder(line) {
 		return nil
 	}
 	// Other line ends or another indent make no other key.

@@ -1,9 +1,10 @@
 package patch
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // A hunk is one run of context, removed and added lines.
@@ -23,7 +24,7 @@ type hunkLine struct {
 	bare bool   // it had no prefix, and is taken for context
 }
 
-var hunkHeader = regexp.MustCompile(`^@@ *-(\d{1,9})(?:,(\d{1,9}))? +\+(\d{1,9})(?:,(\d{1,9}))? *@@`)
+var hunkHeader = lazy.Regexp(`^@@ *-(\d{1,9})(?:,(\d{1,9}))? +\+(\d{1,9})(?:,(\d{1,9}))? *@@`)
 
 // side returns the lines of the old text (op '-') or of the new (op '+').
 func (h *hunk) side(op byte) []string {
@@ -38,7 +39,7 @@ func (h *hunk) side(op byte) []string {
 
 func (p *parser) hunk(s *section) error {
 	h := &hunk{line: p.at + 1}
-	if m := hunkHeader.FindStringSubmatch(p.line(p.at)); m != nil {
+	if m := hunkHeader().FindStringSubmatch(p.line(p.at)); m != nil {
 		h.numbered = true
 		h.oldStart, h.oldCount, h.newStart, h.newCount = number(m[1]), number(m[2]), number(m[3]), number(m[4])
 	}
@@ -146,7 +147,7 @@ func (p *parser) contextEnd(i int) int {
 	return end
 }
 
-var gitVersion = regexp.MustCompile(`^\d+\.\d+`)
+var gitVersion = lazy.Regexp(`^\d+\.\d+`)
 
 func (p *parser) endsHunk(i int) bool {
 	line := p.header(i)
@@ -155,8 +156,8 @@ func (p *parser) endsHunk(i int) bool {
 		return strings.HasPrefix(p.line(i+2), "@@") || strings.HasPrefix(line, "--- a/") || line == "--- /dev/null"
 	}
 	return i >= len(p.lines) || strings.HasPrefix(line, "@@") || p.startsSection(i) || isFence(line) ||
-		strings.HasPrefix(line, "*** End ") || mailStart.MatchString(line) ||
-		line == "-- " && (gitVersion.MatchString(p.line(i+1)) || isSignature(p.line(i+1)))
+		strings.HasPrefix(line, "*** End ") || mailStart().MatchString(line) ||
+		line == "-- " && (gitVersion().MatchString(p.line(i+1)) || isSignature(p.line(i+1)))
 }
 
 // isSignature reports whether a line after "-- " is a mail's signature rather than more of a hunk.
@@ -172,7 +173,7 @@ func isFence(line string) bool {
 	return strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
 }
 
-var prose = regexp.MustCompile(`^(- \S|-{3,}\s*$)`)
+var prose = lazy.Regexp(`^(- \S|-{3,}\s*$)`)
 
 // isProse reports whether line reads as a Markdown list item or rule.
-func isProse(line string) bool { return prose.MatchString(line) }
+func isProse(line string) bool { return prose().MatchString(line) }

@@ -3,20 +3,21 @@ package patch
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
-var timestamp = regexp.MustCompile(`[\t ]+(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?(?: [-+]\d{4})?)$`)
+var timestamp = lazy.Regexp(`[\t ]+(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?(?: [-+]\d{4})?)$`)
 
 // fileName reads what follows "--- " or "+++ ". A file is absent on that side
 // when it is /dev/null or, as diff -N has it, dated at the epoch.
 func fileName(text string) (name string, absent bool) {
-	if m := timestamp.FindStringSubmatch(text); m != nil {
+	if m := timestamp().FindStringSubmatch(text); m != nil {
 		t, err := time.Parse("2006-01-02 15:04:05 -0700", m[1])
 		absent = err == nil && t.Equal(time.Unix(0, 0))
 		text = strings.TrimSuffix(text, m[0])
@@ -81,7 +82,7 @@ func unquote(name string) string {
 // quote writes a name as git reads it, leaving ordinary Unicode legible.
 func quote(name string) string {
 	odd := func(r rune) bool { return r == '"' || r == '\\' || r == utf8.RuneError || !unicode.IsPrint(r) }
-	if !strings.ContainsFunc(name, odd) && !strings.HasSuffix(name, " ") && !timestamp.MatchString(name) {
+	if !strings.ContainsFunc(name, odd) && !strings.HasSuffix(name, " ") && !timestamp().MatchString(name) {
 		return name
 	}
 	out := []byte{'"'}

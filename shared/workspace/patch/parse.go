@@ -2,13 +2,14 @@ package patch
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // Git's file modes.
@@ -42,7 +43,7 @@ type parser struct {
 }
 
 // mailStart opens a commit in the output of git log or git format-patch.
-var mailStart = regexp.MustCompile(`^(From|commit) [0-9a-f]{40}`)
+var mailStart = lazy.Regexp(`^(From|commit) [0-9a-f]{40}`)
 
 func parse(patch []byte, r *repairs) ([]*section, error) {
 	if len(patch) > MaxBytes {
@@ -96,7 +97,7 @@ func (p *parser) sections() ([]*section, error) {
 		case strings.HasPrefix(line, "@@") && open != nil:
 			err = p.hunk(open)
 		default:
-			if mailStart.MatchString(line) {
+			if mailStart().MatchString(line) {
 				open = nil
 			}
 			err = p.skipProse(line, open)
@@ -114,7 +115,7 @@ func (p *parser) sections() ([]*section, error) {
 // skipProse passes over a line outside any hunk, unless that would drop a change.
 func (p *parser) skipProse(line string, open *section) error {
 	switch {
-	case hunkHeader.MatchString(line):
+	case hunkHeader().MatchString(line):
 		return p.errorf(`a hunk names no file; put "--- a/PATH" and "+++ b/PATH" above it`)
 	case strings.HasPrefix(line, "diff --cc "), strings.HasPrefix(line, "diff --combined "):
 		return p.errorf("this is the combined diff of a merge; make a diff against one parent")
@@ -183,11 +184,11 @@ func (p *parser) names(s *section) {
 	p.at += 2
 }
 
-var extendedHeader = regexp.MustCompile(`^(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index) (.*)`)
+var extendedHeader = lazy.Regexp(`^(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index) (.*)`)
 
 func (p *parser) extendedHeaders(s *section) error {
 	for p.at++; ; p.at++ {
-		m := extendedHeader.FindStringSubmatch(p.header(p.at))
+		m := extendedHeader().FindStringSubmatch(p.header(p.at))
 		if m == nil {
 			return nil
 		}
@@ -227,17 +228,17 @@ func (p *parser) mode(text string) (uint32, error) {
 	return 0, p.errorf("%s is not a file mode; use 100644, 100755 or 120000", excerpt(text))
 }
 
-var envelopeFile = regexp.MustCompile(`^\*\*\* (Add|Update|Delete) File: (.+)`)
+var envelopeFile = lazy.Regexp(`^\*\*\* (Add|Update|Delete) File: (.+)`)
 
 func isEnvelopeFile(line string) bool {
-	return strings.HasPrefix(line, "*** ") && envelopeFile.MatchString(strings.TrimRight(line, "\r"))
+	return strings.HasPrefix(line, "*** ") && envelopeFile().MatchString(strings.TrimRight(line, "\r"))
 }
 
 // envelope reads a file header of the "*** Begin Patch" form, which some
 // models write whatever they are asked for.
 func (p *parser) envelope(s *section) error {
 	p.repairs.add(`read the "*** Begin Patch" form as a unified diff`)
-	m := envelopeFile.FindStringSubmatch(p.header(p.at))
+	m := envelopeFile().FindStringSubmatch(p.header(p.at))
 	s.from = strings.TrimSpace(m[2])
 	s.to = s.from
 	s.created, s.deleted, s.unseen = m[1] == "Add", m[1] == "Delete", m[1] == "Delete"

@@ -8,10 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 	"github.com/tenon-runtime/tenon/shared/workspace/gitrepo"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
@@ -26,7 +26,7 @@ const (
 // maxPointerBytes is the limit that Git LFS sets for a pointer.
 const maxPointerBytes = 1024
 
-var pointerLine = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`)
+var pointerLine = lazy.Regexp(`(?m)^oid sha256:([0-9a-f]{64})$`)
 
 // lfsObjects returns the repository's folder of LFS objects, or "" if it has none.
 func lfsObjects(git tree.Git) string {
@@ -54,7 +54,7 @@ func copyLFSObjects(ctx context.Context, seed gitrepo.Repo, store string) error 
 	if err != nil {
 		return err
 	}
-	for _, match := range pointerLine.FindAllSubmatch(contents, -1) {
+	for _, match := range pointerLine().FindAllSubmatch(contents, -1) {
 		id := string(match[1])
 		name := filepath.Join(id[:2], id[2:4], id)
 		err := copyFile(filepath.Join(store, name), filepath.Join(seed.GitDir, "lfs", "objects", name))

@@ -26,7 +26,7 @@ func (p *Pool) List() ([]Kept, error) {
 	entries, err := os.ReadDir(p.dir)
 	var list []Kept
 	for _, entry := range entries {
-		if slotName.MatchString(entry.Name()) {
+		if slotName().MatchString(entry.Name()) {
 			u := readUsage(filepath.Join(p.dir, entry.Name()))
 			owner, _ := os.ReadFile(filepath.Join(u.dir, ownerName))
 			list = append(list, Kept{Dir: u.dir, Workspace: string(owner), Spare: !strings.HasSuffix(u.dir, "-0"), Idle: u.idle, Used: u.last})

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 	"github.com/tenon-runtime/tenon/shared/workspace/tree"
 )
 
@@ -35,7 +35,7 @@ const (
 	doomedName = "doomed" // if there, nothing in it may be used again
 )
 
-var slotName = regexp.MustCompile(`^[0-9a-f]{12}-[0-9]+$`)
+var slotName = lazy.Regexp(`^[0-9a-f]{12}-[0-9]+$`)
 
 // Pool holds the stages of any number of workspaces. It is safe for concurrent use, and several processes may share
 // its folder.
@@ -200,7 +200,7 @@ func (p *Pool) evict() error {
 	var slots []usage
 	var total int64
 	for _, entry := range entries {
-		if slotName.MatchString(entry.Name()) {
+		if slotName().MatchString(entry.Name()) {
 			u := readUsage(filepath.Join(p.dir, entry.Name()))
 			slots, total = append(slots, u), total+u.size
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // maxIncludes bounds the include lines that are followed.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // maxDiscoveries is how many runs of unittest one check may need. Beyond that, pytest is asked for.

@@ -15,9 +15,9 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/tenon-runtime/tenon/shared/client"
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/platform/visible"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // word is the shape of a NATS nonce and of a token. Nothing else that an actor's key signs, such as an approval, has it.

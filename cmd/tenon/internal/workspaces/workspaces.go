@@ -14,8 +14,8 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/folder"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 func onThisHost(w protocol.Workspace) bool { return w.Host == "" || w.Host == protocol.LocalHost }

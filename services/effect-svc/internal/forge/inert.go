@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/platform/visible"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // Words that Tenon did not write stay text in two ways. They stand in code, where a forge renders and links nothing.
@@ -15,13 +15,13 @@ import (
 const gap = "\u200b"
 
 // actionable matches the two sides of each place for a gap.
-var actionable = []*regexp.Regexp{
-	regexp.MustCompile(`([@#!])([^\s=@#!])`),                      // a mention, an issue, a merge request, an HTML comment
-	regexp.MustCompile(`(:)(//)`),                                 // an issue by its URL
-	regexp.MustCompile(`(?i)(issues?[:/])(\w)`),                   // and as GitLab's [issue:1]
-	regexp.MustCompile(`(\b(?:[A-Z][A-Z0-9_]+|(?i:g[hl]))-)(\d)`), // GH-1, and the key of another tracker
-	regexp.MustCompile(`(?m)(^\s*)(/)`),                           // a slash command
-	regexp.MustCompile(`(?i)(\[)((?:skip|no|ci|actions)[ -])`),    // [skip ci], in a title that becomes a commit
+var actionable = []func() *regexp.Regexp{
+	lazy.Regexp(`([@#!])([^\s=@#!])`),                      // a mention, an issue, a merge request, an HTML comment
+	lazy.Regexp(`(:)(//)`),                                 // an issue by its URL
+	lazy.Regexp(`(?i)(issues?[:/])(\w)`),                   // and as GitLab's [issue:1]
+	lazy.Regexp(`(\b(?:[A-Z][A-Z0-9_]+|(?i:g[hl]))-)(\d)`), // GH-1, and the key of another tracker
+	lazy.Regexp(`(?m)(^\s*)(/)`),                           // a slash command
+	lazy.Regexp(`(?i)(\[)((?:skip|no|ci|actions)[ -])`),    // [skip ci], in a title that becomes a commit
 }
 
 // inert returns words in which a forge finds nothing to act on, cut to at most limit characters.
@@ -29,7 +29,7 @@ func inert(words string, limit int) string {
 	words = strings.TrimSpace(strings.ReplaceAll(words, "\r\n", "\n"))
 	words = cut(visible.Text(cut(words, limit)), limit)
 	for _, pattern := range actionable {
-		words = pattern.ReplaceAllString(words, "${1}"+gap+"${2}")
+		words = pattern().ReplaceAllString(words, "${1}"+gap+"${2}")
 	}
 	return words
 }

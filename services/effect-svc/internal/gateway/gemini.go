@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/services/effect-svc/internal/modelapi"
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
 	"github.com/tenon-runtime/tenon/shared/protocol"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 var geminiPath = lazy.Regexp(`^(?:/(v1|v1beta|v1alpha))?/models/([^:]+):(generateContent|streamGenerateContent|countTokens)$`)

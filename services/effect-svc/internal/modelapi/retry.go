@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 const (

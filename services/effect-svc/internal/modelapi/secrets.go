@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/shared/command/redact"
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // Redacted stands where a key, or the value of a header, was.

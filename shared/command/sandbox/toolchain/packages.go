@@ -13,7 +13,7 @@ import (
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // interpreters decide what an installer builds, though its command does not name them.

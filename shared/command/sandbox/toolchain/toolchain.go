@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 // Set is what a sandbox must provide for the toolchains of one environment.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/shared/platform/lazy"
+	"github.com/tenon-runtime/tenon/shared/rules/lazy"
 )
 
 var (
