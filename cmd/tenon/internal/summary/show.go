@@ -38,7 +38,7 @@ func Print(ctx context.Context, conn *connection.Conn, out terminal.Printer, tas
 		shown.EachTry = v.Course.Tries
 	}
 	return out.Print(shown, func(p *display.Page) {
-		d := Detail(ctx, conn, v.Result)
+		d := detailOf(ctx, conn, v.Result, v.Course)
 		d.Full, d.Account = true, shown.AgentAccount
 		if withOutput {
 			d.Outputs, d.Tail = Outputs(ctx, conn, v.Result, true), 0

@@ -56,12 +56,18 @@ func Next(p *display.Page, out terminal.Printer, r protocol.Result) {
 
 // Detail fetches what a summary shows besides a result. The summary does without what it cannot get.
 func Detail(ctx context.Context, conn *connection.Conn, r protocol.Result) display.Detail {
-	d := display.Detail{Stats: map[string]patch.Stat{}, Tail: TailLines}
+	var events []protocol.Event
 	if r.Tries > 1 {
-		events, _ := history.Events(ctx, conn, r.Task)
-		if kept, ok := history.CourseOf(events).Kept(r); ok {
-			d.KeptTry, d.KeptChecks = kept.Number, kept.Checks
-		}
+		events, _ = history.Events(ctx, conn, r.Task)
+	}
+	return detailOf(ctx, conn, r, history.CourseOf(events))
+}
+
+// detailOf is Detail for a caller that has read the task's events.
+func detailOf(ctx context.Context, conn *connection.Conn, r protocol.Result, course history.Course) display.Detail {
+	d := display.Detail{Stats: map[string]patch.Stat{}, Tail: TailLines}
+	if kept, ok := course.Kept(r); ok {
+		d.KeptTry, d.KeptChecks = kept.Number, kept.Checks
 	}
 	d.Outputs = Outputs(ctx, conn, d.Checked(r), false)
 	d.Dependencies = dependencies(ctx, conn, r)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
@@ -32,11 +33,15 @@ func Read(ctx context.Context, record history.Record, task protocol.TaskID) (v V
 	if v.Events, err = history.Events(ctx, record, task); err != nil {
 		return v, err
 	}
-	if v.reported, err = record.Get(ctx, task); err != nil {
+	// Decoding the events takes about as long as the request for the result.
+	var folding sync.WaitGroup
+	folding.Go(func() { v.Course, v.Turns = history.CourseOf(v.Events), why.Turns(why.Explain(v.Events)) })
+	v.reported, err = record.Get(ctx, task)
+	folding.Wait()
+	if err != nil {
 		return v, err
 	}
 	v.Result = v.reported
-	v.Course, v.Turns = history.CourseOf(v.Events), why.Turns(why.Explain(v.Events))
 	if kept, ok := v.Course.Kept(v.Result); ok {
 		v.Checks = kept.Checks
 	}
