@@ -26,11 +26,19 @@ type Shown struct {
 
 // Print shows a task in full, and with withOutput all that its commands printed.
 func Print(ctx context.Context, conn *connection.Conn, out terminal.Printer, task protocol.TaskID, withOutput bool) error {
-	v, err := Read(ctx, conn, task)
+	r, err := beginReading(ctx, conn, task)
 	if err != nil {
 		return err
 	}
-	shown := Shown{Result: v.reported}
+	var d display.Detail
+	if !out.JSON {
+		d = detailOf(ctx, conn, r.result, r.course)
+	}
+	v, err := r.view(ctx, conn)
+	if err != nil {
+		return err
+	}
+	shown := Shown{Result: r.result}
 	if shown.AgentAccount, err = Account(ctx, conn, v.Task, v.Course.Work.Account); err != nil {
 		terminal.Note(display.In(display.Yellow, "warning: "+err.Error()))
 	}
@@ -38,7 +46,6 @@ func Print(ctx context.Context, conn *connection.Conn, out terminal.Printer, tas
 		shown.EachTry = v.Course.Tries
 	}
 	return out.Print(shown, func(p *display.Page) {
-		d := detailOf(ctx, conn, v.Result, v.Course)
 		d.Full, d.Account = true, shown.AgentAccount
 		if withOutput {
 			d.Outputs, d.Tail = Outputs(ctx, conn, v.Result, true), 0

@@ -56,18 +56,19 @@ func Next(p *display.Page, out terminal.Printer, r protocol.Result) {
 
 // Detail fetches what a summary shows besides a result. The summary does without what it cannot get.
 func Detail(ctx context.Context, conn *connection.Conn, r protocol.Result) display.Detail {
-	var events []protocol.Event
-	if r.Tries > 1 {
-		events, _ = history.Events(ctx, conn, r.Task)
-	}
-	return detailOf(ctx, conn, r, history.CourseOf(events))
+	return detailOf(ctx, conn, r, func() history.Course {
+		events, _ := history.Events(ctx, conn, r.Task)
+		return history.CourseOf(events)
+	})
 }
 
-// detailOf is Detail for a caller that has read the task's events.
-func detailOf(ctx context.Context, conn *connection.Conn, r protocol.Result, course history.Course) display.Detail {
+// detailOf asks for the task's course only if there were several tries.
+func detailOf(ctx context.Context, conn *connection.Conn, r protocol.Result, course func() history.Course) display.Detail {
 	d := display.Detail{Stats: map[string]patch.Stat{}, Tail: TailLines}
-	if kept, ok := course.Kept(r); ok {
-		d.KeptTry, d.KeptChecks = kept.Number, kept.Checks
+	if r.Tries > 1 {
+		if kept, ok := course().Kept(r); ok {
+			d.KeptTry, d.KeptChecks = kept.Number, kept.Checks
+		}
 	}
 	d.Outputs = Outputs(ctx, conn, d.Checked(r), false)
 	d.Dependencies = dependencies(ctx, conn, r)
