@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/cli"
+	_ "github.com/tenon-runtime/tenon/cmd/tenon/internal/headstart"
 	"github.com/tenon-runtime/tenon/shared/command/sandbox"
 )
 
