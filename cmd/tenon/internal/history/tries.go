@@ -52,6 +52,8 @@ type Course struct {
 	Verdicts map[protocol.Seq]protocol.Seq
 
 	live protocol.Seq
+	// inline holds the small blobs that ride in the events.
+	inline map[protocol.Hash][]byte
 }
 
 // Data returns what an event says, or nil if it is of a later release.
@@ -65,9 +67,10 @@ func Data(e protocol.Event) protocol.Data {
 
 // CourseOf folds a task's events.
 func CourseOf(events []protocol.Event) Course {
-	c := Course{Verdicts: map[protocol.Seq]protocol.Seq{}}
+	c := Course{Verdicts: map[protocol.Seq]protocol.Seq{}, inline: map[protocol.Hash][]byte{}}
 	for _, e := range events {
 		data := Data(e)
+		c.keepInline(data)
 		c.add(e, data)
 		if n := len(c.Tries); n > 0 {
 			c.Tries[n-1].add(e, data, c.Created.Checks)

@@ -26,19 +26,11 @@ type Shown struct {
 
 // Print shows a task in full, and with withOutput all that its commands printed.
 func Print(ctx context.Context, conn *connection.Conn, out terminal.Printer, task protocol.TaskID, withOutput bool) error {
-	r, err := beginReading(ctx, conn, task)
+	v, err := Read(ctx, conn, task)
 	if err != nil {
 		return err
 	}
-	var d display.Detail
-	if !out.JSON {
-		d = detailOf(ctx, conn, r.result, r.course)
-	}
-	v, err := r.view(ctx, conn)
-	if err != nil {
-		return err
-	}
-	shown := Shown{Result: r.result}
+	shown := Shown{Result: v.reported}
 	if shown.AgentAccount, err = Account(ctx, conn, v.Task, v.Course.Work.Account); err != nil {
 		terminal.Note(display.In(display.Yellow, "warning: "+err.Error()))
 	}
@@ -46,6 +38,7 @@ func Print(ctx context.Context, conn *connection.Conn, out terminal.Printer, tas
 		shown.EachTry = v.Course.Tries
 	}
 	return out.Print(shown, func(p *display.Page) {
+		d := detailOf(ctx, conn, v.Result, v.Course)
 		d.Full, d.Account = true, shown.AgentAccount
 		if withOutput {
 			d.Outputs, d.Tail = Outputs(ctx, conn, v.Result, true), 0

@@ -56,26 +56,25 @@ func Next(p *display.Page, out terminal.Printer, r protocol.Result) {
 
 // Detail fetches what a summary shows besides a result. The summary does without what it cannot get.
 func Detail(ctx context.Context, conn *connection.Conn, r protocol.Result) display.Detail {
-	return detailOf(ctx, conn, r, func() history.Course {
-		events, _ := history.Events(ctx, conn, r.Task)
-		return history.CourseOf(events)
-	})
+	var events []protocol.Event
+	if r.Tries > 1 {
+		events, _ = history.Events(ctx, conn, r.Task)
+	}
+	return detailOf(ctx, conn, r, history.CourseOf(events))
 }
 
-// detailOf asks for the task's course only if there were several tries.
-func detailOf(ctx context.Context, conn *connection.Conn, r protocol.Result, course func() history.Course) display.Detail {
+// detailOf is Detail for a caller that has read the task's events.
+func detailOf(ctx context.Context, conn *connection.Conn, r protocol.Result, course history.Course) display.Detail {
 	d := display.Detail{Stats: map[string]patch.Stat{}, Tail: TailLines}
-	if r.Tries > 1 {
-		if kept, ok := course().Kept(r); ok {
-			d.KeptTry, d.KeptChecks = kept.Number, kept.Checks
-		}
+	if kept, ok := course.Kept(r); ok {
+		d.KeptTry, d.KeptChecks = kept.Number, kept.Checks
 	}
 	d.Outputs = Outputs(ctx, conn, d.Checked(r), false)
 	d.Dependencies = dependencies(ctx, conn, r)
 	if r.Reason == protocol.ReasonUndone {
 		d.LeftAbove = leftAbove(ctx, conn, r)
 	}
-	diff, _ := taskdiff.Open(ctx, conn, r.Task, taskdiff.Shown(r))
+	diff, _ := taskdiff.Open(ctx, course.Blobs(conn), r.Task, taskdiff.Shown(r))
 	if r.Merged != "" {
 		d.Merged = diff.Files.Paths()
 	}

@@ -1,9 +1,11 @@
 package summary
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
@@ -21,6 +23,30 @@ type View struct {
 	// Turns are what took the task off the straight path, with the reasons that people gave.
 	Turns  []why.Fact
 	Thread why.Thread
+
+	// reported is the result as the ledger gave it, with the latest try's checks.
+	reported protocol.Result
+}
+
+// Read fetches a task's view. The result is no older than the last of the events.
+func Read(ctx context.Context, record history.Record, task protocol.TaskID) (v View, err error) {
+	if v.Events, err = history.Events(ctx, record, task); err != nil {
+		return v, err
+	}
+	// Decoding the events takes about as long as the request for the result.
+	var folding sync.WaitGroup
+	folding.Go(func() { v.Course, v.Turns = history.CourseOf(v.Events), why.Turns(why.Explain(v.Events)) })
+	v.reported, err = record.Get(ctx, task)
+	folding.Wait()
+	if err != nil {
+		return v, err
+	}
+	v.Result = v.reported
+	if kept, ok := v.Course.Kept(v.Result); ok {
+		v.Checks = kept.Checks
+	}
+	v.Thread, err = history.Thread(ctx, record, v.Result)
+	return v, err
 }
 
 // KeptNote says whose change and checks are shown, if they are not the latest try's.
