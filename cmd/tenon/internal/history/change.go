@@ -8,6 +8,7 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/failure"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskdiff"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/why"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -68,7 +69,7 @@ func earlierTask(ctx context.Context, conn Record, r protocol.Result, since prot
 
 func changeOfTry(ctx context.Context, conn Record, r protocol.Result, number int) (Change, error) {
 	events, err := Events(ctx, conn, r.Task)
-	course := CourseOf(events)
+	course := CourseOf(why.Decode(events))
 	try, made := course.Try(number)
 	switch {
 	case err != nil:

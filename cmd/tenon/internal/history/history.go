@@ -37,7 +37,7 @@ func Events(ctx context.Context, conn Record, task protocol.TaskID) (events []pr
 // Explain reads a task's events, and answers from them.
 func Explain(ctx context.Context, conn Record, task protocol.TaskID) ([]why.Answer, error) {
 	events, err := Events(ctx, conn, task)
-	return why.Explain(events), err
+	return why.Explain(why.Decode(events)), err
 }
 
 // TaskMeant returns the task with this id, if the word that the caller typed for it means a task and not a path.

@@ -1,10 +1,10 @@
 package history
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/why"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -56,24 +56,14 @@ type Course struct {
 	inline map[protocol.Hash][]byte
 }
 
-// Data returns what an event says, or nil if it is of a later release.
-func Data(e protocol.Event) protocol.Data {
-	data := protocol.NewData(e.Kind)
-	if data == nil || json.Unmarshal(e.Data, data) != nil {
-		return nil
-	}
-	return data
-}
-
 // CourseOf folds a task's events.
-func CourseOf(events []protocol.Event) Course {
+func CourseOf(events []why.Event) Course {
 	c := Course{Verdicts: map[protocol.Seq]protocol.Seq{}, inline: map[protocol.Hash][]byte{}}
 	for _, e := range events {
-		data := Data(e)
-		c.keepInline(data)
-		c.add(e, data)
+		c.keepInline(e.Says)
+		c.add(e.Event, e.Says)
 		if n := len(c.Tries); n > 0 {
-			c.Tries[n-1].add(e, data, c.Created.Checks)
+			c.Tries[n-1].add(e.Event, e.Says, c.Created.Checks)
 		}
 	}
 	if n := len(c.Tries); n > 0 && c.Tries[n-1].Call > c.live {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/why"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -53,7 +54,7 @@ func (v View) Landing() *Landing {
 }
 
 func (v View) has(kind protocol.Kind) bool {
-	return slices.ContainsFunc(v.Events, func(e protocol.Event) bool { return e.Kind == kind })
+	return slices.ContainsFunc(v.Events, func(e why.Event) bool { return e.Kind == kind })
 }
 
 // ReceiptFile names the file that a receipt is saved as.

@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/history"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/taskdiff"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/terminal"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/why"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 	"github.com/tenon-runtime/tenon/shared/workspace/change"
 	"github.com/tenon-runtime/tenon/shared/workspace/patch"
@@ -60,7 +61,7 @@ func Detail(ctx context.Context, conn *connection.Conn, r protocol.Result) displ
 	if r.Tries > 1 {
 		events, _ = history.Events(ctx, conn, r.Task)
 	}
-	return detailOf(ctx, conn, r, history.CourseOf(events))
+	return detailOf(ctx, conn, r, history.CourseOf(why.Decode(events)))
 }
 
 // detailOf is Detail for a caller that has read the task's events.

@@ -19,7 +19,7 @@ type View struct {
 	// Result has the checks of the change that it shows, even if that is an earlier try's.
 	protocol.Result
 	Course history.Course
-	Events []protocol.Event
+	Events []why.Event
 	// Turns are what took the task off the straight path, with the reasons that people gave.
 	Turns  []why.Fact
 	Thread why.Thread
@@ -30,12 +30,16 @@ type View struct {
 
 // Read fetches a task's view. The result is no older than the last of the events.
 func Read(ctx context.Context, record history.Record, task protocol.TaskID) (v View, err error) {
-	if v.Events, err = history.Events(ctx, record, task); err != nil {
+	events, err := history.Events(ctx, record, task)
+	if err != nil {
 		return v, err
 	}
 	// Decoding the events takes about as long as the request for the result.
 	var folding sync.WaitGroup
-	folding.Go(func() { v.Course, v.Turns = history.CourseOf(v.Events), why.Turns(why.Explain(v.Events)) })
+	folding.Go(func() {
+		v.Events = why.Decode(events)
+		v.Course, v.Turns = history.CourseOf(v.Events), why.Turns(why.Explain(v.Events))
+	})
 	v.reported, err = record.Get(ctx, task)
 	folding.Wait()
 	if err != nil {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/display"
-	"github.com/tenon-runtime/tenon/cmd/tenon/internal/history"
 	"github.com/tenon-runtime/tenon/cmd/tenon/internal/summary"
+	"github.com/tenon-runtime/tenon/cmd/tenon/internal/why"
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
@@ -41,13 +41,12 @@ func outcome(e protocol.Event, note string, problem *protocol.Problem) step {
 	}
 }
 
-func storyOf(events []protocol.Event) *story {
+func storyOf(events []why.Event) *story {
 	s := &story{actions: map[protocol.ActionKind]step{}, kinds: map[protocol.Seq]protocol.ActionKind{}}
 	for _, e := range events {
-		data := history.Data(e)
-		s.addAuthority(e, data)
-		s.addProposal(e, data)
-		s.addAction(e, data)
+		s.addAuthority(e.Event, e.Says)
+		s.addProposal(e.Event, e.Says)
+		s.addAction(e.Event, e.Says)
 	}
 	return s
 }

@@ -62,6 +62,21 @@ type statement struct {
 	turn     bool
 }
 
+// An Event has its data decoded. Says is nil if it is of a later release.
+type Event struct {
+	protocol.Event
+	Says protocol.Data
+}
+
+// Decode reads the data of some events.
+func Decode(events []protocol.Event) []Event {
+	decoded := make([]Event, len(events))
+	for i, e := range events {
+		decoded[i] = Event{e, decode(e)}
+	}
+	return decoded
+}
+
 func decode(e protocol.Event) protocol.Data {
 	data := protocol.NewData(e.Kind)
 	if data == nil || json.Unmarshal(e.Data, data) != nil {
@@ -82,12 +97,11 @@ func Summary(e protocol.Event) string {
 }
 
 // Explain answers every question from the events of one task.
-func Explain(events []protocol.Event) []Answer {
+func Explain(events []Event) []Answer {
 	facts := map[Question][]Fact{}
 	unresolved := map[protocol.Seq]protocol.Seq{} // by action, the event that left it so
 	for _, e := range events {
-		data := decode(e)
-		for _, s := range statements(e, data) {
+		for _, s := range statements(e.Event, e.Says) {
 			if s.question == Status && e.Kind != protocol.KindTaskCancelled {
 				// Only the latest decision still stands, but a person's cancellation explains whatever follows it, and
 				// a wait explains the time that passed.
@@ -95,7 +109,7 @@ func Explain(events []protocol.Event) []Answer {
 			}
 			facts[s.question] = append(facts[s.question], Fact{e.Seq, e.Kind, s.text, s.turn})
 		}
-		switch d := data.(type) {
+		switch d := e.Says.(type) {
 		case *protocol.ActionCompleted:
 			unresolved[d.Action] = e.Seq
 		case *protocol.ActionReconciled:

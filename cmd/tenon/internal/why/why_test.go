@@ -9,7 +9,7 @@ import (
 )
 
 func cited(events []protocol.Event, q Question) (seqs []protocol.Seq) {
-	for _, a := range Explain(events) {
+	for _, a := range Explain(Decode(events)) {
 		for _, f := range a.Facts {
 			if a.Question == q {
 				seqs = append(seqs, f.Seq)
