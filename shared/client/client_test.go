@@ -3,6 +3,7 @@ package client_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -131,4 +132,35 @@ func TestAgainstAStack(t *testing.T) {
 			t.Errorf("an unknown key gave %v", err)
 		}
 	})
+}
+
+func TestOnlyTheLastPageOfEventsIsTheEnd(t *testing.T) {
+	s := harness.Start(t)
+	s.Workspace("shop", map[string]string{"notes.txt": "draft\n"})
+	owner, ctx := s.Client("owner"), t.Context()
+	var tasks []protocol.TaskID
+	for range 40 { // more bytes than a page has room for
+		r, err := owner.Run(ctx, protocol.TaskSpec{Objective: strings.Repeat("x", protocol.MaxText), Proposer: protocol.Proposer{Files: map[string]string{"a": "a"}}})
+		harness.Must(t, err)
+		tasks = append(tasks, r.Task)
+	}
+	for _, request := range []protocol.LogRequest{{}, {Limit: 100}, {Task: tasks[0], Limit: 3}} {
+		var page protocol.Log
+		pages := 0
+		for ; !page.End; pages++ {
+			harness.Must(t, owner.Do(ctx, protocol.VerbLogRead, request, &page))
+			for _, line := range page.Events {
+				var event protocol.Event
+				harness.Must(t, json.Unmarshal(line, &event))
+				request.After = event.Seq
+			}
+			if len(page.Events) == 0 && !page.End {
+				t.Fatalf("%+v gave an empty page that is not the end", request)
+			}
+		}
+		harness.Must(t, owner.Do(ctx, protocol.VerbLogRead, request, &page))
+		if pages < 2 || len(page.Events) > 0 {
+			t.Errorf("%+v ended after %d pages, and %d events follow", request, pages, len(page.Events))
+		}
+	}
 }

@@ -45,7 +45,7 @@ func (c *Client) events(ctx context.Context, first protocol.LogRequest) iter.Seq
 				}
 				request.After = event.Seq
 			}
-			if !request.Wait && (len(page.Events) == 0 || request.After >= page.Head) {
+			if !request.Wait && (page.End || len(page.Events) == 0 || request.After >= page.Head) {
 				return
 			}
 		}

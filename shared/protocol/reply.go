@@ -300,6 +300,8 @@ type ModelList struct {
 type Log struct {
 	Events []json.RawMessage `json:"events"`
 	Head   Seq               `json:"head"`
+	// End says that, up to Head, no event that was asked for follows these.
+	End bool `json:"end,omitempty"`
 }
 
 // Blob is the reply of blob.get: up to [BlobChunk] bytes from the offset, and the size of the whole.

@@ -179,7 +179,8 @@ func (l *ledger) readLog(c *call, r protocol.LogRequest) {
 		l.fetch(c, func(ctx context.Context) (any, error) {
 			lines, err := l.history.lines(ctx, seqs)
 			if err == nil { // written by hand, since an encoder may respell the lines
-				c.done(fmt.Appendf(nil, `{"events":[%s],"head":%d}`, bytes.Join(lines, []byte(",")), head))
+				end := len(lines) == len(seqs) && len(seqs) < limit
+				c.done(fmt.Appendf(nil, `{"events":[%s],"head":%d,"end":%t}`, bytes.Join(lines, []byte(",")), head, end))
 			}
 			return nil, err
 		})
