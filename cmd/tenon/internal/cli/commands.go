@@ -44,10 +44,10 @@ func (a *app) sections() []section {
 	}
 }
 
-// addCommands gives root the command that args begin with, or else all of them. To build them all, with their flags,
+// addCommands gives root the command that args name, or else all of them. To build them all, with their flags,
 // would take a twentieth of a quick command's time.
 func addCommands(root *cobra.Command, sections []section, args []string) {
-	if typed, found := typedCommand(sections, args); found {
+	if typed, found := typedCommand(root, sections, args); found {
 		root.AddCommand(typed.build())
 		return
 	}
@@ -61,13 +61,17 @@ func addCommands(root *cobra.Command, sections []section, args []string) {
 	}
 }
 
-func typedCommand(sections []section, args []string) (command, bool) {
+// typedCommand has cobra look among the bare names, since root's flags may come first.
+func typedCommand(root *cobra.Command, sections []section, args []string) (command, bool) {
+	finder, byName := new(cobra.Command), map[string]command{}
+	finder.PersistentFlags().AddFlagSet(root.PersistentFlags())
 	for _, s := range sections {
 		for _, c := range s.commands {
-			if len(args) > 0 && args[0] == c.name {
-				return c, true
-			}
+			finder.AddCommand(&cobra.Command{Use: c.name})
+			byName[c.name] = c
 		}
 	}
-	return command{}, false
+	found, _, _ := finder.Find(args) // an unknown word gives the finder itself
+	typed, known := byName[found.Name()]
+	return typed, known
 }

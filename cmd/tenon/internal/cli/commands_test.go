@@ -1,6 +1,9 @@
 package cli
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestACommandThatIsBuiltAloneIsTheOneThatTheHelpLists(t *testing.T) {
 	all := new(app).root()
@@ -12,6 +15,18 @@ func TestACommandThatIsBuiltAloneIsTheOneThatTheHelpLists(t *testing.T) {
 			if err != nil || alone.Name() != c.name || alone.UsageString() != listed.UsageString() {
 				t.Errorf("%s alone is %s (%v):\n%s", c.name, alone.Name(), err, alone.UsageString())
 			}
+		}
+	}
+}
+
+func TestTheTypedCommandIsFoundBehindFlags(t *testing.T) {
+	for line, want := range map[string]string{
+		"show t-1": "show", "--home run --json show t-1": "show", "--as=bot directive show x": "directive",
+		"": "", "--home show": "", "help show": "", "shwo run": "", "-- show": "", "__complete show": "",
+	} {
+		a := new(app)
+		if typed, _ := typedCommand(a.root(), a.sections(), strings.Fields(line)); typed.name != want {
+			t.Errorf("%q names %q, want %q", line, typed.name, want)
 		}
 	}
 }

@@ -16,30 +16,28 @@ import (
 	"github.com/tenon-runtime/tenon/shared/protocol"
 )
 
-// readingEvents are the quick commands that decode a task's events, and usualKinds those that most tasks have.
-var (
-	readingEvents = []string{"show", "why"}
-	usualKinds    = []protocol.Kind{
-		protocol.KindRequestReceived, protocol.KindTaskCreated, protocol.KindDecisionRecorded,
-		protocol.KindCallRequested, protocol.KindCallStarted, protocol.KindContextCompiled, protocol.KindCallCompleted,
-		protocol.KindChangeObserved, protocol.KindScopeResolved, protocol.KindCheckRequested, protocol.KindCheckCompleted,
-		protocol.KindApprovalRecorded, protocol.KindTaskAccepted, protocol.KindActionRequested, protocol.KindActionAuthorized,
-		protocol.KindActionStarted, protocol.KindActionCompleted, protocol.KindTaskCompleted,
-	}
-)
+// usualKinds are the events that most tasks have, which show and why decode.
+var usualKinds = []protocol.Kind{
+	protocol.KindRequestReceived, protocol.KindTaskCreated, protocol.KindDecisionRecorded,
+	protocol.KindCallRequested, protocol.KindCallStarted, protocol.KindContextCompiled, protocol.KindCallCompleted,
+	protocol.KindChangeObserved, protocol.KindScopeResolved, protocol.KindCheckRequested, protocol.KindCheckCompleted,
+	protocol.KindApprovalRecorded, protocol.KindTaskAccepted, protocol.KindActionRequested, protocol.KindActionAuthorized,
+	protocol.KindActionStarted, protocol.KindActionCompleted, protocol.KindTaskCompleted,
+}
 
+// The command line is only glanced at, since a wrong guess costs no more than a millisecond of the second core.
 func init() {
-	// A sandbox's supervisor is this program too. It names no command, and nor does --help.
-	namesCommand := len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-")
-	if namesCommand && runtime.GOMAXPROCS(0) > 1 {
-		go buildTables(os.Args[1])
+	// A sandbox's supervisor is this program too. It has no word that could be a command, and nor has --help.
+	hasCommand := slices.ContainsFunc(os.Args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+	if hasCommand && runtime.GOMAXPROCS(0) > 1 {
+		go buildTables(os.Args[1:])
 	}
 }
 
-func buildTables(command string) {
+func buildTables(args []string) {
 	ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	learnFields(new(protocol.Result))
-	if slices.Contains(readingEvents, command) {
+	if slices.Contains(args, "show") || slices.Contains(args, "why") {
 		learnFields(new(protocol.Event))
 		for _, kind := range usualKinds {
 			learnFields(protocol.NewData(kind))
