@@ -115,7 +115,8 @@ func Explain(events []Event) []Answer {
 		case *protocol.ActionReconciled:
 			facts[Unresolved] = slices.DeleteFunc(facts[Unresolved], func(f Fact) bool { return f.Seq == unresolved[d.Action] })
 		case *protocol.TaskErased:
-			if events[0].Erased == nil {
+			firstIsWhole := func(old Event) bool { return old.Seq == d.First && old.Erased == nil }
+			if slices.ContainsFunc(events, firstIsWhole) {
 				facts[Status] = append(facts[Status], Fact{e.Seq, e.Kind, erasureOwed(e.Task), true})
 			}
 		}

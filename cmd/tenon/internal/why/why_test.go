@@ -42,3 +42,21 @@ func TestOnlyWhatStillStandsIsCitedAsUnresolvedOrAsTheStatus(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnErasureWhoseEventsAreStillWholeIsSaidToBeOwed(t *testing.T) {
+	events := []protocol.Event{
+		{Seq: 1, Kind: protocol.KindRequestReceived, Data: json.RawMessage(`{}`), Erased: &protocol.Stub{}},
+		{Seq: 2, Kind: protocol.KindTaskErased, Data: json.RawMessage(`{"first":1}`)},
+		{Seq: 3, Kind: protocol.KindRequestReceived, Data: json.RawMessage(`{}`)},
+		{Seq: 4, Kind: protocol.KindTaskErased, Data: json.RawMessage(`{"first":3}`)},
+	}
+	var owed []protocol.Seq
+	for _, f := range Turns(Explain(Decode(events))) {
+		if f.Text == erasureOwed("") {
+			owed = append(owed, f.Seq)
+		}
+	}
+	if !slices.Equal(owed, []protocol.Seq{4}) {
+		t.Errorf("owed are %v", owed)
+	}
+}
