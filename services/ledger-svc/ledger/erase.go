@@ -26,8 +26,8 @@ import (
 type erasing struct {
 	// planning lets one plan be made at a time, since each reads the whole ledger.
 	planning sync.Mutex
-	// rewrite ends this run of the ledger. It carries, once, the test of whether the hub has handed over its last request.
-	rewrite chan func() bool
+	// rewrite ends this run of the ledger, by being closed.
+	rewrite chan struct{}
 	asked   sync.Once
 	// began is when this run did.
 	began time.Time
@@ -40,7 +40,10 @@ type erasing struct {
 
 // askForRewrite turns further requests away at once, so that whoever is then told of the erasure cannot read what it removes.
 func (l *ledger) askForRewrite() {
-	l.erasing.asked.Do(func() { l.erasing.rewrite <- l.hub.TurnAway() })
+	l.erasing.asked.Do(func() {
+		l.hub.TurnAway()
+		close(l.erasing.rewrite)
+	})
 }
 
 // erase answers task.erase.
@@ -164,7 +167,7 @@ const windDownWithin = 2 * time.Second
 
 // windDown answers the requests that the ledger has, so that none is lost with this run.
 // Whoever waits for a task is told that it still runs, and asks again.
-func (l *ledger) windDown(drained func() bool) {
+func (l *ledger) windDown() {
 	until := func(done func() bool) {
 		for began, over := time.Now(), false; !over && time.Since(began) < windDownWithin; time.Sleep(time.Millisecond) {
 			if !l.do(func() { over = done() }) {
@@ -172,7 +175,7 @@ func (l *ledger) windDown(drained func() bool) {
 			}
 		}
 	}
-	until(func() bool { return drained() && l.core.State.Pending.Len() == 0 && !l.waiters.awaitService() })
+	until(func() bool { return l.hub.Drained() && l.core.State.Pending.Len() == 0 && !l.waiters.awaitService() })
 	until(func() bool {
 		l.waiters.expire(l.now.Add(2 * protocol.MaxWait))
 		return !slices.ContainsFunc(slices.Collect(maps.Values(l.held)), func(held *atomic.Int64) bool { return held.Load() > 0 })

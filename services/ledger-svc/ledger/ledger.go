@@ -114,7 +114,7 @@ func run(ctx context.Context, env service.Env, kept *lasting) error {
 	defer l.fail(nil)
 	l.intake = newIntake()
 	l.lasting = kept
-	l.erasing.rewrite, l.erasing.owed = make(chan func() bool, 1), map[protocol.Seq][]string{}
+	l.erasing.rewrite, l.erasing.owed = make(chan struct{}), map[protocol.Seq][]string{}
 	reconnects := env.Conn.Stats().Reconnects
 	err := l.openErased(ctx)
 	if err == nil {
@@ -219,8 +219,8 @@ func (l *ledger) tick(ctx context.Context) error {
 			return context.Cause(l.ctx)
 		case err := <-l.blobs.Stalled():
 			return err
-		case drained := <-l.erasing.rewrite:
-			l.windDown(drained)
+		case <-l.erasing.rewrite:
+			l.windDown()
 			return errRewrite
 		case <-ticker.C:
 			l.do(func() {

@@ -10,11 +10,13 @@ import (
 )
 
 // TurnAway has NATS tell actors that nobody serves, upon which they send again. Requests that are on their way still
-// reach the ledger, and the result reports whether they all have.
-func (h *Hub) TurnAway() (drained func() bool) {
+// reach the ledger.
+func (h *Hub) TurnAway() {
 	_ = h.requests.Drain() // It fails only on a closed connection, which brings no requests.
-	return func() bool { return !h.requests.IsValid() && h.lobby.bytes.Load() == 0 }
 }
+
+// Drained reports whether, after [Hub.TurnAway], every request that had come has been handed over.
+func (h *Hub) Drained() bool { return !h.requests.IsValid() && h.lobby.bytes.Load() == 0 }
 
 // IntakeIsEmpty reports whether no published request waits. NATS keeps the bytes of those that were taken for as long
 // as another in the same file does.
