@@ -25,7 +25,7 @@ var usualKinds = []protocol.Kind{
 	protocol.KindActionStarted, protocol.KindActionCompleted, protocol.KindTaskCompleted,
 }
 
-// The command line is only glanced at, since a wrong guess costs no more than a millisecond of the second core.
+// The command line is only glanced at, since a wrong guess only keeps the second core busy for a moment.
 func init() {
 	// A sandbox's supervisor is this program too. It has no word that could be a command, and nor has --help.
 	hasCommand := slices.ContainsFunc(os.Args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
